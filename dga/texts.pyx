@@ -1,0 +1,90 @@
+"""A column of strings as spans of one buffer, so that batches need no Python object per name."""
+
+cimport cython
+from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
+from cpython.unicode cimport PyUnicode_DecodeUTF8
+from libc.string cimport memcpy
+
+import numpy as np
+
+cdef extern from "Python.h":
+    bint PyUnicode_IS_ASCII(object text)
+    void* PyUnicode_DATA(object text)
+    Py_ssize_t PyUnicode_GET_LENGTH(object text)
+
+
+@cython.final
+cdef class Texts:
+    """Strings held as `data[start:end]` for each row of `spans`. Undecodable bytes read as surrogates."""
+
+    def __cinit__(self, bytes data not None, spans):
+        self.data = data
+        self.spans = np.ascontiguousarray(spans, np.int64).reshape(-1, 2)
+        self.count = len(self.spans)
+        self.base = <const uint8_t*>PyBytes_AS_STRING(data)
+        cdef const int64_t[:, ::1] view = self.spans
+        cdef Py_ssize_t row, limit = len(data)
+        self.bounds = &view[0, 0]
+        for row in range(self.count):
+            if not 0 <= view[row, 0] <= view[row, 1] <= limit:
+                raise ValueError("a span lies outside the buffer")
+
+    @staticmethod
+    def of(items):
+        """Pack an iterable of str or bytes. None becomes the empty string."""
+        cdef list texts = list(items)
+        spans = np.empty((len(texts), 2), np.int64)
+        cdef int64_t[:, ::1] view = spans
+        cdef Py_ssize_t row, total = 0
+        for row in range(len(texts)):
+            text = texts[row]
+            view[row, 0] = total
+            if isinstance(text, str) and PyUnicode_IS_ASCII(text):
+                total += PyUnicode_GET_LENGTH(text)
+            else:
+                texts[row] = text = encoded(text)
+                total += len(<bytes>text)
+            view[row, 1] = total
+        data = PyBytes_FromStringAndSize(NULL, total)
+        for row in range(len(texts)):
+            text = texts[row]
+            memcpy(
+                PyBytes_AS_STRING(data) + view[row, 0],
+                PyUnicode_DATA(text) if isinstance(text, str) else <void*>PyBytes_AS_STRING(text),
+                view[row, 1] - view[row, 0],
+            )
+        return Texts(data, spans)
+
+    def take(self, rows):
+        """Return the rows that a slice, a mask or an index array picks. The buffer is shared."""
+        return Texts(self.data, self.spans[rows])
+
+    def __len__(self):
+        return self.count
+
+    def __getitem__(self, Py_ssize_t row):
+        if not -self.count <= row < self.count:
+            raise IndexError("row out of range")
+        if row < 0:
+            row += self.count
+        return PyUnicode_DecodeUTF8(<const char*>self.start(row), self.size(row), "surrogateescape")
+
+    def __iter__(self):
+        return (self[row] for row in range(self.count))
+
+    def __reduce__(self):
+        return Texts, (self.data, self.spans)
+
+
+cpdef bytes encoded(text):
+    """Return the bytes that a name stands for."""
+    if text is None:
+        return b""
+    if isinstance(text, bytes):
+        return bytes(text)
+    if not isinstance(text, str):
+        raise TypeError(f"a name must be a str, not {type(text).__name__}")
+    try:
+        return text.encode("utf-8", "surrogateescape")
+    except UnicodeEncodeError:
+        return text.encode("utf-8", "surrogatepass")

@@ -1,0 +1,1 @@
+"""The word lists. See README.md here for their licence and credit."""

@@ -1,0 +1,29 @@
+"""Compile the kernels, and place the word lists and the feed catalogue inside the package."""
+
+import sys
+
+from Cython.Build import cythonize
+from setuptools import Extension, find_packages, setup
+
+# Fused multiply-adds would round differently from one processor to the next.
+FLAGS = [] if sys.platform == "win32" else ["-O3", "-g0", "-ffp-contract=off"]
+DIRECTIVES = {
+    "language_level": 3,
+    "boundscheck": False,
+    "wraparound": False,
+    "cdivision": True,
+    "initializedcheck": False,
+}
+DATA_FOLDERS = {"dga.dictionaries": "dictionaries", "dga.feeds": "feeds"}
+
+setup(
+    packages=[*find_packages(include=["dga", "dga.*"]), *DATA_FOLDERS],
+    package_dir={"dga": "dga", **DATA_FOLDERS},
+    package_data={"": ["py.typed", "*.pyi", "*.dga", "*.marisa", "*.md", "*.toml", "*.txt", "*.html"]},
+    include_package_data=False,
+    ext_modules=cythonize(
+        [Extension("*", ["dga/**/*.pyx"], extra_compile_args=FLAGS)],
+        compiler_directives=DIRECTIVES,
+        build_dir="build",
+    ),
+)
