@@ -1,0 +1,125 @@
+"""Who asked for each name, when, and with what outcome."""
+
+import math
+import re
+from collections import OrderedDict
+from datetime import UTC, datetime, timedelta
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dga.readers.batch import Batch, Outcome
+from dga.readers.columns import among, read_times
+from dga.readers.formats import Format
+from dga.readers.rows import Columns, Mask, Rows, either, filled
+from dga.texts import Texts
+
+NO_ERROR = ("NOERROR", "0", "SUCCESS")
+NO_SUCH_NAME = ("NXDOMAIN", "3", "9003", "DNS_ERROR_RCODE_NAME_ERROR")  # the last two are Windows's
+BLOCK_PREFIXES = ("block", "true", "denied", "blacklisted", "special")
+NULL_ADDRESS_PREFIXES = ("0.0.0.0", "::ffff:0.0.0.0", "0000:0000:0000:0000:0000:0000:0000:0000")
+
+MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+DATE_SPELLINGS = (
+    r"(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)",
+    r"(?P<day>\d\d?)[-/. ]+(?P<month>\d\d?|[a-z]{3})[-/. ]+(?P<year>\d{4})",
+    r"(?P<month>[a-z]{3}) +(?P<day>\d\d?)\b(?:,? (?P<year>\d{4}))?",
+)
+
+
+def with_details(
+    batch: Batch, columns: Columns, format: Format, is_reply: Mask | None = None, replies_count: bool = False
+) -> Batch:
+    count = len(batch.names)
+    blank = Texts(b"", np.zeros((count, 2), np.int64))
+    no_replies = np.zeros(count, np.bool_)
+    outcomes = read_outcomes(columns, blank, format)
+    if format.question and is_reply is not None:
+        outcomes[~is_reply] = Outcome.UNKNOWN  # a question's header says NOERROR too
+    return batch._replace(
+        clients=read_clients(columns, blank),
+        times=read_times(columns.get("time", blank), midnight),
+        outcomes=outcomes,
+        is_reply=no_replies if replies_count or is_reply is None else is_reply,
+    )
+
+
+def read_clients(columns: Columns, blank: Texts) -> Texts:
+    source, port, peer, peer_port = (
+        columns.get(role, blank) for role in ("client", "port", "peer", "peer_port")
+    )
+    return either(among(port, ["53"]) & ~among(peer_port, ["53"]), peer, source)
+
+
+def read_outcomes(columns: Columns, blank: Texts, format: Format) -> NDArray[np.uint8]:
+    rcodes, answers, blocked = (columns.get(role, blank) for role in ("rcode", "answers", "blocked"))
+    has_rcode = filled(rcodes) & ~among(rcodes, ["-"])
+    resolved = np.where(has_rcode, among(rcodes, NO_ERROR), filled(answers))
+    if format.lists_answers and "answers" in columns:
+        resolved &= filled(answers)
+    filtered = (
+        among(blocked, BLOCK_PREFIXES, as_prefix=True)
+        | among(answers, NULL_ADDRESS_PREFIXES, as_prefix=True)
+        | among(answers, ["::"])
+    )
+    return np.select(
+        [filtered, resolved, among(rcodes, NO_SUCH_NAME), has_rcode],
+        [Outcome.OTHER, Outcome.RESOLVED, Outcome.NXDOMAIN, Outcome.OTHER],
+        Outcome.UNKNOWN,
+    ).astype(np.uint8)
+
+
+@lru_cache(maxsize=256)
+def midnight(date: bytes, twelve_hour: bool) -> float:
+    """Return the start of a day in UTC, as epoch seconds, or NaN."""
+    text = date.decode("latin-1").lower()
+    found = next(filter(None, (re.search(spelling, text) for spelling in DATE_SPELLINGS)), None)
+    if found is None:
+        return math.nan
+    try:
+        day = int(found["day"])
+        month = int(found["month"]) if found["month"].isdigit() else MONTHS.index(found["month"]) + 1
+        could_be_american = found.start("day") < found.start("month") and found["month"].isdigit()
+        if could_be_american and day <= 12 and (twelve_hour or month > 12):
+            day, month = month, day
+        return datetime(int(found["year"] or latest_year(month, day)), month, day, tzinfo=UTC).timestamp()
+    except ValueError:
+        return math.nan
+
+
+def latest_year(month: int, day: int) -> int:
+    """Syslog gives no year. Take the last one that does not put the day in the future, in any zone."""
+    tomorrow = datetime.now(UTC) + timedelta(days=1)
+    return tomorrow.year - ((month, day) > (tomorrow.month, tomorrow.day))
+
+
+class Askers:
+    """Remembers unanswered questions, for logs whose replies do not name the client."""
+
+    MOST_NAMES = 20_000
+    MOST_CLIENTS = 8  # for one name
+
+    def __init__(self) -> None:
+        self.waiting: OrderedDict[tuple[str, str], list[str]] = OrderedDict()
+
+    def pair(self, rows: Rows, is_reply: Mask) -> Rows:
+        """Give each reply the client of the latest open question. Drop further answers and CNAME targets."""
+        waiting, clients = self.waiting, list(rows.columns["client"])
+        keys = zip(rows.columns["serial"], map(str.lower, rows.columns["name"]), strict=True)
+        for row, (key, reply) in enumerate(zip(keys, is_reply.tolist(), strict=True)):
+            askers = waiting.get(key)
+            if reply:
+                if askers:
+                    clients[row] = askers.pop()
+                    if not askers:
+                        del waiting[key]
+            elif askers:
+                askers.append(clients[row])
+                del askers[: -self.MOST_CLIENTS]
+            elif len(key[1]) < 256:
+                waiting[key] = [clients[row]]
+                if len(waiting) > self.MOST_NAMES:
+                    waiting.popitem(last=False)
+        rows.columns["client"] = Texts.of(clients)
+        return rows.take(filled(rows.columns["client"]))

@@ -1,0 +1,276 @@
+"""Every format that is recognised, as data over a few syntaxes. The first match wins, so order matters."""
+
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+from dga.readers import values
+
+
+class Format(NamedTuple):
+    """A format's marks, and where its records keep each role.
+
+    The roles are name, family, client, time, rcode, answers and blocked; port, peer and peer_port, for logs
+    whose source may be the server; and any that `keep` or `question` names.
+    """
+
+    name: str
+    kind: str  # "list", "table", "log", "dga feed", "threat feed", "blocklist" or "top list"
+    syntax: str  # "lines", "table", "zeek", "json", "pattern", "rules" or "document"
+    signature: str = ""  # a regular expression; a table's is matched to its first row, joined by tabs
+    fields: Mapping[str, str] = {}  # role -> columns or JSON paths, best first and parted by commas
+    pattern: str = ""  # a text log's line, with a group for each role
+    telltale: str = "(?!)"  # a line that has this and does not fit `pattern` is damaged
+    keep: Mapping[str, tuple[str, ...]] = {}  # role -> the values of the records to read
+    question: tuple[str, tuple[str, ...]] | None = None  # the role and values that tell one from a reply
+    convert: Mapping[str, Callable[[str], str]] = {}
+    replies: str = "repeat"  # they "repeat" a question, "count" as one, or are "bare" of their client
+    lists_answers: bool = False  # so NOERROR without an answer is not a name that resolved
+    nameless: str = "records with no name"
+
+
+GENERIC_FIELDS = {
+    "name": "query,qname,query_name,QueryName,dns.question.name,dns.qry.name,dns_query,rrname,domain,domains,"
+    "domain_name,fqdn,indicator,ioc,hostname,host,url,name",
+    "family": "family,malware_family,malware",
+    "client": "client,client_ip,client.ip,src_ip,src,source_ip,source.ip,srcaddr,id.orig_h,ip.src",
+    "time": "ts,timestamp,@timestamp,time,_time,datetime,query_timestamp,frame.time_epoch,UtcTime,date",
+    "rcode": "rcode_name,rcode,response_code,reply_code,dns.response_code,dns.flags.rcode,QueryStatus",
+}
+ZEEK_FIELDS = {
+    "name": "query",
+    "client": "id.orig_h",
+    "time": "ts",
+    "rcode": "rcode_name,rcode",
+    "answers": "answers",
+}
+ECS_FIELDS = {
+    "name": "dns.question.name",
+    "type": "dns.type",
+    "client": "source.ip,client.ip",
+    "port": "source.port",
+    "peer": "destination.ip",
+    "peer_port": "destination.port",
+    "time": "@timestamp",
+    "rcode": "dns.response_code",
+    "answers": "dns.resolved_ip",
+}
+ECS_QUESTION = ("type", ("query", "request"))
+HAS_NO_RCODE = ("rcode", ("",))
+
+DATE = r"\d+[-/.]\d+[-/.]\d+[^\t]*"
+DOTTED = r"[^\s.]*\.\S+"
+
+LIST = Format("list", "list", "lines")
+CSV = Format("csv", "table", "table", fields=GENERIC_FIELDS)
+JSON = Format("json", "table", "json", fields=GENERIC_FIELDS)
+
+ALL = (
+    LIST,
+    Format("zeek", "log", "zeek", r"^#fields\W", ZEEK_FIELDS, lists_answers=True),
+    # Tables with a header
+    Format(
+        "threatfox",
+        "threat feed",
+        "table",
+        r".*\bioc_value\tioc_type\b",
+        {"name": "ioc_value", "type": "ioc_type", "family": "malware_printable,fk_malware"},
+        keep={"type": ("domain",)},
+        convert={"family": values.threatfox_family},
+    ),
+    Format(
+        "urlhaus",
+        "threat feed",
+        "table",
+        r".*\burl\turl_status\b",
+        {"name": "url"},
+        convert={"name": values.url_host},
+        nameless="URLs with no host name",
+    ),
+    Format("majestic", "top list", "table", r"GlobalRank\t", {"name": "Domain"}),
+    Format("crux", "top list", "table", r"(origin\trank|https?://[^\s/]+\t\d+)$", {"name": "origin,1"}),
+    CSV,
+    CSV._replace(name="tsv"),
+    # Tables without one
+    Format(
+        "umbrella",
+        "log",
+        "table",
+        DATE + r"(\t[^\t]*){4}\t[a-z]+\t(\d+ \(\w+\)|Other)\t",
+        {"name": "9", "client": "4,5", "time": "1", "rcode": "8", "blocked": "6"},
+    ),
+    Format(
+        "bambenek",
+        "dga feed",
+        "table",
+        DOTTED + r"\tDomain used by ",
+        {"name": "1", "family": "2"},
+        convert={"family": values.bambenek_family},
+    ),
+    Format(
+        "dgarchive",
+        "dga feed",
+        "table",
+        DOTTED + r"\t\d+\t[^\t]*\t[^\t]*\t\S+_dga",
+        {"name": "1", "family": "5"},
+        convert={"family": values.dgarchive_family},
+    ),
+    Format(
+        "netlab", "dga feed", "table", rf"[^\s.]+\t{DOTTED}\t{DATE}\t{DATE}$", {"name": "2", "family": "1"}
+    ),
+    Format("netlab", "dga feed", "table", rf"{DOTTED}\t{DATE}\t{DATE}$", {"name": "1"}),
+    Format("top-list", "top list", "table", rf"\d{{1,8}}\t{DOTTED}$", {"name": "2"}),
+    # JSON
+    Format("stix", "threat feed", "document", r'"type"\s*:\s*"bundle"|"spec_version"\s*:'),
+    Format("misp", "threat feed", "document", r'"(Attribute|Orgc)"\s*:'),
+    Format("threatfox", "threat feed", "document", r'(?s)\A(?=.*"ioc_type")(?=.*"malware_printable")'),
+    Format(
+        "sysmon",
+        "log",
+        "json",
+        r'"Microsoft-Windows-Sysmon|"QueryName"\s*:',
+        {
+            "name": "QueryName,dns.question.name,winlog.event_data.QueryName,Event.EventData.QueryName,"
+            "EventData.QueryName",
+            "client": "Hostname,Computer,winlog.computer_name,host.name,Event.System.Computer,System.Computer",
+            "time": "UtcTime,@timestamp,Event.EventData.UtcTime,EventData.UtcTime,EventTime",
+            "rcode": "QueryStatus,sysmon.dns.status,winlog.event_data.QueryStatus,"
+            "Event.EventData.QueryStatus,EventData.QueryStatus",
+            "answers": "QueryResults,dns.resolved_ip,winlog.event_data.QueryResults",
+        },
+    ),
+    Format(
+        "elastic-endpoint",
+        "log",
+        "json",
+        r'"endpoint\.events\.',
+        {**ECS_FIELDS, "client": "host.name,source.ip"},
+        question=ECS_QUESTION,
+        replies="count",
+    ),
+    Format(
+        "ecs",
+        "log",
+        "json",
+        r'"(dns\.)?question("\s*:\s*\{|\.name"\s*:)',
+        ECS_FIELDS,
+        question=ECS_QUESTION,
+        replies="count",
+    ),
+    Format(
+        "suricata",
+        "log",
+        "json",
+        r'(?s)\A(?=.*"event_type")(?=.*"(flow_id|rrname)")',
+        {
+            "name": "dns.rrname,dns.queries.rrname",
+            "event": "event_type",
+            "type": "dns.type",
+            "client": "src_ip",
+            "port": "src_port",
+            "peer": "dest_ip",
+            "peer_port": "dest_port",
+            "time": "timestamp",
+            "rcode": "dns.rcode",
+            "answers": "dns.answers.rdata,dns.grouped.A,dns.grouped.AAAA,dns.rdata",
+        },
+        keep={"event": ("dns",)},
+        question=("type", ("query", "request")),
+        lists_answers=True,
+    ),
+    Format("zeek", "log", "json", r'"(id\.)?orig_h"\s*:', ZEEK_FIELDS, lists_answers=True),
+    Format(
+        "route53",
+        "log",
+        "json",
+        r'(?s)\A(?=.*"query_name")(?=.*"srcaddr")',
+        {
+            "name": "query_name",
+            "client": "srcaddr",
+            "time": "query_timestamp",
+            "rcode": "rcode",
+            "answers": "answers.Rdata",
+            "blocked": "firewall_rule_action",
+        },
+        lists_answers=True,
+    ),
+    Format(
+        "adguard",
+        "log",
+        "json",
+        r'"QH"\s*:',
+        {"name": "QH", "client": "IP", "time": "T", "rcode": "Answer", "blocked": "Result.IsFiltered"},
+        convert={"rcode": values.message_rcode},
+    ),
+    JSON,
+    # Text logs
+    Format(
+        "windows-dns",
+        "log",
+        "pattern",
+        r"^DNS Server log file creation| PACKET +\w+ +(UDP|TCP) +(Rcv|Snd) ",
+        pattern=r"P +(?:(?P<type>Rcv)|Snd) +(?P<client>\S+) +\w+ +(?(type)|R +)Q +"
+        r"\[[^\]]{0,32} (?P<rcode>\w+)\] +\S+ +(?P<name>.*\S)",
+        telltale=r" PACKET (?!.{0,160}\] +\S+ +\S)",
+        question=("type", ("Rcv",)),
+        convert={"name": values.windows_name},
+    ),
+    Format(
+        "dnsmasq",
+        "log",
+        "pattern",
+        r"\b(dnsmasq|pihole-FTL)(\[\d+\])?: |query\[[\w=]+\] \S+ from ",
+        pattern=r"(?:: |^)(?:(?:UDP |TCP )?(?P<serial>\d+) \S+/\d+ )?"
+        r"(?:(?P<type>query)\[[^\]]{1,16}\]|reply|cached(?:-stale)?|config"
+        r"|(?:\w+ )?(?P<blocked>blocked(?: upstream with \w+ address)?|denied|blacklisted|special domain)|/\S+)"
+        r" (?P<name>\S+(?: \S+){0,8}?) (?(type)from (?P<client>\S+)"
+        r"|is (?:(?P<rcode>[A-Z]{5}\S*)|(?P<answers>\S+))(?: \(.{0,80}\))?\s*$)",
+        telltale=r" query\[",
+        question=("type", ("query",)),
+        replies="bare",
+    ),
+    Format(
+        "bind",
+        "log",
+        "pattern",
+        r"\bclient (@\w+ )?[\da-fA-F.:]+#\d+[: ]",
+        pattern=r"client (?:@\w+ )?(?P<client>[^\s#]+)#\d+(?:[^\s:]*:? ){1,8}?"
+        r"(?:query|(?P<answer>answer)): (?P<name>\S+) IN \S+"
+        r"(?:(?(answer) .{0,80}?->| response:) (?P<rcode>\w+))?",
+        telltale=r" query: (?!\S+ (CH|HS|ANY) )",
+        question=HAS_NO_RCODE,
+    ),
+    Format(
+        "unbound",
+        "log",
+        "pattern",
+        r"\bunbound(\[[\d:a-f]+\]|:)|\[\d+:[\da-f]+\] (info|query|reply|notice|error): ",
+        pattern=r": (?P<client>[\da-fA-F.:]+) (?P<name>\S+) \w+ IN(?: (?P<rcode>[A-Z]+) |\s*$)",
+        telltale=r"(info|query): [\da-f]*[.:][\da-f.:]+ (?!\S+ \w+ \w\w)",
+        question=HAS_NO_RCODE,
+    ),
+    Format(
+        "coredns",
+        "log",
+        "pattern",
+        r'\[INFO\] \S+:\d+ - \d+ "|^CoreDNS-\d',
+        pattern=r'INFO\] \[?(?P<client>[^\s\]]+)\]?:\d+ - \d+ "\S+ \S+ (?P<name>.{1,1024}?) (?:udp|tcp) '
+        r'[^"]*"(?: (?P<rcode>[A-Z]+))?',
+        telltale=r"INFO\] \S+:\d+ - ",
+    ),
+    # Blocklists
+    Format("adblock", "blocklist", "rules", r"^(\[Adblock|! Title:|(@@)?\|\|[\w.*-]+\^)"),
+    Format(
+        "rpz",
+        "blocklist",
+        "rules",
+        r"(?i)^(\$(TTL|ORIGIN)\b|\S*[ \t]+(\d+[ \t]+)?(IN[ \t]+)?(SOA\s|CNAME[ \t]+\S*\.\s))",
+    ),
+    Format(
+        "hosts",
+        "blocklist",
+        "rules",
+        r"^[ \t]*(0\.0\.0\.0|127\.0\.0\.1|::1?)([ \t]+\w[\w.-]*)+[ \t]*(#|\r?$)",
+    ),
+)
+
+FORMATS = tuple(dict.fromkeys(format.name for format in ALL))

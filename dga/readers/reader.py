@@ -1,0 +1,159 @@
+"""Recognise an input, then read it in batches."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
+from importlib import import_module
+from itertools import chain
+from typing import IO
+
+from dga.errors import InputError
+from dga.readers.batch import Batch, Tally
+from dga.readers.formats import FORMATS, LIST, Format
+from dga.readers.rows import Job, Layout
+from dga.readers.split import split_lines
+from dga.readers.stream import Chunks, documents, line_blocks
+
+HEAD_LIMIT = 1 << 20  # how much may be held while the format is in doubt
+
+# Each is imported on first use, so that a plain list starts at once.
+SYNTAX_READERS = {
+    "table": ("tables", "read_table"),
+    "zeek": ("zeek", "read_zeek"),
+    "json": ("json_records", "read_json"),
+    "pattern": ("text_logs", "read_text_log"),
+    "rules": ("blocklists", "read_blocklist"),
+    "document": ("threat_feeds", "read_documents"),
+}
+
+
+class Reader(Tally):
+    """Iterate over the names of a list, a DNS log or a feed, in batches, as soon as they arrive.
+
+    `source` is a path, "-" for standard input, or a binary file. `field` is a column's name, its number from 1,
+    or a dotted JSON path. `details` adds replies, and each row's client, time and outcome. `records` adds
+    replies, and the records themselves. An input that is not understood raises `InputError`.
+    """
+
+    def __init__(
+        self,
+        source: str | os.PathLike[str] | IO[bytes],
+        input_format: str | None = None,
+        field: str | int | None = None,
+        details: bool = False,
+        records: bool = False,
+    ) -> None:
+        super().__init__()
+        if input_format not in (None, *FORMATS):
+            raise InputError(f"unknown input format {input_format!r}: choose from {', '.join(FORMATS)}")
+        self.source = source
+        self.input_format = input_format
+        self.field = None if field is None else str(field)
+        self.details = details
+        self.records = records
+        self.format: Format | None = None
+
+    @property
+    def name(self) -> str:
+        """What messages call the input."""
+        if isinstance(self.source, str | os.PathLike):
+            return "standard input" if self.source == "-" else os.fspath(self.source)
+        return str(getattr(self.source, "name", "input"))
+
+    def __iter__(self) -> Iterator[Batch]:
+        names = 0
+        try:
+            with self._open() as file:
+                for chunks in documents(file):
+                    for batch in self._read(chunks):
+                        names += len(batch.names)
+                        if len(batch.names) or batch.records:
+                            yield batch
+            if not names and (self.damaged or self.passed_over):
+                raise InputError(self._why_no_names())
+        except InputError as error:
+            raise InputError(f"{self.name}: {error}") from error
+        self.format = self.format or LIST
+
+    def _open(self) -> AbstractContextManager[IO[bytes]]:
+        if self.source == "-":
+            return nullcontext(sys.stdin.buffer)
+        if isinstance(self.source, str | os.PathLike):
+            return open(self.source, "rb")  # noqa: PTH123  (pathlib is slow to import)
+        return nullcontext(self.source)
+
+    def _read(self, chunks: Chunks) -> Iterator[Batch]:
+        earlier_format = self.format
+        head = bytearray()
+        answered = 0  # bytes already given out as the bad lines of a list
+        layout = None
+        while layout is None:
+            chunk = next(chunks, None)
+            head += chunk or b""
+            final = chunk is None or len(head) >= HEAD_LIMIT
+            if final or b"\n" in (chunk or b""):
+                layout, bad_lines_so_far = self._recognise(bytes(head), final)
+                if bad_lines_so_far and not self.records:
+                    self.format = LIST
+                    yield self._list_batch(bytes(head[answered:]))
+                    answered = len(head)
+        self.format = layout.format
+        if earlier_format and earlier_format.name != self.format.name:
+            raise InputError(
+                f"the archive mixes {earlier_format.name} and {self.format.name} files: unpack it"
+            )
+        if self.records and not (layout.envelope or self.format.syntax in ("table", "zeek", "json")):
+            raise InputError(
+                f"--enrich needs CSV, TSV, Zeek or JSON records, and this is {self.format.name} input"
+            )
+        if self.format is LIST:
+            blocks = line_blocks(chain([bytes(head[answered:])], chunks))
+            yield from (self._list_batch(block) for _, block in blocks)
+        else:
+            yield from self._batches(
+                chain([bytes(head)], chunks), Job(layout, self.details, self.records, self)
+            )
+
+    def _recognise(self, head: bytes, final: bool) -> tuple[Layout | None, bool]:
+        if self.field is None and (
+            self.input_format == "list" or (not self.input_format and opens_list(head))
+        ):
+            return Layout(LIST), False
+        from dga.readers.recognise import BAD_LINES, recognise
+
+        layout = recognise(head, final, self.input_format, self.field)
+        return (None, True) if layout is BAD_LINES and not final else (layout, False)
+
+    def _list_batch(self, block: bytes) -> Batch:
+        names = split_lines(block)
+        if not self.details:
+            return Batch(names)
+        from dga.readers.details import with_details
+
+        return with_details(Batch(names), {}, LIST)
+
+    def _batches(self, chunks: Chunks, job: Job) -> Iterator[Batch]:
+        from dga.readers.assemble import assemble
+
+        module, function = SYNTAX_READERS[job.layout.format.syntax]
+        return assemble(getattr(import_module(f"dga.readers.{module}"), function)(chunks, job), job)
+
+    def _why_no_names(self) -> str:
+        assert self.format
+        seen = [f"{reason}: {count:,}" for reason, count in self.passed_over.most_common()]
+        if self.damaged:
+            seen.append(f"damaged records: {self.damaged:,}, the first at {self.first_damage}")
+        advice = {
+            "pattern": "turn on the server's query log, or choose another --input-format",
+            "rules": "try another --input-format",
+        }.get(self.format.syntax, "if they are elsewhere, use --field or --input-format")
+        return f"no names in this {self.format.name} input ({'; '.join(seen)}): {advice}"
+
+
+def opens_list(head: bytes) -> bool:
+    """Tell whether the first line is plainly a name, and not a dotted column title."""
+    lines = split_lines(head[: head.rfind(b"\n", 0, 4096) + 1])
+    first = lines[0].lower() if len(lines) else ""
+    is_title = first.startswith("dns.") and first.endswith("name")
+    return "." in first and not is_title and first.replace(".", "").replace("-", "").isalnum()

@@ -1,0 +1,137 @@
+"""Find a table's delimiter, header and first row."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from dga.readers.formats import CSV, Format
+from dga.readers.rows import Layout
+from dga.readers.tables import find_column, listed
+
+DELIMITERS = ",\t;|"
+MOST_TITLES = 30
+WIDEST_ROW = 1 << 16
+
+# Loose on purpose: these tell lists from other text, and the name parser judges each name.
+NAME = re.compile(r"\s*[\w*.][\w*.:/@%?=&+~#()\[\]-]*+\s*(#.*)?")
+DOTTED_NAME = re.compile(r"(?=\s*[^\s.]*\.)" + NAME.pattern)
+
+
+class Line(NamedTuple):
+    number: int
+    text: str
+    commented: bool = False
+
+
+def find_table(text: str, formats: Sequence[Format], field: str | None, one_column: bool) -> Layout | None:
+    """Look for a known header, or a known first row, below any comments and titles."""
+    formats = [format for format in formats if format.syntax == "table"]
+    lines = list(opening_lines(text))
+    for place, line in enumerate(lines[:MOST_TITLES]):
+        if one_column and line.commented:
+            continue
+        for delimiter in sorted(delimiters(formats), key=line.text.count, reverse=True)[:2]:
+            row, *below = rows([line.text for line in lines[place : place + 4]], delimiter) or [[]]
+            titles = [cells(title.text, delimiter) for title in lines[:place] if not title.commented]
+            if (one_column and (titles or len(row) > 1)) or not all(is_title(title, row) for title in titles):
+                continue
+            for format in formats:
+                if not re.match(format.signature, "\t".join(row).rstrip("\t"), re.IGNORECASE):
+                    continue
+                if is_header(row, below, line.commented, format, field):
+                    return Layout(format, delimiter, tuple(row), line.number + 1)
+                if format.fields["name"][-1].isdigit() and not line.commented:
+                    return Layout(format, delimiter, (), line.number)
+    return None
+
+
+def guess_table(text: str, formats: Sequence[Format], column: str) -> Layout:
+    """Lay out an unknown table whose names are in a numbered column."""
+    lines = [line for line in opening_lines(text) if not line.commented]
+    delimiter, width = shape([line.text for line in lines], delimiters(formats))
+    format = formats[0] if formats[0].syntax == "table" else CSV
+    format = format._replace(fields={**format.fields, "name": column})
+    for line in lines:
+        row = cells(line.text, delimiter)
+        if len(row) >= width and not (width > 2 and sum(map(bool, row)) < 2):
+            if 0 < int(column) <= len(row) and "." not in row[int(column) - 1] and is_wording(row):
+                return Layout(format, delimiter, tuple(row), line.number + 1)
+            return Layout(format, delimiter, (), line.number)
+    return Layout(format, delimiter)
+
+
+def unknown_table(lines: Sequence[str]) -> str | None:
+    """Describe the lines, if they are plainly a table."""
+    lines = [line[:WIDEST_ROW] for line in lines[:MOST_TITLES]]
+    delimiter, width = shape(lines, DELIMITERS)
+    table = [row for row in rows(lines, delimiter) if len(row) == width]
+    if width < 2 or len(table) < max(2, 0.7 * len(lines)):
+        return None
+    dotted = (place for place, cell in enumerate(table[-1]) if re.fullmatch(r"\S+\.\]?[A-Za-z]{2,}\.?", cell))
+    place = next(dotted, None)
+    hint = "" if place is None else f", perhaps --field {place + 1}"
+    return f"no domain column was found in this table, which starts {listed(table[0])}: name one with --field{hint}"
+
+
+def opening_lines(text: str) -> Iterator[Line]:
+    """Yield the first lines that hold something. The comment just above them may be the header."""
+    comment, count = None, 0
+    for number, line in enumerate(text.split("\n"), 1):
+        line = line[:WIDEST_ROW].rstrip("\r")
+        if line.startswith("#"):
+            if not count and line.strip('# ",;\t'):
+                comment = Line(number, line if line[1] in DELIMITERS else line[1:], commented=True)
+        elif line.strip(' ",;\t'):
+            yield from [comment, Line(number, line)] if comment and not count else [Line(number, line)]
+            if (count := count + 1) > MOST_TITLES:
+                return
+
+
+def delimiters(formats: Sequence[Format]) -> str:
+    return "\t" if [format.name for format in formats] == ["tsv"] else DELIMITERS
+
+
+def rows(lines: Sequence[str], delimiter: str) -> list[list[str]]:
+    try:
+        parser = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+        return [[cell.strip() for cell in row] for row in parser]
+    except csv.Error:
+        return []
+
+
+def cells(line: str, delimiter: str) -> list[str]:
+    return next(iter(rows([line], delimiter)), [])
+
+
+def shape(lines: Sequence[str], candidates: str) -> tuple[str, int]:
+    """Return the delimiter that cuts the most lines to one width, and that width."""
+    shapes = Counter((delimiter, len(row)) for delimiter in candidates for row in rows(lines, delimiter))
+    wide = [shape for shape in shapes if shape[1] > 1 and 2 * shapes[shape] >= len(lines)]
+    return max(wide, key=lambda shape: (shapes[shape], shape[1]), default=(candidates[0], 1))
+
+
+def is_wording(row: Sequence[str]) -> bool:
+    """Tell whether no cell is a number or an address."""
+    return not any(re.fullmatch(r"[\d.:/ -]+", cell) for cell in row)
+
+
+def is_title(title: Sequence[str], first_row: Sequence[str]) -> bool:
+    if any(DOTTED_NAME.fullmatch(cell) for cell in title):
+        return False
+    return sum(map(bool, title)) < max(len(first_row), 2) or any(" " in cell for cell in title)
+
+
+def is_header(
+    row: list[str], below: list[list[str]], commented: bool, format: Format, field: str | None
+) -> bool:
+    generic = not format.signature
+    aliases = [field] if generic and field and not field.isdecimal() else format.fields["name"].split(",")
+    place = find_column(row, [alias for alias in aliases if not alias.isdecimal()])
+    if place is None or not generic:
+        return place is not None
+    if commented:
+        return len(row) > 1 and bool(below) and len(below[0]) == len(row)
+    # A feed with no header may have "domain" as the type of its rows.
+    return not (below and below[0][place : place + 1] == [row[place]] and below[0] != row)

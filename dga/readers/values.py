@@ -1,0 +1,50 @@
+"""Values that a format spells in a way of its own."""
+
+import re
+
+
+def is_address(host: str) -> bool:
+    return ":" in host or host.replace(".", "").isdigit()
+
+
+def url_host(url: str) -> str:
+    """Return the URL's host, or nothing if that is an IP address."""
+    from urllib.parse import urlsplit
+
+    try:
+        host = urlsplit(url.replace("[.]", ".")).hostname or url
+    except ValueError:
+        return url  # to be reported as invalid
+    return "" if is_address(host) else host
+
+
+def windows_name(name: str) -> str:
+    """`(7)example(3)com(0)` is example.com."""
+    return ".".join([label.rpartition("(")[0] for label in name.split(")")[1:-1]]) or (
+        name.removesuffix("(0)").strip(".") or "."
+    )
+
+
+def message_rcode(message: str) -> str:
+    """Read the response code from the header of a DNS message in base64."""
+    from binascii import a2b_base64
+
+    try:
+        header = a2b_base64(message[:12])
+        rcode, answers = header[3] & 15, header[6] or header[7]
+    except (ValueError, IndexError):
+        return ""
+    return str(rcode) if rcode or answers else "NODATA"
+
+
+def bambenek_family(description: str) -> str:
+    found = re.match(r"(?i)Domain used by (.+?)(?: - | DGA\b| \(| for |$)", description)
+    return found[1] if found else ""
+
+
+def dgarchive_family(seed: str) -> str:
+    return seed.rpartition("_dga")[0]
+
+
+def threatfox_family(malware: str) -> str:
+    return "" if malware.lower() in ("none", "unknown", "unknown malware") else malware
