@@ -21,7 +21,7 @@ CHOICES = {
     "access": ("open", "account", "paid", "closed"),
     "format": (
         *("netlab", "bambenek", "dgarchive", "threatfox", "urlhaus", "misp", "stix"),
-        *("hosts", "adblock", "rpz", "top-list", "csv", "list"),
+        *("hosts", "adblock", "rpz", "top-list", "csv", "json", "list"),
     ),
 }
 

@@ -1,0 +1,300 @@
+"""Download a feed into the cache, where only a whole and readable reply replaces the last copy."""
+
+import gzip
+import hashlib
+import json
+import os
+import re
+import threading
+import time
+import zlib
+from base64 import b64encode
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future
+from contextlib import suppress
+from http.client import responses
+from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from urllib.parse import quote, unquote, urljoin
+
+import requests
+import urllib3
+from platformdirs import user_cache_path
+
+from dga import __version__
+from dga.catalogue import PLACEHOLDER, Feed
+from dga.errors import DgaError, InputError
+from dga.files import StrPath, atomic_write
+from dga.readers import Reader
+
+Progress = Callable[[int, int | None], None]  # bytes received, and bytes expected if the server says
+Conditions = dict[str, str]  # the request headers that ask "has it changed since this copy?"
+
+SILENCE_SECONDS = 30.0
+RETRY_PAUSES = (1.0, 4.0)
+LONGEST_PAUSE = 60
+MAX_REDIRECTS = 10
+RETRIED_STATUSES = {408, 429, 500, 502, 503, 504}
+CONDITION_OF = {"ETag": "If-None-Match", "Last-Modified": "If-Modified-Since"}
+# Loose enough for URLs and defanged names, tight enough to tell them from an error message.
+NAME_LIKE = re.compile(r'[^\s"<>{}]+\.[^\s"<>{}]+')
+
+
+class FetchError(DgaError):
+    """A download that failed and left the cache as it was."""
+
+
+class _PassingError(FetchError):
+    """A failure that is worth another try."""
+
+    def __init__(self, reason: str, retry_after: int = 0) -> None:
+        super().__init__(reason)
+        self.retry_after = retry_after
+
+
+def cache_folder() -> Path:
+    """Where downloads are kept: under $DGA_CACHE, or in the user's cache folder."""
+    return Path(os.environ.get("DGA_CACHE") or user_cache_path("dga", appauthor=False)).expanduser() / "feeds"
+
+
+def fetch(feed: Feed, folder: StrPath | None = None, progress: Progress | None = None) -> Path:
+    """Bring the cached copy of `feed` up to date and return its path. `progress` runs on another thread."""
+    if feed.access == "closed":
+        raise InputError(f"{feed.name} has closed: there is nothing to fetch")
+    credentials = _Credentials(feed)
+    copy = Path(folder or cache_folder()).absolute() / feed.name
+    copy.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(prefix=f".{feed.name}.", dir=copy.parent, ignore_cleanup_errors=True) as scratch:
+        draft = Path(scratch, feed.name)
+        try:
+            conditions = _Download(feed, credentials, _recall(feed, copy), draft, progress).run()
+        except FetchError as error:
+            kept = f"; the earlier copy stays at {copy}" if copy.is_file() else ""
+            raise FetchError(f"{feed.name}: {error}{kept}") from None
+        if conditions is not None:
+            with atomic_write(_record_path(copy)) as file:
+                file.write(json.dumps({"of": _identity(feed, draft), "conditions": conditions}).encode())
+            draft.replace(copy)
+    return copy
+
+
+def _record_path(copy: Path) -> Path:
+    return copy.with_name(f".{copy.name}.json")
+
+
+def _identity(feed: Feed, path: Path) -> str:
+    """Tie a record to one address and one content, so that it is void once either changes."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, lambda: hashlib.sha256(feed.url.encode())).hexdigest()
+
+
+def _recall(feed: Feed, copy: Path) -> Conditions:
+    with suppress(FileNotFoundError, ValueError, LookupError, TypeError):
+        record = json.loads(_record_path(copy).read_bytes())
+        if record["of"] == _identity(feed, copy):
+            return dict(record["conditions"])
+    return {}
+
+
+class _Credentials:
+    """A feed's address and headers, with the environment's values filled in."""
+
+    def __init__(self, feed: Feed) -> None:
+        values = {variable: os.environ.get(variable, "").strip() for variable in feed.variables}
+        if missing := [variable for variable, value in values.items() if not value]:
+            where = f" (see {feed.homepage})" if feed.homepage else ""
+            raise InputError(f"{feed.name} needs credentials: set {' and '.join(missing)}{where}")
+        for variable, value in values.items():
+            if not value.isprintable():
+                raise InputError(
+                    f"{feed.name}: {variable} holds a line break or another unprintable character"
+                )
+
+        def fill(template: str, escape: Callable[[str], str] = str) -> str:
+            return PLACEHOLDER.sub(lambda match: escape(values[match[1]]), template)
+
+        self.url = fill(feed.url, lambda value: quote(value, safe=""))
+        self.headers = {name: fill(template) for name, template in feed.headers.items()}
+        # A user name is often an ordinary word, which an honest address may hold too.
+        secret_templates = " ".join([feed.url, feed.password, *feed.headers.values()])
+        self._secrets = [values[variable] for variable in PLACEHOLDER.findall(secret_templates)]
+        if feed.username:
+            login = b64encode(f"{fill(feed.username)}:{fill(feed.password)}".encode()).decode()
+            self.headers["Authorization"] = f"Basic {login}"
+            self._secrets.append(login)
+
+    def appear_in(self, text: str) -> bool:
+        return any(secret in text or secret in unquote(text) for secret in self._secrets)
+
+
+class _Session(requests.Session):
+    def get_redirect_target(self, resp: requests.Response) -> None:
+        """Leave redirects alone: requests would read their bodies without limit and pass API keys on."""
+
+
+class _Download:
+    """One feed's way into a checked draft. No error quotes a library or the server: both repeat secrets."""
+
+    def __init__(
+        self, feed: Feed, credentials: _Credentials, known: Conditions, draft: Path, progress: Progress | None
+    ) -> None:
+        self.feed = feed
+        self.credentials = credentials
+        self.known = known
+        self.draft = draft
+        self.progress = progress
+        self.abandoned = threading.Event()
+
+    def run(self) -> Conditions | None:
+        """Fill the draft and return the conditions for next time, or None if the feed has not changed."""
+        outcome: Future[Conditions | None] = Future()
+
+        def work() -> None:
+            try:
+                outcome.set_result(self._retry())
+            except Exception as error:
+                outcome.set_exception(error)
+
+        # Socket time-outs start again with every byte, so only a second thread can hold a deadline.
+        threading.Thread(target=work, daemon=True).start()
+        try:
+            return outcome.result(self.feed.max_seconds)
+        except TimeoutError:
+            raise FetchError(f"not finished after {self.feed.max_seconds:g} s (max_seconds)") from None
+        finally:
+            self.abandoned.set()
+
+    def _retry(self) -> Conditions | None:
+        for pause in RETRY_PAUSES:
+            try:
+                return self._attempt()
+            except _PassingError as error:
+                if error.retry_after > LONGEST_PAUSE:
+                    raise FetchError(f"{error}, and asks for a wait of {error.retry_after} s") from None
+                time.sleep(max(pause, error.retry_after))
+        return self._attempt()
+
+    def _attempt(self) -> Conditions | None:
+        try:
+            with _Session() as session, self._open(session) as response:
+                if response.status_code == 304 and self.known:
+                    return None
+                self._check_status(response)
+                self._save(response)
+        except requests.exceptions.SSLError:
+            raise FetchError(
+                "TLS failed; for a private certificate authority, set REQUESTS_CA_BUNDLE"
+            ) from None
+        except (requests.Timeout, urllib3.exceptions.TimeoutError):
+            raise _PassingError(f"the server was silent for {SILENCE_SECONDS:g} s") from None
+        except requests.ConnectionError:
+            raise _PassingError("could not connect to the server") from None
+        except (requests.RequestException, ValueError):
+            raise FetchError("the address, a header or a redirect is malformed") from None
+        except (urllib3.exceptions.HTTPError, EOFError, gzip.BadGzipFile, zlib.error):
+            raise _PassingError("the reply was cut off or damaged") from None
+        self._check_text(response.headers)
+        self._check_names()
+        return {
+            condition: value
+            for header, condition in CONDITION_OF.items()
+            if (value := response.headers.get(header)) and not self.credentials.appear_in(value)
+        }
+
+    def _open(self, session: _Session) -> requests.Response:
+        """Follow redirects, showing the credentials to the feed's own server only."""
+        url = self.credentials.url
+        at_home = True
+        common = {"User-Agent": f"dga/{__version__}", "Accept-Encoding": "gzip", **self.known}
+        for _ in range(MAX_REDIRECTS + 1):
+            self._stop_if_abandoned()
+            response = session.get(
+                url,
+                headers=common | self.credentials.headers if at_home else common,
+                auth=lambda request: request,  # or a login in ~/.netrc would take the credentials' place
+                timeout=SILENCE_SECONDS,
+                stream=True,
+            )
+            if not response.is_redirect:
+                return response
+            response.close()
+            target = urljoin(url, response.headers["Location"])
+            if url.lower().startswith("https:") and not target.lower().startswith("https:"):
+                raise FetchError("refused a redirect from https to an unencrypted address")
+            if session.should_strip_auth(url, target):
+                at_home = False
+                session.cookies.clear()  # cookies do not tell one port from another
+            if not at_home and self.credentials.appear_in(target):
+                raise FetchError("refused a redirect that would take the credentials to another server")
+            url = target
+        raise FetchError(f"more than {MAX_REDIRECTS} redirects")
+
+    def _check_status(self, response: requests.Response) -> None:
+        status = response.status_code
+        reason = f"the server answered {status} {responses.get(status, '')}".rstrip()
+        if status in RETRIED_STATUSES:
+            wait = response.headers.get("Retry-After", "")
+            raise _PassingError(reason, int(wait) if wait.isdecimal() else 0)
+        if status in (401, 403) and self.feed.variables:
+            raise FetchError(f"{reason}: check {' and '.join(self.feed.variables)}")
+        if status != 200:
+            raise FetchError(reason)
+
+    def _save(self, response: requests.Response) -> None:
+        expected = response.raw.length_remaining
+        self._check_size(expected or 0)
+        # Unlike urllib3's decoder, GzipFile notices a stream that ends early.
+        is_gzip = response.headers.get("Content-Encoding", "").lower() in ("gzip", "x-gzip")
+        body = gzip.GzipFile(fileobj=response.raw, mode="rb") if is_gzip else response.raw
+        with self.draft.open("wb") as file:
+            while block := body.read1(1 << 16):
+                self._stop_if_abandoned()
+                self._check_size(file.tell() + len(block))
+                file.write(block)
+                if self.progress:
+                    self.progress(response.raw.tell(), expected)
+            file.flush()
+            os.fsync(file.fileno())
+
+    def _check_size(self, size: int) -> None:
+        if size > self.feed.max_megabytes * 1e6:
+            raise FetchError(f"the reply is larger than {self.feed.max_megabytes:g} MB (max_megabytes)")
+
+    def _check_text(self, headers: Mapping[str, str]) -> None:
+        with self.draft.open("rb") as file:
+            head = file.read(4096).removeprefix(b"\xef\xbb\xbf").lstrip()
+            if not head:
+                raise FetchError("the reply is empty")
+            file.seek(-1, os.SEEK_END)
+            ends_a_line = file.read() == b"\n"
+        if head.startswith(b"<"):
+            raise FetchError("the reply is a web page, not a feed")
+        # Archives and JSON mark their own end. Bare lines in a reply of no stated length have only this sign.
+        marks_its_end = head.startswith((b"{", b"[")) or re.search(rb"[\x00-\x08]", head)
+        is_framed = any(
+            name in headers for name in ("Content-Length", "Transfer-Encoding", "Content-Encoding")
+        )
+        if not (is_framed or marks_its_end or ends_a_line):
+            raise _PassingError("the reply was cut off in the middle of a line")
+
+    def _check_names(self) -> None:
+        reader = Reader(self.draft)
+        sampled = plausible = 0
+        try:
+            for batch in reader:  # to the end, where a truncated archive shows
+                self._stop_if_abandoned()
+                for name in islice(batch.names, 100):
+                    sampled += 1
+                    plausible += bool(NAME_LIKE.fullmatch(name))
+        except InputError:
+            raise FetchError("the reply is damaged, or holds no names that dga can read") from None
+        if plausible * 2 <= sampled:
+            raise FetchError("the reply is not a list of domain names")
+        # An error message with a "url" or "host" key reads as a record too.
+        if reader.format and reader.format.name == "json" and self.feed.format != "json":
+            raise FetchError('the reply is JSON of no known feed; if that is expected, set format = "json"')
+
+    def _stop_if_abandoned(self) -> None:
+        if self.abandoned.is_set():
+            raise FetchError("abandoned")
