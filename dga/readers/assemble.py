@@ -25,7 +25,7 @@ def assemble(source: Iterator[Rows], job: Job) -> Iterator[Batch]:
             rows = askers.pair(rows, replies(rows, format))
         elif not (replies_count or job.details or job.records):
             is_reply = replies(rows, format)
-            job.tally.pass_over("replies", is_reply.sum())
+            job.tally.pass_over("replies", int(is_reply.sum()))
             rows = rows.take(~is_reply)
         rows = converted(rows, job)
         batch = Batch(rows.columns["name"], rows.columns.get("family"), records=rows.records)
@@ -52,7 +52,7 @@ def converted(rows: Rows, job: Job) -> Rows:
 
 
 def keep(rows: Rows, kept: Mask, reason: str, job: Job) -> Rows:
-    job.tally.pass_over(reason, len(kept) - np.count_nonzero(kept))
+    job.tally.pass_over(reason, int(np.count_nonzero(~kept)))
     return rows.take(kept)
 
 

@@ -65,4 +65,4 @@ class Tally:
 
     def pass_over(self, reason: str, count: int = 1) -> None:
         if count:
-            self.passed_over[reason] += int(count)
+            self.passed_over[reason] += count

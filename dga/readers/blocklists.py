@@ -11,7 +11,7 @@ from dga.texts import Texts
 
 HOSTS_BOILERPLATE = re.compile(r"localhost(\.localdomain)?|local|broadcasthost|ip6-[a-z]+", re.IGNORECASE)
 ADBLOCK_HOST = re.compile(r"\|\|([\w.-]*[\w-])\^(?:\$.*)?")
-ZONE_RECORD = re.compile(r"(\S*)\s+(?:(?:\d\w*|IN)\s+){0,2}([A-Z]+)\s+(\S+)", re.IGNORECASE)
+ZONE_RECORD = re.compile(r"(\S+)\s+(?:(?:\d\w*|IN)\s+){0,2}([A-Z]+)\s+(\S+)", re.IGNORECASE)
 OTHER_TRIGGERS = (".rpz-ip", ".rpz-client-ip", ".rpz-nsip", ".rpz-nsdname")
 
 # Returns the names that one line blocks, or why it blocks none.
@@ -61,13 +61,14 @@ class Zone:
         line = line.partition(";")[0]
         if line.upper().startswith("$ORIGIN"):
             self.origin = self.absolute(line[len("$ORIGIN") :].strip())
-        if line.startswith("$") or not (record := ZONE_RECORD.match(line)):
+        if line[:1] in "$) \t":  # a line with no owner adds to the record before it
             return []
+        if not (record := ZONE_RECORD.match(line)):
+            return "lines that are not zone records"
         owner, record_type, action = self.absolute(record[1]), record[2].upper(), record[3].lower()
         if record_type == "SOA":
             self.apex = owner
-        # A line with no owner adds to the rule before it.
-        if record_type not in ("CNAME", "A", "AAAA") or record[1] in ("", "@"):
+        if record_type not in ("CNAME", "A", "AAAA") or record[1] == "@":
             return []
         if action == "rpz-passthru.":
             return "exceptions"

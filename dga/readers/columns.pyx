@@ -2,6 +2,7 @@
 
 from cpython.dict cimport PyDict_GetItem
 from cpython.object cimport PyObject
+from cpython.pyport cimport PY_SSIZE_T_MAX
 from libc.math cimport NAN
 from libc.stdint cimport int64_t, uint8_t
 from libc.string cimport memcmp
@@ -57,27 +58,31 @@ def capture(pattern, Texts lines not None, list groups not None):
     return [Texts(lines.data, column) for column in spans]
 
 
-cdef collect(node, tuple routes, list found):
+cdef int collect(node, tuple routes, list found, Py_ssize_t most) except -1:
     """Add the values that the first fruitful route leads to. A route is a key, and the routes below it."""
     cdef PyObject* child
     cdef tuple route
     cdef Py_ssize_t before = len(found)
     if type(node) is list:
         for item in <list>node:
-            collect(item, routes, found)
+            if len(found) < most:
+                collect(item, routes, found, most)
     elif routes:
         if type(node) is dict:
             for route in routes:
                 child = PyDict_GetItem(node, route[0])
                 if child:
-                    collect(<object>child, <tuple>route[1], found)
+                    collect(<object>child, <tuple>route[1], found, most)
                     if len(found) > before:
                         break
     elif type(node) is str:
         if node:
             found.append(node)
+    elif type(node) is int and 0 <= node < 65536:  # ports and codes; C prints them much faster
+        found.append(f"{<int>node}")
     elif node is not None and type(node) is not dict:
         found.append(str(node))
+    return 0
 
 
 def pluck(Texts records not None, parse, list fields not None):
@@ -85,28 +90,28 @@ def pluck(Texts records not None, parse, list fields not None):
 
     Returns the columns, the record of each row, and the records that are not JSON objects.
     """
-    cdef list columns = [[] for _ in fields], owners = [], broken = [], found = [], column
-    cdef list names = columns[0]
-    cdef Py_ssize_t row, slot
+    cdef list columns = [[] for _ in fields], owners = [], broken = [], column
+    cdef Py_ssize_t row, slot, before, after = 0
     for row in range(records.count):
         try:
             record = parse((<const char*>records.start(row))[:records.size(row)])
-        except ValueError:
+        except (ValueError, RecursionError):
             record = None
         if type(record) is not dict:
             broken.append(row)
             continue
-        collect(record, <tuple>fields[0], names)
-        if len(names) == len(owners):
-            names.append("")
-        while len(owners) < len(names):
-            owners.append(row)
-        for slot in range(1, len(fields)):
-            collect(record, <tuple>fields[slot], found)
+        before = len(owners)
+        for slot in range(len(fields)):
             column = <list>columns[slot]
-            while len(column) < len(names):
-                column.append(found[0] if found else "")
-            found.clear()
+            collect(record, <tuple>fields[slot], column, before + 1 if slot else PY_SSIZE_T_MAX)
+            if len(column) == before:
+                column.append("")
+            if slot == 0:
+                after = len(column)
+            while len(column) < after:
+                column.append(column[before])
+        while len(owners) < after:
+            owners.append(row)
     return [Texts.of(column) for column in columns], np.array(owners, np.intp), broken
 
 
@@ -150,12 +155,13 @@ cdef double epoch(Cursor text) noexcept nogil:
     return value if value >= 1e8 else NAN
 
 
-cdef const uint8_t* find_clock(Cursor text) noexcept nogil:
+cdef Py_ssize_t find_clock(Cursor text) noexcept nogil:
+    """Return where the time of day starts. 0 means that there is none, or no date before it."""
     cdef Py_ssize_t at
     for at in range(1, min(text.end - text.at - 2, CLOCK_REACH)):
         if text.at[at] == c":" and is_digit(text.at[at - 1]) and is_digit(text.at[at + 1]):
-            return text.at + at - (2 if at > 1 and is_digit(text.at[at - 2]) else 1)
-    return NULL
+            return at - (2 if at > 1 and is_digit(text.at[at - 2]) else 1)
+    return 0
 
 
 cdef double clock(Cursor text, bint* twelve_hour) noexcept nogil:
@@ -189,20 +195,19 @@ def read_times(Texts texts not None, midnight):
     times = np.empty(texts.count)
     cdef double[::1] out = times
     cdef Cursor text
-    cdef const uint8_t* time_of_day
     cdef const uint8_t* date = NULL
-    cdef Py_ssize_t row, size = -1
+    cdef Py_ssize_t row, time_of_day, size = 0
     cdef bint twelve_hour = False
     cdef double day = NAN
     with nogil:
         for row in range(texts.count):
             text.at, text.end = texts.start(row), texts.start(row) + texts.size(row)
             out[row] = epoch(text)
-            time_of_day = NULL if out[row] > 0 else find_clock(text)
+            time_of_day = 0 if out[row] > 0 else find_clock(text)
             if time_of_day:
-                out[row] = clock(Cursor(time_of_day, text.end), &twelve_hour)
-                if time_of_day - text.at != size or memcmp(text.at, date, size):
-                    date, size = text.at, time_of_day - text.at
+                out[row] = clock(Cursor(text.at + time_of_day, text.end), &twelve_hour)
+                if time_of_day != size or memcmp(text.at, date, size):
+                    date, size = text.at, time_of_day
                     with gil:
                         day = midnight((<const char*>date)[:size], twelve_hour)
                 out[row] += day

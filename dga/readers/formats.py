@@ -58,7 +58,7 @@ ECS_QUESTION = ("type", ("query", "request"))
 HAS_NO_RCODE = ("rcode", ("",))
 
 DATE = r"\d+[-/.]\d+[-/.]\d+[^\t]*"
-DOTTED = r"[^\s.]*\.\S+"
+DOTTED = r"[^\s.]*\.[\d.]*+\S+"  # and not a number or an address
 
 LIST = Format("list", "list", "lines")
 CSV = Format("csv", "table", "table", fields=GENERIC_FIELDS)
@@ -66,7 +66,14 @@ JSON = Format("json", "table", "json", fields=GENERIC_FIELDS)
 
 ALL = (
     LIST,
-    Format("zeek", "log", "zeek", r"^#fields\W", ZEEK_FIELDS, lists_answers=True),
+    Format(
+        "zeek",
+        "log",
+        "zeek",
+        r"^#fields[\t,|]|^[\d.]+\tC\w+\t([^\t\n]*\t){9}C_INTERNET\t",
+        ZEEK_FIELDS,
+        lists_answers=True,
+    ),
     # Tables with a header
     Format(
         "threatfox",
@@ -95,7 +102,7 @@ ALL = (
         "umbrella",
         "log",
         "table",
-        DATE + r"(\t[^\t]*){4}\t[a-z]+\t(\d+ \(\w+\)|Other)\t",
+        r"\d([^\t]*\t){6}(\d+ \(\w+\)|Other)\t\w+\t\S",
         {"name": "9", "client": "4,5", "time": "1", "rcode": "8", "blocked": "6"},
     ),
     Format(
@@ -131,7 +138,8 @@ ALL = (
         {
             "name": "QueryName,dns.question.name,winlog.event_data.QueryName,Event.EventData.QueryName,"
             "EventData.QueryName",
-            "client": "Hostname,Computer,winlog.computer_name,host.name,Event.System.Computer,System.Computer",
+            "client": "Hostname,Computer,winlog.computer_name,host.name,Event.System.Computer,"
+            "System.Computer",
             "time": "UtcTime,@timestamp,Event.EventData.UtcTime,EventData.UtcTime,EventTime",
             "rcode": "QueryStatus,sysmon.dns.status,winlog.event_data.QueryStatus,"
             "Event.EventData.QueryStatus,EventData.QueryStatus",
@@ -218,10 +226,11 @@ ALL = (
         "dnsmasq",
         "log",
         "pattern",
-        r"\b(dnsmasq|pihole-FTL)(\[\d+\])?: |query\[[\w=]+\] \S+ from ",
-        pattern=r"(?:: |^)(?:(?:UDP |TCP )?(?P<serial>\d+) \S+/\d+ )?"
+        r"\b(dnsmasq|pihole-FTL)(\[\d+\])?: |: (\d+ \S+ )?query\[[\w=]+\] \S+ from ",
+        pattern=r": (?:(?:UDP |TCP )?(?P<serial>\d+) \S+/\d+ )?"
         r"(?:(?P<type>query)\[[^\]]{1,16}\]|reply|cached(?:-stale)?|config"
-        r"|(?:\w+ )?(?P<blocked>blocked(?: upstream with \w+ address)?|denied|blacklisted|special domain)|/\S+)"
+        r"|(?:\w+ )?(?P<blocked>blocked(?: upstream with \w+ address)?|denied|blacklisted|special domain)"
+        r"|/\S+)"
         r" (?P<name>\S+(?: \S+){0,8}?) (?(type)from (?P<client>\S+)"
         r"|is (?:(?P<rcode>[A-Z]{5}\S*)|(?P<answers>\S+))(?: \(.{0,80}\))?\s*$)",
         telltale=r" query\[",
@@ -233,7 +242,7 @@ ALL = (
         "log",
         "pattern",
         r"\bclient (@\w+ )?[\da-fA-F.:]+#\d+[: ]",
-        pattern=r"client (?:@\w+ )?(?P<client>[^\s#]+)#\d+(?:[^\s:]*:? ){1,8}?"
+        pattern=r"client (?:@\w+ )?(?P<client>[^\s#]+)#\d+(?:\S* ){1,8}?"
         r"(?:query|(?P<answer>answer)): (?P<name>\S+) IN \S+"
         r"(?:(?(answer) .{0,80}?->| response:) (?P<rcode>\w+))?",
         telltale=r" query: (?!\S+ (CH|HS|ANY) )",
@@ -252,7 +261,7 @@ ALL = (
         "coredns",
         "log",
         "pattern",
-        r'\[INFO\] \S+:\d+ - \d+ "|^CoreDNS-\d',
+        r'\[INFO\] \S+:\d+ - \d+ "|^CoreDNS-\d|^\.:\d+\r?$',
         pattern=r'INFO\] \[?(?P<client>[^\s\]]+)\]?:\d+ - \d+ "\S+ \S+ (?P<name>.{1,1024}?) (?:udp|tcp) '
         r'[^"]*"(?: (?P<rcode>[A-Z]+))?',
         telltale=r"INFO\] \S+:\d+ - ",

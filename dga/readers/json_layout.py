@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
-import orjson
+import msgspec
 
 from dga.errors import InputError
 from dga.readers.formats import JSON, Format
-from dga.readers.json_records import NESTING_LIMIT
+from dga.readers.json_records import PARSE_ERRORS, check_nesting
 from dga.readers.rows import Layout
 from dga.readers.split import JsonScanner
 from dga.readers.tables import find_column, listed
@@ -28,15 +28,14 @@ def find_json(
     json_lines = sample[0].strip() != "[" and 2 * len(list(objects(sample))) >= len(sample)
     scanner = JsonScanner()
     scanned = Texts(head, scanner.feed(head))
-    if scanner.deepest > NESTING_LIMIT and not json_lines:
-        raise InputError(f"the JSON is nested deeper than the limit of {NESTING_LIMIT} levels")
+    if not json_lines:
+        check_nesting(scanner)
     records = list(objects(lines if json_lines else scanned))
     if not (records or final):  # how records are laid out is not known until one is whole
         return None
     text = head.decode("utf-8", "replace")
-    candidates = [
-        format for format in formats if format.syntax == "json" or (format.syntax == "document" and not field)
-    ]
+    syntaxes = ("json",) if field else ("json", "document")
+    candidates = [format for format in formats if format.syntax in syntaxes]
     for format in candidates:
         if format.signature and (len(candidates) == 1 or re.search(format.signature, text)):
             return Layout(format, json_lines=json_lines and format.syntax == "json")
@@ -53,7 +52,7 @@ def find_json(
             return Layout(JSON._replace(fields=fields), json_lines=json_lines)
     if final and keys:
         raise InputError(
-            f"no domain field was found in this JSON, whose keys are {listed(keys)}: give its path with --field"
+            f"no domain field in this JSON, whose keys are {listed(keys)}: give its path with --field"
         )
     if final and (len(head) > PLAINLY_JSON or re.match(rb'\s*\[\s*"', head)):
         raise InputError(
@@ -64,8 +63,8 @@ def find_json(
 
 def objects(texts: Iterable[str]) -> Iterator[dict[str, Any]]:
     for text in texts:
-        with suppress(orjson.JSONDecodeError):
-            if isinstance(value := orjson.loads(encoded(text)), dict):
+        with suppress(*PARSE_ERRORS):
+            if isinstance(value := msgspec.json.decode(encoded(text)), dict):
                 yield value
 
 

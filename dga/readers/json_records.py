@@ -1,10 +1,10 @@
 """Read JSON records: one to a line, back to back, or in an array."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TypeAlias
+from typing import Any, TypeAlias, TypedDict
 
+import msgspec
 import numpy as np
-import orjson
 
 from dga.errors import InputError
 from dga.readers.batch import Records
@@ -14,9 +14,10 @@ from dga.readers.split import JsonScanner, count_lines, split_lines
 from dga.readers.stream import RECORD_LIMIT, Chunks, check_size, line_blocks
 from dga.texts import Texts
 
-NESTING_LIMIT = 1024  # orjson's own
+NESTING_LIMIT = 512
 PATH_LIMIT = 12  # a path has twice as many spellings with each step
 NOT_JSON = "not a JSON object"
+PARSE_ERRORS = (ValueError, RecursionError)
 
 Routes: TypeAlias = tuple[tuple[str, "Routes"], ...]
 
@@ -28,8 +29,9 @@ def read_json(chunks: Chunks, job: Job) -> Iterator[Rows]:
 def pluck_fields(chunks: Chunks, fields: Mapping[str, Sequence[str]], job: Job) -> Iterator[tuple[int, Rows]]:
     """Yield the fields of each block's records, with the number of its first line."""
     ways = [tuple(route for path in paths for route in routes(path)) for paths in fields.values()]
+    parse = msgspec.json.Decoder(shape([route for way in ways for route in way])).decode
     for line, texts in split_records(chunks, job):
-        columns, owners, broken = pluck(texts, orjson.loads, ways)
+        columns, owners, broken = pluck(texts, parse, ways)
         if broken:
             note_damage(job.tally, texts.take(np.array(broken)), line, NOT_JSON)
             whole, owners = np.unique(owners, return_inverse=True)
@@ -47,6 +49,16 @@ def routes(path: str) -> Routes:
     return (*nested, (".".join(keys), ()))
 
 
+def shape(ways: Sequence[tuple[str, Routes]]) -> Any:
+    """Return a type with only the keys on these routes. Skipping the others makes parsing much faster."""
+    keys = {}
+    for key in {key for key, _ in ways}:
+        below = [rest for other, rest in ways if other == key]
+        keys[key] = shape([route for rest in below for route in rest]) if all(below) else Any
+    item: Any = TypedDict("Node", keys, total=False) | str | float | bool | None  # type: ignore[operator]
+    return item | list[item]
+
+
 def split_records(chunks: Chunks, job: Job, limit: int = RECORD_LIMIT) -> Iterator[tuple[int, Texts]]:
     """Yield whole records, with the line number at which their buffer starts."""
     if job.layout.json_lines:
@@ -57,8 +69,7 @@ def split_records(chunks: Chunks, job: Job, limit: int = RECORD_LIMIT) -> Iterat
     for chunk in chunks:
         spans = scanner.feed(chunk) - offset
         held += chunk
-        if scanner.deepest > NESTING_LIMIT:
-            raise InputError(f"the JSON is nested deeper than the limit of {NESTING_LIMIT} levels")
+        check_nesting(scanner)
         if finished := scanner.start - offset:
             block = bytes(memoryview(held)[:finished])
             del held[:finished]
@@ -67,3 +78,8 @@ def split_records(chunks: Chunks, job: Job, limit: int = RECORD_LIMIT) -> Iterat
         check_size(len(held), line, limit)
     if held or scanner.open_arrays:
         job.tally.damage(line, "the JSON is cut short")
+
+
+def check_nesting(scanner: JsonScanner) -> None:
+    if scanner.deepest > NESTING_LIMIT:
+        raise InputError(f"the JSON is nested deeper than the limit of {NESTING_LIMIT} levels")

@@ -31,9 +31,9 @@ SYNTAX_READERS = {
 class Reader(Tally):
     """Iterate over the names of a list, a DNS log or a feed, in batches, as soon as they arrive.
 
-    `source` is a path, "-" for standard input, or a binary file. `field` is a column's name, its number from 1,
-    or a dotted JSON path. `details` adds replies, and each row's client, time and outcome. `records` adds
-    replies, and the records themselves. An input that is not understood raises `InputError`.
+    `source` is a path, "-" for standard input, or a binary file. `field` is a column's name, its number from
+    1, or a dotted JSON path. `details` adds replies, and each row's client, time and outcome. `records`
+    adds replies, and the records themselves. An input that is not understood raises `InputError`.
     """
 
     def __init__(
@@ -78,9 +78,10 @@ class Reader(Tally):
 
     def _open(self) -> AbstractContextManager[IO[bytes]]:
         if self.source == "-":
-            return nullcontext(sys.stdin.buffer)
+            # A thread that waits on the buffered stream holds a lock, which aborts the interpreter at exit.
+            return nullcontext(getattr(sys.stdin.buffer, "raw", sys.stdin.buffer))
         if isinstance(self.source, str | os.PathLike):
-            return open(self.source, "rb")  # noqa: PTH123  (pathlib is slow to import)
+            return open(self.source, "rb", buffering=0)  # noqa: PTH123
         return nullcontext(self.source)
 
     def _read(self, chunks: Chunks) -> Iterator[Batch]:
@@ -90,6 +91,8 @@ class Reader(Tally):
         layout = None
         while layout is None:
             chunk = next(chunks, None)
+            if chunk is None and not len(split_lines(bytes(head))):
+                return
             head += chunk or b""
             final = chunk is None or len(head) >= HEAD_LIMIT
             if final or b"\n" in (chunk or b""):
@@ -144,10 +147,11 @@ class Reader(Tally):
         seen = [f"{reason}: {count:,}" for reason, count in self.passed_over.most_common()]
         if self.damaged:
             seen.append(f"damaged records: {self.damaged:,}, the first at {self.first_damage}")
-        advice = {
-            "pattern": "turn on the server's query log, or choose another --input-format",
-            "rules": "try another --input-format",
-        }.get(self.format.syntax, "if they are elsewhere, use --field or --input-format")
+        advice = (
+            "if it has some, use --field or --input-format" if self.format.fields else "check --input-format"
+        )
+        if self.format.syntax == "pattern":
+            advice = f"turn on the server's query log, or {advice}"
         return f"no names in this {self.format.name} input ({'; '.join(seen)}): {advice}"
 
 
@@ -156,4 +160,5 @@ def opens_list(head: bytes) -> bool:
     lines = split_lines(head[: head.rfind(b"\n", 0, 4096) + 1])
     first = lines[0].lower() if len(lines) else ""
     is_title = first.startswith("dns.") and first.endswith("name")
-    return "." in first and not is_title and first.replace(".", "").replace("-", "").isalnum()
+    label, _, suffix = first.rpartition(".")
+    return not is_title and suffix.isalpha() and label.replace(".", "").replace("-", "").isalnum()

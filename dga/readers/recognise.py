@@ -7,7 +7,14 @@ from dga.errors import InputError
 from dga.readers.formats import ALL, CSV, LIST, Format
 from dga.readers.rows import Layout
 from dga.readers.split import split_lines
-from dga.readers.table_layout import DOTTED_NAME, NAME, find_table, guess_table, unknown_table
+from dga.readers.table_layout import (
+    DOTTED_NAME,
+    NAME,
+    find_table,
+    guess_table,
+    numbered_column,
+    unknown_table,
+)
 
 # Nothing but bad lines so far: a list, unless what follows says otherwise.
 BAD_LINES = Layout(LIST)
@@ -15,9 +22,10 @@ BAD_LINES = Layout(LIST)
 SAMPLE_LINES = 1000
 FEW_LINES = 20
 
-CAPTURE = "a packet capture: extract the names with tshark or Zeek"
+PCAP = rb"\xd4\xc3\xb2\xa1|\xa1\xb2\xc3\xd4|\x4d\x3c\xb2\xa1|\xa1\xb2\x3c\x4d"
+PCAPNG = rb"\n\r\r\n.{4}(M<\+\x1a|\x1a\+<M)"
 FOREIGN_MARKS = {
-    rb"\xd4\xc3\xb2\xa1|\xa1\xb2\xc3\xd4|\x4d\x3c\xb2\xa1|\xa1\xb2\x3c\x4d|\n\r\r\n.{4}(M<\+\x1a|\x1a\+<M)": CAPTURE,
+    PCAP + b"|" + PCAPNG: "a packet capture: extract the names with tshark or Zeek",
     rb"\xd0\xcf\x11\xe0": "a spreadsheet or another office document: save it as CSV",
     rb"%PDF-": "a PDF document: copy the names into a text file",
     rb"ElfFile\0": "a Windows event log: export it as JSON",
@@ -51,14 +59,15 @@ def with_field(format: Format, field: str) -> Format:
 def find_layout(head: bytes, final: bool, input_format: str | None, field: str | None) -> Layout | None:
     if input_format == "list":
         return Layout(LIST)
-    refuse_foreign(head)
     whole = head if final else head[: head.rfind(b"\n") + 1]
     text = whole.decode("utf-8", "surrogateescape")
     lines = list(split_lines(whole).take(slice(SAMPLE_LINES)))
     formats = [format for format in ALL if input_format in (None, format.name)]
-    if zeek := by_signature(formats, "zeek", text):
-        return Layout(zeek)
     is_list = not input_format and bool(lines) and share(lines, DOTTED_NAME.fullmatch) >= 0.5
+    if not is_list or b"\0" in head:
+        refuse_foreign(head)
+    if not is_list and (zeek := by_signature(formats, "zeek", text)):
+        return Layout(zeek)
     if lines and not is_list and looks_like_json(lines):
         from dga.readers.json_layout import find_json
 
@@ -73,7 +82,7 @@ def find_layout(head: bytes, final: bool, input_format: str | None, field: str |
     if field and field.isdecimal() and CSV.syntax in (format.syntax for format in formats):
         return guess_table(text, formats, field)
     if input_format:
-        return forced(formats, lines, final, field)
+        return forced(formats, text, lines, final)
     if format := by_signature(formats, "pattern", text) or by_signature(formats, "rules", text):
         return Layout(format)
     layout = unrecognised(text, lines, final)
@@ -104,11 +113,13 @@ def looks_like_json(lines: Sequence[str]) -> bool:
     return bool(JSON_START.match(opening)) or share(lines, lambda line: line.startswith('{"')) >= 0.5
 
 
-def forced(formats: Sequence[Format], lines: Sequence[str], final: bool, field: str | None) -> Layout | None:
+def forced(formats: Sequence[Format], text: str, lines: Sequence[str], final: bool) -> Layout | None:
     """Read as the user says, unless that takes a header that is not there."""
     format = formats[0]
     if format.syntax != "table":
         return Layout(format, json_lines=format.syntax == "json")
+    if column := numbered_column(format):
+        return guess_table(text, formats, column)
     if not final and len(lines) < FEW_LINES:
         return None
     raise InputError(

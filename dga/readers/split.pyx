@@ -55,9 +55,52 @@ def split_lines(bytes block not None, bint keep_comments=False):
     return Texts(block, spans[:count])
 
 
-def split_cells(Texts lines not None, uint8_t delimiter, list columns not None):
-    """Return the cells of unquoted lines in the given columns, less outer spaces, and each line's width."""
-    cdef Py_ssize_t slots = len(columns), row, slot, at, start, end, width
+cdef inline void trim(const uint8_t* data, int64_t* span) noexcept nogil:
+    while span[0] < span[1] and data[span[0]] == c" ":
+        span[0] += 1
+    while span[0] < span[1] and data[span[1] - 1] == c" ":
+        span[1] -= 1
+
+
+cdef inline Py_ssize_t cut_bare(
+    const uint8_t* data, int64_t start, int64_t end, uint8_t delimiter, int64_t* cuts
+) noexcept nogil:
+    """Note the place of each delimiter from `cuts[1]` on, and return the number of cells."""
+    cdef Py_ssize_t width = 1, at
+    for at in range(start, end):  # no branch: cells are too short to predict
+        cuts[width] = at
+        width += data[at] == delimiter
+    return width
+
+
+cdef inline Py_ssize_t cut_quoted(
+    const uint8_t* data, int64_t start, int64_t end, uint8_t delimiter, int64_t* cuts
+) noexcept nogil:
+    """The same where quotes may wrap whole cells. Return 0 at any other use of them."""
+    cdef Py_ssize_t width = 1, at = start
+    while True:
+        while at < end and data[at] == c" ":
+            at += 1
+        if at < end and data[at] == c'"':
+            at = find(data, c'"', at + 1, end) + 1
+            if at > end or (at < end and data[at] != delimiter):
+                return 0
+        else:
+            at = find(data, delimiter, at, end)
+        if at == end:
+            return width
+        cuts[width] = at
+        width += 1
+        at += 1
+
+
+def split_cells(Texts lines not None, uint8_t delimiter, list columns not None, bint quoted=False):
+    """Return the cells in the given columns, less outer spaces, and the width of each line.
+
+    With `quoted`, a line whose quotes need a CSV parser has width 0.
+    """
+    cdef Py_ssize_t slots = len(columns), row, slot, width
+    cdef int64_t start, end
     cdef int64_t[::1] wanted = np.array(columns, np.int64)
     cdef int64_t[::1] cuts = np.empty(np.diff(lines.spans).max(initial=0) + 2, np.int64)
     spans = np.zeros((slots, lines.count, 2), np.int64)
@@ -65,25 +108,29 @@ def split_cells(Texts lines not None, uint8_t delimiter, list columns not None):
     cdef int64_t[:, :, ::1] out = spans
     cdef int64_t[::1] counted = widths
     cdef const uint8_t* data = lines.base
+    cdef int64_t* cell
     with nogil:
         for row in range(lines.count):
             start, end = lines.bounds[2 * row], lines.bounds[2 * row + 1]
-            cuts[0] = start - 1
-            width = 1
-            for at in range(start, end):  # no branch: cells are too short to predict
-                cuts[width] = at
-                width += data[at] == delimiter
-            cuts[width] = end
-            counted[row] = width
+            if quoted:
+                width = cut_quoted(data, start, end, delimiter, &cuts[0])
+            else:
+                width = cut_bare(data, start, end, delimiter, &cuts[0])
+            cuts[0], cuts[width], counted[row] = start - 1, end, width
             for slot in range(slots):
                 if 0 <= wanted[slot] < width:
-                    start, end = cuts[wanted[slot]] + 1, cuts[wanted[slot] + 1]
-                    while start < end and data[start] == c" ":
-                        start += 1
-                    while start < end and data[end - 1] == c" ":
-                        end -= 1
-                    out[slot, row, 0], out[slot, row, 1] = start, end
+                    cell = &out[slot, row, 0]
+                    cell[0], cell[1] = cuts[wanted[slot]] + 1, cuts[wanted[slot] + 1]
+                    trim(data, cell)
+                    if quoted and cell[1] - cell[0] >= 2 and data[cell[0]] == c'"':
+                        cell[0], cell[1] = cell[0] + 1, cell[1] - 1
+                        trim(data, cell)
     return [Texts(lines.data, column) for column in spans], widths
+
+
+cdef bint MATTERS_IN_JSON[256]
+for mark in '"\\\n{}[]':
+    MATTERS_IN_JSON[ord(mark)] = True
 
 
 cdef enum Place:
@@ -106,12 +153,14 @@ cdef class JsonScanner:
 
     def feed(self, bytes chunk not None):
         """Return the spans of the records that end in this chunk, as offsets into the whole stream."""
-        spans = np.empty((len(chunk) // 2 + 1, 2), np.int64)
+        spans = np.empty((len(chunk) // 2 + 2, 2), np.int64)
         cdef int64_t[:, ::1] out = spans
         cdef const uint8_t* data = chunk
         cdef Py_ssize_t size = len(chunk), at, count = 0
         with nogil:
             for at in range(size):
+                if not MATTERS_IN_JSON[data[at]] and (self.place == IN_STRING or self.place == IN_OBJECT):
+                    continue
                 if self.ends_record(data[at]):
                     out[count, 0], out[count, 1] = self.start, self.position + at + 1
                     count += 1

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator
 from functools import partial
 from itertools import chain
-from typing import IO, Any
+from typing import IO, Any, cast
 
 from dga.errors import InputError
 from dga.readers.split import count_lines
@@ -90,7 +90,7 @@ def decompressed(chunks: Chunks) -> Chunks:
 
 def inflate(chunks: Chunks, compression: str) -> Chunks:
     # The libraries' file objects wait for a full buffer, and lose it if the archive is cut short.
-    member = None
+    member: Any = None
     for data in chunks:
         while data or (member and not member.needs_input):
             if member is None:
@@ -114,7 +114,7 @@ def decompressor(compression: str) -> tuple[Any, type[Exception]]:
     if compression == "gzip":
         from isal import igzip_lib
 
-        return igzip_lib.IgzipDecompressor(igzip_lib.DECOMP_GZIP), igzip_lib.IsalError
+        return igzip_lib.IgzipDecompressor(igzip_lib.DECOMP_GZIP), cast(type[Exception], igzip_lib.IsalError)
     if compression == "bzip2":
         import bz2
 

@@ -16,7 +16,7 @@ WIDEST_ROW = 1 << 16
 
 # Loose on purpose: these tell lists from other text, and the name parser judges each name.
 NAME = re.compile(r"\s*[\w*.][\w*.:/@%?=&+~#()\[\]-]*+\s*(#.*)?")
-DOTTED_NAME = re.compile(r"(?=\s*[^\s.]*\.)" + NAME.pattern)
+DOTTED_NAME = re.compile(r"(?=\s*+\S*?\.\]?[^\W\d])" + NAME.pattern)
 
 
 class Line(NamedTuple):
@@ -37,12 +37,13 @@ def find_table(text: str, formats: Sequence[Format], field: str | None, one_colu
             titles = [cells(title.text, delimiter) for title in lines[:place] if not title.commented]
             if (one_column and (titles or len(row) > 1)) or not all(is_title(title, row) for title in titles):
                 continue
+            joined = "\t".join(cell.replace("\t", " ") for cell in row).rstrip("\t")
             for format in formats:
-                if not re.match(format.signature, "\t".join(row).rstrip("\t"), re.IGNORECASE):
+                if not re.match(format.signature, joined, re.IGNORECASE):
                     continue
                 if is_header(row, below, line.commented, format, field):
                     return Layout(format, delimiter, tuple(row), line.number + 1)
-                if format.fields["name"][-1].isdigit() and not line.commented:
+                if numbered_column(format) and not line.commented:
                     return Layout(format, delimiter, (), line.number)
     return None
 
@@ -72,7 +73,7 @@ def unknown_table(lines: Sequence[str]) -> str | None:
     dotted = (place for place, cell in enumerate(table[-1]) if re.fullmatch(r"\S+\.\]?[A-Za-z]{2,}\.?", cell))
     place = next(dotted, None)
     hint = "" if place is None else f", perhaps --field {place + 1}"
-    return f"no domain column was found in this table, which starts {listed(table[0])}: name one with --field{hint}"
+    return f"no domain column in this table, which starts {listed(table[0])}: name one with --field{hint}"
 
 
 def opening_lines(text: str) -> Iterator[Line]:
@@ -87,6 +88,12 @@ def opening_lines(text: str) -> Iterator[Line]:
             yield from [comment, Line(number, line)] if comment and not count else [Line(number, line)]
             if (count := count + 1) > MOST_TITLES:
                 return
+
+
+def numbered_column(format: Format) -> str | None:
+    """Return the column that holds the names when the format comes without a header, if it ever does."""
+    column = format.fields["name"].rpartition(",")[2]
+    return column if column.isdecimal() else None
 
 
 def delimiters(formats: Sequence[Format]) -> str:
@@ -133,5 +140,7 @@ def is_header(
         return place is not None
     if commented:
         return len(row) > 1 and bool(below) and len(below[0]) == len(row)
+    if len(row) > 1 and below and all(len(cells) == 1 for cells in below):  # the bad first line of a list
+        return False
     # A feed with no header may have "domain" as the type of its rows.
     return not (below and below[0][place : place + 1] == [row[place]] and below[0] != row)

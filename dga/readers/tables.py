@@ -1,6 +1,7 @@
 """Read CSV and TSV."""
 
 import csv
+import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate, chain
@@ -103,20 +104,19 @@ def split_rows(chunks: Chunks, wanted: list[int], job: Job) -> Iterator[tuple[in
             line, block = line + titles, b"".join(block.split(b"\n", titles)[titles:])
         if open_row:
             line, block = open_line, open_row + block
-        if b'"' in block:
-            cells, open_row = split_quoted(block, line, wanted, ended, job)
+        records = split_lines(block, keep_comments=True)
+        cells = Cells(records, *split_cells(records, ord(layout.delimiter), wanted, quoted=b'"' in block))
+        if open_row or not cells.widths.all():
+            cells, open_row = parse_rows(block, line, wanted, ended, job)
             open_line = line + block.count(b"\n") - open_row.count(b"\n")
             check_size(len(open_row), open_line)
-            yield line, cells
-        else:
-            records = split_lines(block, keep_comments=True)
-            yield line, Cells(records, *split_cells(records, ord(layout.delimiter), wanted))
+        yield line, cells
 
 
-def split_quoted(block: bytes, line: int, wanted: list[int], ended: bool, job: Job) -> tuple[Cells, bytes]:
+def parse_rows(block: bytes, line: int, wanted: list[int], ended: bool, job: Job) -> tuple[Cells, bytes]:
     """Return the cells of the whole rows, and the row that is still open."""
     # Latin-1 keeps one character for each byte, so offsets carry over.
-    lines = [text.decode("latin-1") for text in block.splitlines(keepends=True)]
+    lines = [text.decode("latin-1") for text in io.BytesIO(block)]
     starts = [0, *accumulate(map(len, lines))]
     rows, spans = [], []
     done = 0

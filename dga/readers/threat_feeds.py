@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-import orjson
+import msgspec
 
 from dga.readers.batch import Tally
-from dga.readers.json_records import NOT_JSON, split_records
+from dga.readers.json_records import NOT_JSON, PARSE_ERRORS, split_records
 from dga.readers.rows import Job, Rows
 from dga.readers.stream import Chunks
 from dga.readers.values import threatfox_family
@@ -41,10 +41,10 @@ def parsed(texts: Texts, line: int, tally: Tally) -> list[Node]:
     documents = []
     for start, end in texts.spans.tolist():
         try:
-            documents.append(orjson.loads(memoryview(texts.data)[start:end]))
-        except orjson.JSONDecodeError as error:
+            documents.append(msgspec.json.decode(memoryview(texts.data)[start:end]))
+        except PARSE_ERRORS as error:
             lines_before = 0 if tally.damaged else texts.data.count(b"\n", 0, start)
-            tally.damage(line + lines_before + error.lineno - 1, f"{NOT_JSON} ({error.msg})")
+            tally.damage(line + lines_before, f"{NOT_JSON} ({error})")
     return nodes(documents)
 
 
@@ -94,6 +94,8 @@ def stix(documents: list[Node], tally: Tally) -> Entries:
     }
     for node in objects:
         if node.get("type") != "indicator":
+            if node.get("type") not in ("domain-name", "malware", "relationship"):
+                tally.pass_over("other STIX objects")
             continue
         comparisons = STIX_COMPARISON.findall(text(node, "pattern"))
         names = [name for operands in comparisons for name in re.findall("'([^']*)'", "".join(operands))]

@@ -1,6 +1,7 @@
 """Values that a format spells in a way of its own."""
 
 import re
+from binascii import a2b_base64
 
 
 def is_address(host: str) -> bool:
@@ -27,8 +28,6 @@ def windows_name(name: str) -> str:
 
 def message_rcode(message: str) -> str:
     """Read the response code from the header of a DNS message in base64."""
-    from binascii import a2b_base64
-
     try:
         header = a2b_base64(message[:12])
         rcode, answers = header[3] & 15, header[6] or header[7]

@@ -23,6 +23,11 @@ DIRECTIVES = (
     "#fields",
     "#types",
 )
+# For `tail -f`, which starts below the header. Newer releases and scripts add columns after these.
+STOCK_FIELDS = (
+    "ts uid id.orig_h id.orig_p id.resp_h id.resp_p proto trans_id rtt query qclass qclass_name qtype "
+    "qtype_name rcode rcode_name AA TC RD RA Z answers TTLs rejected"
+)
 
 
 class Header:
@@ -36,14 +41,14 @@ class Header:
         for directive in filter(line.startswith, DIRECTIVES):
             self.lines[directive] = line
         if line.startswith("#separator "):
-            spelled = line.removeprefix("#separator ").rstrip("\t")
+            spelled = line.removeprefix("#separator ").strip()
             separators = {f"\\x{code:02x}": chr(code) for code in range(128)}
             self.separator = separators.get(spelled.lower(), spelled or "\t")
             if len(encoded(self.separator)) != 1:
                 raise InputError(f"Zeek's separator must be one byte, not {spelled[:20]!r}")
 
     def values(self, directive: str, *default: str) -> tuple[str, ...]:
-        return tuple(self.lines.get(directive, "").split(self.separator)[1:]) or default
+        return tuple(self.lines.get(directive, "").rstrip(" ").split(self.separator)[1:]) or default
 
 
 def read_zeek(chunks: Chunks, job: Job) -> Iterator[Rows]:
@@ -60,13 +65,10 @@ def read_zeek(chunks: Chunks, job: Job) -> Iterator[Rows]:
 
 
 def read_rows(lines: Texts, line: int, header: Header, job: Job) -> Rows:
-    titles = header.values("#fields")
-    if not titles:
-        note_damage(job.tally, lines, line, "a row comes before the #fields line")
-        return Rows({"name": Texts.of([])})
+    titles = header.values("#fields", *STOCK_FIELDS.split())
     places = find_columns(titles, job.fields())
     cells, widths = split_cells(lines, ord(header.separator), list(places.values()))
-    whole = widths == len(titles)
+    whole = widths == len(titles) if "#fields" in header.lines else widths >= len(titles)
     note_damage(job.tally, lines.take(~whole), line, f"the row does not have {len(titles)} fields")
     absent = (*header.values("#unset_field", "-"), *header.values("#empty_field", "(empty)"))
     columns = {
