@@ -23,4 +23,6 @@ def require_extra(extra: str, *modules: str) -> None:
     """Name the command that installs `extra` unless all of its `modules` are there."""
     for module in modules:
         if find_spec(module) is None:
-            raise MissingExtraError(f'{module} is not installed: run pip install ".[{extra}]" in a clone of dga')
+            raise MissingExtraError(
+                f'{module} is not installed: run pip install ".[{extra}]" in a clone of dga'
+            )

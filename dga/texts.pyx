@@ -55,6 +55,21 @@ cdef class Texts:
             )
         return Texts(data, spans)
 
+    @staticmethod
+    def join(parts):
+        """Return the rows of several columns in one new buffer that holds nothing else."""
+        sizes = np.concatenate([np.zeros(0, np.int64), *[np.diff(part.spans).ravel() for part in parts]])
+        ends = np.cumsum(sizes)
+        data = PyBytes_FromStringAndSize(NULL, sizes.sum())
+        cdef char* out = PyBytes_AS_STRING(data)
+        cdef Texts column
+        cdef Py_ssize_t row
+        for column in parts:
+            for row in range(column.count):
+                memcpy(out, column.start(row), column.size(row))
+                out += column.size(row)
+        return Texts(data, np.column_stack([ends - sizes, ends]))
+
     def take(self, rows):
         """Return the rows that a slice, a mask or an index array picks. The buffer is shared."""
         return Texts(self.data, self.spans[rows])

@@ -1,1 +1,82 @@
-"""The command line."""
+"""The command line. Each command imports what it needs when it runs, so that start-up stays quick."""
+
+import os
+import sys
+import warnings
+from contextlib import suppress
+from importlib import import_module
+from typing import Annotated, NoReturn
+
+import typer
+
+import dga
+from dga.cli.options import say
+
+# Each is the name of a module here, and of the function in it.
+COMMANDS = ("score", "explain", "hunt", "train", "update", "evaluate", "study", "info", "serve")
+TROUBLE = 2
+INTERRUPTED = 130
+
+
+def show_version(asked: bool) -> None:
+    if asked:
+        print(f"dga {dga.__version__}")
+        raise typer.Exit
+
+
+def root(
+    version: Annotated[
+        bool, typer.Option("--version", help="Print the version.", callback=show_version, is_eager=True)
+    ] = False,
+) -> None:
+    """Detect algorithmically generated (DGA) domain names."""
+
+
+def build_app(wanted: str | None = None) -> typer.Typer:
+    """Return the application. If `wanted` is a command, the others are not even imported."""
+    app = typer.Typer(
+        callback=root,
+        epilog="Example: dga score domains.txt",
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    for name in [wanted] if wanted in COMMANDS else COMMANDS:
+        module = import_module(f"dga.cli.{name}")
+        app.command(name, epilog=f"Example: {module.EXAMPLE}")(getattr(module, str(name)))
+    if wanted not in COMMANDS:
+        app.add_typer(import_module("dga.cli.feeds").app, name="feeds")
+    return app
+
+
+def run(arguments: list[str]) -> int:
+    """Run a command and return its exit status."""
+    try:
+        try:
+            build_app(next(iter(arguments), None))(arguments, prog_name="dga")
+        finally:
+            sys.stdout.flush()
+    except SystemExit as stop:
+        closed_pipe = isinstance(stop.__context__, BrokenPipeError)  # typer turns that into status 1
+        return 0 if closed_pipe else int(stop.code or 0)
+    except BrokenPipeError:
+        return 0
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except MemoryError:
+        say("out of memory")
+    except (dga.DgaError, OSError) as error:
+        say(error)
+    return TROUBLE
+
+
+def main() -> NoReturn:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # no command gains from them, and they slow the start
+    warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
+    status = run(sys.argv[1:])
+    with suppress(OSError):
+        sys.stdout.flush()
+    # What could not be written is reported already. Python would try again at exit, and complain.
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    sys.exit(status)

@@ -14,6 +14,7 @@ import numpy as np
 from dga.errors import InputError
 from dga.readers import Batch, Records
 from dga.texts import encoded
+from dga.writers.escapes import inert
 
 if TYPE_CHECKING:
     from dga.results import Results
@@ -27,7 +28,6 @@ COLUMNS = {
     "dga_reason": "string",
 }
 ELASTIC_COLUMNS = {"ml_is_dga.malicious_prediction": "count", "ml_is_dga.malicious_probability": "double"}
-FORMULA_MARKS = ("=", "+", "-", "@")
 LINE_BREAK = re.compile(rb"[\r\n]\s*")
 
 
@@ -116,7 +116,7 @@ class Enricher:
         assert records.widths is not None
         delimiter, width, widths = records.delimiter, len(records.header), records.widths.tolist()
         for place, text, finding in entries:
-            cells = [f"'{cell}" if cell.startswith(FORMULA_MARKS) else cell for cell in self._cells(finding)]
+            cells = list(map(inert, self._cells(finding)))
             if 0 < width < widths[place]:  # our cells belong under their titles, so the surplus follows them
                 row = csv_cells(text, delimiter)
                 yield csv_line([*row[:width], *cells, *row[width:]], delimiter)

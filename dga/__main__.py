@@ -1,0 +1,3 @@
+from dga.cli import main
+
+main()

@@ -1,0 +1,98 @@
+"""`dga score`: a verdict for each name."""
+
+import os
+import sys
+from collections import Counter
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from dga import DEFAULT_FPR, InputError
+from dga.cli import options
+
+if TYPE_CHECKING:
+    from dga.readers import Batch
+    from dga.results import Results
+
+EXAMPLE = "dga score --only-dga --format jsonl dns.log.gz"
+
+
+def score(
+    files: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[FILE]...", help="Lists or DNS logs. Standard input by default."),
+    ] = None,
+    output_format: Annotated[
+        Literal["tsv", "csv", "jsonl", "table"] | None,
+        typer.Option("--format", help="By default a table on a terminal, and TSV in a pipe."),
+    ] = None,
+    only_dga: Annotated[bool, typer.Option("--only-dga", help="Print flagged names alone.")] = False,
+    fail_on_dga: Annotated[
+        bool, typer.Option("--fail-on-dga", help="Exit with 1 if a name is flagged.")
+    ] = False,
+    enrich: Annotated[
+        bool, typer.Option("--enrich", help="Pass CSV, Zeek or JSON records through, with the verdict added.")
+    ] = False,
+    elastic: Annotated[
+        bool, typer.Option("--elastic", help="Enrich, and add the ml_is_dga fields that Elastic's rules use.")
+    ] = False,
+    input_format: options.InputFormat = None,
+    field: options.Field = None,
+    model: options.ModelPath = None,
+    fpr: options.Fpr = DEFAULT_FPR,
+    allow: options.Allow = None,
+    established: options.Established = True,
+) -> None:
+    """Give each name in lists or DNS logs a score and a verdict."""
+    from dga.parallel import ordered_map, usable_threads
+    from dga.readers import Reader
+    from dga.writers.rows import LINES, Table
+
+    enricher = None
+    if enrich or elastic:
+        from dga.writers.enrich import Enricher
+
+        if output_format:
+            raise InputError("--enrich keeps the input's own format: leave out --format")
+        enricher = Enricher(elastic, only_dga)
+    on_terminal = sys.stdout.isatty()
+    writer = LINES.get(output_format or ("table" if on_terminal else "tsv")) or Table(
+        colour=on_terminal and not os.environ.get("NO_COLOR")
+    )
+    detector = options.open_detector(model, fpr, allow, established)
+
+    def work(batch: "Batch") -> tuple["Batch", "Results", bytes]:
+        results = detector.score_block(batch.names)
+        if enricher:  # it writes a header once, so it runs in order, below
+            return batch, results, b""
+        return batch, results, writer.render(results.take(results.is_dga) if only_dga else results)
+
+    verdicts: Counter[str] = Counter()
+    header = b"" if enricher else writer.header
+    failed = False
+    for path in options.input_files(files):
+        reader = Reader(path, input_format, field, records=bool(enricher))
+        try:
+            for batch, results, rows in ordered_map(work, reader, usable_threads()):
+                write(header + (enricher.render(batch, results) if enricher else rows))
+                header = b""
+                verdicts += results.counts()
+        except (InputError, OSError) as error:
+            if isinstance(error, OSError) and not error.filename:  # the output's fault: no use going on
+                raise
+            options.say(error)
+            failed = True
+        options.report_damage(reader)
+    if not failed:
+        write(header)
+    if verdicts and sys.stderr.isatty():
+        counts = ", ".join(f"{count:,} {verdict}" for verdict, count in verdicts.most_common())
+        options.say(f"{verdicts.total():,} scored at a false-positive rate of {fpr:g}: {counts}")
+    raise typer.Exit(2 if failed else int(fail_on_dga and verdicts["dga"] > 0))
+
+
+def write(data: bytes) -> None:
+    view = memoryview(data)
+    while view:  # an unbuffered stream, as under PYTHONUNBUFFERED, may take only a part
+        view = view[sys.stdout.buffer.write(view) :]
+    sys.stdout.buffer.flush()

@@ -1,0 +1,126 @@
+"""The library's front door."""
+
+import warnings
+from collections.abc import Callable, Iterable
+from functools import cache, partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dga import DEFAULT_FPR
+from dga.columns import blocks_of
+from dga.errors import InputError
+from dga.files import StrPath
+from dga.fingerprints import build_table, fingerprints
+from dga.model import Model, load_model
+from dga.names import host_of
+from dga.parallel import ordered_map, usable_threads
+from dga.results import Result, Results, result_of, rulings_for
+from dga.scorer import Scorer
+from dga.segmenter import Word
+from dga.texts import Texts
+
+if TYPE_CHECKING:
+    from dga.explain import Explanation
+
+
+class UnmeasuredRateWarning(UserWarning):
+    """The model was calibrated on too few names to promise the false-positive rate asked for."""
+
+
+class Detector:
+    """Scores domain names. One detector can be shared between threads, and pickled for worker pools.
+
+    `model` is a model file, by default the one that DGA_MODEL names or else the shipped one. `fpr` is the
+    share of never-seen benign names to flag. `allow` lists names and zones that are always benign, with all
+    that lies under them. `established=False` scores well-known names like any other. `threads` caps those
+    that a large batch uses.
+    """
+
+    def __init__(
+        self,
+        model: StrPath | Model | None = None,
+        fpr: float = DEFAULT_FPR,
+        allow: Iterable[str] = (),
+        *,
+        established: bool = True,
+        threads: int | None = None,
+    ) -> None:
+        if not 0 < fpr < 1:
+            raise InputError(f"the false-positive rate must lie between 0 and 1, such as 0.001, not {fpr}")
+        self.model = load_model(model)
+        self.fpr = fpr
+        self.allow = tuple(filter(None, map(allowed_zone, [allow] if isinstance(allow, str) else allow)))
+        self.established = established
+        self.threads = threads
+        if caveat := self.model.caveat(fpr):
+            warnings.warn(f"the model's {caveat}", UnmeasuredRateWarning, stacklevel=2)
+        known = self.model.arrays["established"] if established else build_table([])
+        allowed = build_table(fingerprints(Texts.of(self.allow))) if self.allow else None
+        self._scorer = Scorer(self.model.arrays, self.model.threshold(fpr), known, allowed)
+        self._rulings = rulings_for(self.model.families)
+
+    def score(self, name: str) -> Result:
+        """Score one name, URL or e-mail address. A malformed one gets the verdict "invalid"."""
+        domain, millionths, outcome = self._scorer.score(name)
+        return result_of(name, domain, millionths, self._rulings[outcome])
+
+    def score_many(self, names: Iterable[str | None]) -> Results:
+        """Score an iterable, or a pandas, Polars or Arrow column, without the GIL. A null is "invalid"."""
+        parts = list(ordered_map(self.score_block, blocks_of(names), self.threads or usable_threads()))
+        if len(parts) == 1:
+            return parts[0]
+        return self._results(
+            Texts.join([part.names for part in parts]),
+            np.concatenate([part.millionths for part in parts]),
+            np.concatenate([part.outcomes for part in parts]),
+        )
+
+    def score_block(self, names: Texts) -> Results:
+        """Score one of a `Reader`'s batches on the calling thread."""
+        return self._results(names, *self._scorer.score_many(names))
+
+    def segment(self, label: str) -> list[Word]:
+        """Cut a label into the words with the lowest total entropy."""
+        return self._scorer.featurizer.segmenter.cut(label)
+
+    def features(self, names: Iterable[str | None]) -> NDArray[np.float32]:
+        """Return a row of `dga.FEATURES` for each name, or of NaN for a skipped or invalid one."""
+        threads = self.threads or usable_threads()
+        return np.concatenate(list(ordered_map(self._scorer.featurizer.features, blocks_of(names), threads)))
+
+    def explain(self, name: str) -> "Explanation":
+        """Return a name's words, the features that moved its score, and the families that fit it."""
+        from dga.explain import explain
+
+        return explain(self.model, self.score(name))
+
+    def _results(self, names: Texts, millionths: NDArray[np.int32], outcomes: NDArray[np.int16]) -> Results:
+        return Results(names, millionths, outcomes, self._rulings, self._scorer.featurizer.parser)
+
+    def __reduce__(self) -> tuple[Callable[..., "Detector"], tuple[Model, float, tuple[str, ...]]]:
+        rebuild = partial(Detector, established=self.established, threads=self.threads)
+        return rebuild, (self.model, self.fpr, self.allow)
+
+
+def allowed_zone(entry: str) -> str | None:
+    try:
+        return host_of(entry.strip().removeprefix("."))
+    except ValueError as error:
+        raise InputError(f"cannot allow {entry!r}: {error}") from error
+
+
+@cache
+def default_detector() -> Detector:
+    return Detector()
+
+
+def score(name: str) -> Result:
+    """Score one name with the default model and settings."""
+    return default_detector().score(name)
+
+
+def segment(label: str) -> list[Word]:
+    """Cut a label into words, with the default model's dictionary."""
+    return default_detector().segment(label)

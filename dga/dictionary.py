@@ -1,0 +1,42 @@
+"""The multilingual word lists, and their compiled form."""
+
+from collections import Counter
+from collections.abc import Mapping
+from functools import cache
+from importlib.resources import files
+
+import marisa_trie
+import numpy as np
+from numpy.typing import NDArray
+
+from dga.segmenter import word_entropies
+from dga.trie import MAX_RARITY, build_trie
+
+COMMONEST_ZIPF = 7.6
+ZIPF_STEP = 0.4
+OWN_WORD_ZIPF = 4.5
+
+
+@cache
+def entries() -> marisa_trie.Trie:
+    """Return the shipped lists. A key is a word, its Zipf frequency and its languages, parted by spaces."""
+    return marisa_trie.Trie().frombytes(files("dga.dictionaries").joinpath("words.marisa").read_bytes())
+
+
+def frequencies() -> dict[str, float]:
+    return {word: float(zipf) for word, zipf, *_ in map(str.split, entries())}
+
+
+def languages(word: str) -> list[str]:
+    """Return the codes of the languages that have `word`, commonest use first."""
+    return [code for entry in entries().keys(f"{word} ") for code in entry.split()[2:]]
+
+
+def compile_words(zipfs: Mapping[str, float]) -> tuple[NDArray[np.uint32], NDArray[np.float64]]:
+    """Return the trie and the entropies that a `Segmenter` takes."""
+    rarities = {
+        word: min(max(round((COMMONEST_ZIPF - zipf) / ZIPF_STEP), 1), MAX_RARITY)
+        for word, zipf in zipfs.items()
+    }
+    sizes = Counter(map(len, zipfs))
+    return build_trie(rarities), np.array(word_entropies([sizes[size] for size in range(64)]))

@@ -1,0 +1,95 @@
+"""Why a name got its score."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dga.dictionary import languages
+from dga.features import FEATURES
+from dga.model import UNKNOWN_FAMILY, Model
+from dga.results import Result
+from dga.texts import Texts
+
+ORDERS = 100  # in which features are switched on
+LIKELY_FAMILIES = 3
+WORDS_WEIGHT = 0.25
+
+
+@dataclass(frozen=True)
+class Piece:
+    text: str
+    entropy: float
+    languages: list[str]  # empty for a character that is in no word
+
+
+@dataclass(frozen=True)
+class Effect:
+    feature: str
+    value: float
+    typical: float  # the median of benign names
+    effect: float  # on the log-odds of DGA
+
+
+@dataclass(frozen=True)
+class Candidate:
+    family: str
+    share: float  # of the likelihood of all profiles and of benign names
+
+
+@dataclass(frozen=True)
+class Explanation:
+    result: Result
+    label: str | None = None
+    suffix: str | None = None
+    words: list[Piece] = field(default_factory=list)
+    word_entropy: float | None = None
+    metric_entropy: float | None = None
+    effects: list[Effect] = field(default_factory=list)  # the largest first
+    families: list[Candidate] = field(default_factory=list)
+
+
+def explain(model: Model, result: Result) -> Explanation:
+    if result.domain is None:
+        return Explanation(result)
+    label, _, suffix = result.domain.partition(".")
+    featurizer = model.scorer.featurizer
+    name = Texts.of([result.domain])
+    values = featurizer.features(name)[0]
+    words = [
+        Piece(word.text, word.entropy, (languages(word.text) or ["own"]) if word.matched else [])
+        for word in featurizer.segmenter.cut(label)
+    ]
+    entropies = (float(values[FEATURES.index(feature)]) for feature in ("word_entropy", "metric_entropy"))
+    return Explanation(
+        result,
+        label,
+        suffix,
+        words,
+        next(entropies),
+        next(entropies),
+        effects=[] if result.reason else effects(model, values),  # a list settled it, not the features
+        families=likely_families(model, name) if result.is_dga else [],
+    )
+
+
+def effects(model: Model, values: NDArray[np.float32]) -> list[Effect]:
+    """Estimate Shapley values: they add up to the distance, in log-odds, from a typical benign name."""
+    typical = model.arrays["typical_features"]
+    turns = np.random.default_rng(0).random((ORDERS, len(FEATURES))).argsort()
+    switched_on = turns[:, None, :] < np.arange(len(FEATURES) + 1)[:, None]
+    mixtures = np.where(switched_on, values, typical).astype(np.float32).reshape(-1, len(FEATURES))
+    steps = np.diff(model.scorer.logits(mixtures).reshape(ORDERS, -1))
+    shares = np.take_along_axis(steps, turns, axis=1).mean(0)
+    found = map(Effect, FEATURES, values.tolist(), typical.tolist(), shares.tolist())
+    return sorted(found, key=lambda effect: -abs(effect.effect))
+
+
+def likely_families(model: Model, name: Texts) -> list[Candidate]:
+    letters, words = model.scorer.featurizer.family_fits(name)[0, :, : len(model.families)].astype(float)
+    fits = letters + WORDS_WEIGHT * words
+    odds = np.exp(fits - np.logaddexp.reduce(fits, initial=0))
+    shares = {family: float(odds[np.equal(model.families, family)].sum()) for family in model.families}
+    shares[UNKNOWN_FAMILY] = shares.get(UNKNOWN_FAMILY, 0) + max(1 - float(odds.sum()), 0)
+    ranked = sorted(shares, key=lambda family: -shares[family])[:LIKELY_FAMILIES]
+    return [Candidate(family, shares[family]) for family in ranked if shares[family] >= 0.01]

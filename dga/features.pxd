@@ -1,0 +1,69 @@
+cimport cython
+from libc.stdint cimport int8_t, int16_t, uint8_t, uint16_t
+
+from dga.names cimport Name, NameParser
+from dga.segmenter cimport Segmenter
+from dga.tokens cimport Spelling
+
+cdef enum Feature:  # in the order of FEATURES
+    LENGTH
+    DIGITS
+    SUFFIX
+    SUFFIX_USE
+    LETTERS_MEAN
+    LETTERS_WORST
+    LETTERS_TOTAL
+    GRAM_SCORE
+    QUICK_FEATURES
+    WORD_ENTROPY = QUICK_FEATURES
+    METRIC_ENTROPY
+    MATCHED_SHARE
+    WORDS
+    LONGEST_WORD
+    WORD_RARITY
+    RARITY_RATE
+    STRAYS
+    HYPHENS
+    VOWEL_SHARE
+    CONSONANT_RUN
+    HEX_SHARE
+    DISTINCT_SHARE
+    DIGIT_SWITCHES
+    FAMILY_LETTERS
+    FAMILY_LETTERS_SUFFIX
+    FAMILY_WORDS
+    FAMILY_WORDS_SUFFIX
+    FEATURE_COUNT
+
+cdef enum:
+    MAX_PROFILES = 256
+    LANES = 16  # profiles are added this many at a time
+
+cdef struct Evidence:
+    float features[FEATURE_COUNT + 1]  # the trees keep the last for themselves
+    Spelling spelling
+    int benign_fit
+    # How much better than benign names each family explains the name, in table units.
+    int16_t by_letters[MAX_PROFILES]
+    int16_t by_words[MAX_PROFILES]
+
+
+cdef inline int family_fit(const Evidence* evidence, int profile) noexcept nogil:
+    """Weigh the two views of a family. Words overlap the letters that spell them, so they count less."""
+    return 4 * evidence.by_letters[profile] + evidence.by_words[profile]
+
+
+@cython.final
+cdef class Featurizer:
+    cdef readonly NameParser parser
+    cdef readonly Segmenter segmenter
+    cdef readonly int width
+    cdef readonly int trained  # later profiles were taught by an update, and the trees never see them
+    cdef const int8_t[:, ::1] quads
+    cdef const int8_t[::1] long_grams
+    cdef const float[:, ::1] suffixes
+    cdef const uint16_t[::1] word_rows
+    cdef const uint8_t[:, ::1] profiles
+
+    cdef void glance(self, const Name* name, Evidence* evidence) noexcept nogil
+    cdef void study(self, const Name* name, Evidence* evidence) noexcept nogil

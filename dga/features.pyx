@@ -1,0 +1,273 @@
+"""What the trees see of a name. Training and scoring both come here."""
+
+cimport cython
+from libc.math cimport NAN
+from libc.stdint cimport INT16_MIN, uint64_t
+
+from dga.names cimport MAX_LABEL, SCORED, label_of
+from dga.segmenter cimport Cuts, Match, bits
+from dga.texts cimport Texts
+from dga.tokens cimport (
+    LENGTH_ROWS,
+    LONG_GRAM_BITS,
+    QUADS,
+    SUFFIX_BITS,
+    SUFFIX_ROWS,
+    SYMBOLS,
+    UNITS_PER_NAT,
+    WORD_COUNT_ROWS,
+    WORD_ROWS,
+    long_gram_token,
+    pair_token,
+    quad_token,
+    spell,
+    word_token,
+)
+
+import numpy as np
+
+FEATURES = (
+    "length",
+    "digits",
+    "suffix",
+    "suffix_use",
+    "letters_mean",
+    "letters_worst",
+    "letters_total",
+    "gram_score",
+    "word_entropy",
+    "metric_entropy",
+    "matched_share",
+    "words",
+    "longest_word",
+    "word_rarity",
+    "rarity_rate",
+    "strays",
+    "hyphens",
+    "vowel_share",
+    "consonant_run",
+    "hex_share",
+    "distinct_share",
+    "digit_switches",
+    "family_letters",
+    "family_letters_suffix",
+    "family_words",
+    "family_words_suffix",
+)
+QUICK_FEATURE_COUNT = QUICK_FEATURES
+PROFILE_LIMIT = MAX_PROFILES
+PROFILE_LANES = LANES
+
+cdef float NATS = 1.0 / <int>UNITS_PER_NAT
+
+cdef enum:
+    IS_VOWEL = 1
+    IS_CONSONANT = 2
+    IS_DIGIT = 4
+    IS_HEX = 8
+
+cdef uint8_t KINDS[256]
+for kind, characters in (
+    (IS_VOWEL, "aeiou"),
+    (IS_CONSONANT, "bcdfghjklmnpqrstvwxz"),
+    (IS_DIGIT, "0123456789"),
+    (IS_HEX, "0123456789abcdef"),
+):
+    for character in characters:
+        KINDS[ord(character)] |= kind
+
+
+@cython.final
+cdef class Featurizer:
+    """Computes FEATURES from a mapping of the arrays that docs/model-file.md describes."""
+
+    def __cinit__(self, tables):
+        self.parser = NameParser(tables["suffix_rules"])
+        self.segmenter = Segmenter(tables["trie"], tables["word_entropies"])
+        self.quads = tables["quads"]
+        self.long_grams = tables["long_grams"]
+        self.suffixes = tables["suffixes"]
+        self.word_rows = tables["word_rows"]
+        self.profiles = tables["profiles"]
+        self.width = self.profiles.shape[1]
+        self.trained = tables["trained_profiles"].item()
+        if not (
+            tables["quads"].shape == (QUADS, 2)
+            and len(self.long_grams) == 1 << LONG_GRAM_BITS
+            and tables["suffixes"].shape == (1 << SUFFIX_BITS, 2)
+            and np.isfinite(tables["suffixes"]).all()
+            and len(self.word_rows) == SYMBOLS + len(tables["trie"])
+            and WORD_ROWS + int(tables["word_rows"].max()) < len(self.profiles)
+            and 0 < self.trained <= self.width <= MAX_PROFILES
+            and self.width % LANES == 0
+        ):
+            raise ValueError("the feature tables do not fit together")
+
+    cdef void glance(self, const Name* name, Evidence* evidence) noexcept nogil:
+        """Fill in the quick features, which need no words."""
+        cdef Spelling* spelling = &evidence.spelling
+        spell(name, spelling)
+        cdef const uint8_t* label = label_of(name)
+        cdef const int8_t* quads = &self.quads[0, 0]
+        cdef const int8_t* long_grams = &self.long_grams[0]
+        cdef const int8_t* quad
+        cdef int at, fit = 0, worst = 127, weight = 0, digits = 0
+        for at in range(spelling.size + 1):
+            quad = quads + 2 * quad_token(spelling, at)
+            fit += quad[0]
+            worst = min(worst, <int>quad[0])
+            weight += quad[1] + long_grams[long_gram_token(spelling, at)]
+            digits += KINDS[label[at]] & IS_DIGIT != 0
+        evidence.benign_fit = fit
+        cdef float* features = evidence.features
+        features[<int>LENGTH] = spelling.size
+        features[<int>DIGITS] = digits
+        features[<int>SUFFIX] = self.suffixes[spelling.suffix, 0]
+        features[<int>SUFFIX_USE] = self.suffixes[spelling.suffix, 1]
+        features[<int>LETTERS_MEAN] = fit * NATS / (spelling.size + 1)
+        features[<int>LETTERS_WORST] = worst * NATS
+        features[<int>LETTERS_TOTAL] = fit * NATS
+        features[<int>GRAM_SCORE] = weight * NATS
+
+    cdef void study(self, const Name* name, Evidence* evidence) noexcept nogil:
+        """Fill in the rest, after `glance`."""
+        cdef const Spelling* spelling = &evidence.spelling
+        cdef const uint8_t* label = label_of(name)
+        cdef const uint8_t* profiles = &self.profiles[0, 0]
+        cdef const uint8_t* rows[MAX_LABEL + 1]
+        cdef const uint8_t* suffix = profiles + (SUFFIX_ROWS + spelling.suffix) * self.width
+        cdef float* features = evidence.features
+        cdef int at, size = spelling.size, words = 0, strays = 0
+
+        for at in range(size):
+            rows[at] = profiles + pair_token(spelling, at) * self.width
+        rows[size] = profiles + (LENGTH_ROWS + size) * self.width
+        add_rows(rows, size + 1, self.width, -evidence.benign_fit, evidence.by_letters)
+        features[<int>FAMILY_LETTERS] = best_of(evidence.by_letters, self.trained)
+        add_row(suffix, self.width, evidence.by_letters)
+        features[<int>FAMILY_LETTERS_SUFFIX] = best_of(evidence.by_letters, self.trained)
+
+        cdef Cuts cuts
+        cdef Match word
+        self.segmenter.search(label, size, &cuts)
+        describe_shape(label, size, features)
+        describe_cut(&cuts, size, features)
+
+        at = 0
+        while at < size:
+            word = cuts.by_frequency[at]
+            rows[words] = profiles + (WORD_ROWS + self.word_rows[word_token(spelling, at, word)]) * self.width
+            strays += word.slot == 0
+            at += word.size
+            words += 1
+        rows[words] = profiles + (WORD_COUNT_ROWS + words) * self.width
+        add_rows(rows, words + 1, self.width, 0, evidence.by_words)
+        features[<int>FAMILY_WORDS] = best_of(evidence.by_words, self.trained)
+        add_row(suffix, self.width, evidence.by_words)
+        features[<int>FAMILY_WORDS_SUFFIX] = best_of(evidence.by_words, self.trained)
+        features[<int>WORD_RARITY] = cuts.cost[0]
+        features[<int>RARITY_RATE] = <float>cuts.cost[0] / size
+        features[<int>STRAYS] = strays - features[<int>HYPHENS]
+
+    def features(self, Texts names not None):
+        """Return a row of FEATURES for each name, or of NaN if it cannot be scored."""
+        matrix = np.full((names.count, FEATURE_COUNT), NAN, np.float32)
+        cdef float[:, ::1] out = matrix
+        cdef Py_ssize_t row
+        cdef int column
+        cdef Name name
+        cdef Evidence evidence
+        with nogil:
+            for row in range(names.count):
+                if self.parser.parse(names.start(row), names.size(row), &name) == SCORED:
+                    self.glance(&name, &evidence)
+                    self.study(&name, &evidence)
+                    for column in range(<int>FEATURE_COUNT):
+                        out[row, column] = evidence.features[column]
+        return matrix
+
+    def family_fits(self, Texts names not None):
+        """Return each name's log-likelihood ratios against benign, by letters and by words, per profile."""
+        fits = np.full((names.count, 2, self.width), NAN, np.float32)
+        cdef float[:, :, ::1] out = fits
+        cdef Py_ssize_t row
+        cdef int column
+        cdef Name name
+        cdef Evidence evidence
+        with nogil:
+            for row in range(names.count):
+                if self.parser.parse(names.start(row), names.size(row), &name) == SCORED:
+                    self.glance(&name, &evidence)
+                    self.study(&name, &evidence)
+                    for column in range(self.width):
+                        out[row, 0, column] = evidence.by_letters[column] * NATS
+                        out[row, 1, column] = evidence.by_words[column] * NATS
+        return fits
+
+
+cdef inline void describe_shape(const uint8_t* label, int size, float* features) noexcept nogil:
+    cdef int at, vowels = 0, hexes = 0, hyphens = 0, switches = 0, distinct = 0, run = 0, longest_run = 0
+    cdef uint8_t kind, previous = KINDS[label[0]]
+    cdef uint64_t seen = 0, bit
+    for at in range(size):
+        kind = KINDS[label[at]]
+        vowels += kind & IS_VOWEL
+        hexes += kind & IS_HEX != 0
+        hyphens += label[at] == c'-'
+        switches += (kind ^ previous) & IS_DIGIT != 0
+        run = (run + 1) * (kind & IS_CONSONANT != 0)
+        longest_run = max(longest_run, run)
+        bit = 1ULL << (label[at] - 64 * (label[at] > 64))
+        distinct += seen & bit == 0
+        seen |= bit
+        previous = kind
+    features[<int>HYPHENS] = hyphens
+    features[<int>VOWEL_SHARE] = <float>vowels / size
+    features[<int>CONSONANT_RUN] = longest_run
+    features[<int>HEX_SHARE] = <float>hexes / size
+    features[<int>DISTINCT_SHARE] = <float>distinct / size
+    features[<int>DIGIT_SWITCHES] = switches
+
+
+cdef inline void describe_cut(const Cuts* cuts, int size, float* features) noexcept nogil:
+    cdef int at = 0, words = -<int>features[<int>HYPHENS], letters = max(size + words, 1), matched = 0, longest = 0
+    cdef Match word
+    while at < size:
+        word = cuts.by_entropy[at]
+        matched += word.size * (word.slot != 0)
+        longest = max(longest, <int>word.size)
+        at += word.size
+        words += 1
+    features[<int>WORD_ENTROPY] = bits(cuts.entropy[0])
+    features[<int>METRIC_ENTROPY] = bits(cuts.entropy[0]) * words / letters
+    features[<int>MATCHED_SHARE] = <float>matched / letters
+    features[<int>WORDS] = words
+    features[<int>LONGEST_WORD] = longest
+
+
+cdef inline void add_rows(const uint8_t** rows, int count, int width, int start, int16_t* sums) noexcept nogil:
+    """Sum profile rows, whose entries are stored 128 too high. The fixed inner loops become vector code."""
+    cdef int16_t lanes[LANES]
+    cdef int block, lane, row
+    for block in range(width // LANES):
+        for lane in range(LANES):
+            lanes[lane] = start - 128 * count
+        for row in range(count):
+            for lane in range(LANES):
+                lanes[lane] += rows[row][block * LANES + lane]
+        for lane in range(LANES):
+            sums[block * LANES + lane] = lanes[lane]
+
+
+cdef inline float best_of(const int16_t* sums, int width) noexcept nogil:
+    cdef int16_t best = INT16_MIN
+    cdef int column
+    for column in range(width):
+        best = max(best, sums[column])
+    return best * NATS
+
+
+cdef inline void add_row(const uint8_t* row, int width, int16_t* sums) noexcept nogil:
+    cdef int column
+    for column in range(width):
+        sums[column] += row[column] - 128

@@ -1,0 +1,127 @@
+"""What scoring returns: one result, or columns of them."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, NamedTuple, TypeVar, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dga.model import UNKNOWN_FAMILY
+from dga.names import REASONS, VERDICTS, NameParser
+from dga.scorer import FIRST_FLAGGED, SCORE_UNITS
+from dga.texts import Texts
+
+Verdict = Literal["dga", "benign", "skipped", "invalid"]
+Value = TypeVar("Value")
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    name: str
+    """As it was given."""
+    domain: str | None
+    """The registrable domain, in lower-case punycode. None for a skipped or invalid name."""
+    score: float | None
+    """From 0 to 1, to six decimals. None for a skipped or invalid name."""
+    verdict: Verdict
+    family: str | None
+    """For a flagged name, the family that fits best, or "unknown"."""
+    reason: str | None
+    """Why the model was not asked: the name is established, allowed, skipped or invalid."""
+
+    @property
+    def is_dga(self) -> bool:
+        return self.verdict == "dga"
+
+
+class Ruling(NamedTuple):
+    """What one of the kernel's outcome numbers stands for."""
+
+    verdict: Verdict
+    family: str | None
+    reason: str | None
+
+
+def rulings_for(families: Sequence[str]) -> tuple[Ruling, ...]:
+    unflagged = [
+        Ruling(cast(Verdict, verdict), None, why) for verdict, why in zip(VERDICTS, REASONS, strict=True)
+    ]
+    return (*unflagged, *(Ruling("dga", family, None) for family in [UNKNOWN_FAMILY, *families]))
+
+
+def result_of(name: str, domain: str | None, millionths: int, ruling: Ruling) -> Result:
+    return Result(name, domain, millionths / SCORE_UNITS if domain else None, *ruling)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Results:
+    """Results in columns, in the order of the names. Indexing and iteration give `Result`s."""
+
+    names: Texts
+    millionths: NDArray[np.int32]
+    outcomes: NDArray[np.int16]
+    rulings: tuple[Ruling, ...]
+    parser: NameParser
+
+    @cached_property
+    def scores(self) -> NDArray[np.float64]:
+        """NaN for a skipped or invalid name."""
+        return np.where(self.millionths < 0, np.nan, self.millionths / SCORE_UNITS)
+
+    @cached_property
+    def is_dga(self) -> NDArray[np.bool_]:
+        return self.outcomes >= FIRST_FLAGGED
+
+    @cached_property
+    def domain_texts(self) -> Texts:
+        """`domains` with no Python object per name. Empty for a skipped or invalid name."""
+        return self.parser.split(self.names)[0]
+
+    @cached_property
+    def domains(self) -> list[str | None]:
+        return [domain or None for domain in self.domain_texts]
+
+    @cached_property
+    def verdicts(self) -> list[Verdict]:
+        return self._column([ruling.verdict for ruling in self.rulings])
+
+    @cached_property
+    def families(self) -> list[str | None]:
+        return self._column([ruling.family for ruling in self.rulings])
+
+    @cached_property
+    def reasons(self) -> list[str | None]:
+        return self._column([ruling.reason for ruling in self.rulings])
+
+    def counts(self) -> Counter[str]:
+        """Return how many names got each verdict."""
+        counts: Counter[str] = Counter()
+        for ruling, count in zip(self.rulings, np.bincount(self.outcomes).tolist(), strict=False):
+            counts[ruling.verdict] += count
+        return +counts
+
+    def take(self, rows: slice | NDArray[np.bool_] | NDArray[np.intp]) -> "Results":
+        """Return the results that a slice, a mask or an index array picks."""
+        return Results(
+            self.names.take(rows), self.millionths[rows], self.outcomes[rows], self.rulings, self.parser
+        )
+
+    def __len__(self) -> int:
+        return len(self.outcomes)
+
+    def __getitem__(self, row: int) -> Result:
+        ruling = self.rulings[self.outcomes[row]]
+        return result_of(self.names[row], self.domain_texts[row] or None, int(self.millionths[row]), ruling)
+
+    def __iter__(self) -> Iterator[Result]:
+        rulings = self._column(list(self.rulings))
+        return map(result_of, self.names, self.domains, self.millionths.tolist(), rulings)
+
+    def __repr__(self) -> str:
+        return f"<Results: {len(self):,} names, {self.is_dga.sum():,} flagged>"
+
+    def _column(self, values: list[Value]) -> list[Value]:
+        return list(map(values.__getitem__, self.outcomes.tolist()))

@@ -1,0 +1,28 @@
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dga.features import Featurizer
+from dga.texts import Texts
+from dga.trees import Ensemble
+
+SCORE_UNITS: int
+FIRST_FLAGGED: int
+
+class Scorer:
+    featurizer: Featurizer
+    ensemble: Ensemble
+    def __init__(
+        self,
+        arrays: Mapping[str, NDArray[Any]],
+        threshold: int,
+        known: NDArray[np.uint64],
+        allowed: NDArray[np.uint64] | None = None,
+    ) -> None: ...
+    def score(self, text: str) -> tuple[str | None, int, int]: ...
+    def score_many(self, names: Texts) -> tuple[NDArray[np.int32], NDArray[np.int16]]: ...
+    def logits(self, matrix: NDArray[np.float32]) -> NDArray[np.float64]: ...
+
+def to_score(logit: float) -> int: ...

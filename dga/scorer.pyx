@@ -1,0 +1,179 @@
+"""The one scoring path: from a name as written to its score and outcome, without the GIL."""
+
+cimport cython
+from libc.math cimport exp, log, log1p
+from libc.stdint cimport int16_t, int32_t, uint8_t
+
+from dga.features cimport FEATURE_COUNT, Evidence, Featurizer, family_fit
+from dga.fingerprints cimport Table, flags_of, view_table
+from dga.names cimport ALLOWED, ESTABLISHED, SCORED, STATUS_COUNT, Name, Status, label_of
+from dga.texts cimport Texts
+from dga.tokens cimport UNITS_PER_NAT
+from dga.trees cimport Ensemble
+
+import numpy as np
+
+from dga.texts import encoded
+
+cdef enum:
+    MILLION = 1_000_000  # scores are whole millionths, so every interface prints and compares the same
+    NO_SCORE = -1
+    # An outcome is a Status, or says that the name is flagged: as no known family, or as a profile's.
+    FLAGGED = STATUS_COUNT
+    # A family is named only if it explains the name better than benign names do.
+    LEAST_FAMILY_FIT = 0
+
+cdef enum:  # the columns of `lessons`
+    SIGN
+    LETTERS_WEIGHT
+    WORDS_WEIGHT
+    BASE_WEIGHT
+    BIAS
+    LESSON_COLUMNS
+
+SCORE_UNITS = MILLION
+FIRST_FLAGGED = FLAGGED
+cdef double KNEE = 3
+
+cdef struct Judgement:
+    int32_t score
+    int16_t outcome
+
+
+@cython.final
+cdef class Scorer:
+    """Flags the names whose score, in millionths, is above `threshold`. `known` and `allowed` are tables."""
+
+    cdef readonly Featurizer featurizer
+    cdef readonly Ensemble ensemble
+    cdef float gate_cut
+    cdef const float[:, ::1] lessons
+    cdef int32_t threshold
+    cdef object tables  # keeps alive what the two below point into
+    cdef Table known
+    cdef Table allowed
+    cdef bint allows_any
+
+    def __cinit__(self, arrays, int threshold, known, allowed=None):
+        self.featurizer = Featurizer(arrays)
+        self.ensemble = Ensemble(arrays)
+        self.gate_cut = arrays["gate_cut"].item()
+        self.lessons = arrays["lessons"]
+        self.threshold = threshold
+        self.tables = known, allowed
+        self.known = view_table(known)
+        self.allows_any = allowed is not None
+        if self.allows_any:
+            self.allowed = view_table(allowed)
+        if not (
+            self.lessons.shape[1] == LESSON_COLUMNS
+            and self.featurizer.trained + len(self.lessons) <= self.featurizer.width
+            and np.isfinite(self.lessons).all()
+        ):
+            raise ValueError("the lessons do not fit the profiles")
+
+    def score(self, text):
+        """Return one name's registrable domain or None, its score and its outcome."""
+        cdef bytes raw = encoded(text)
+        cdef Name name
+        cdef Judgement judgement = self.judge(<const uint8_t*>raw, len(raw), &name)
+        if judgement.score == NO_SCORE:
+            return None, judgement.score, judgement.outcome
+        domain = label_of(&name)[:name.size - name.starts[name.scored]].decode("ascii")
+        return domain, judgement.score, judgement.outcome
+
+    def score_many(self, Texts names not None):
+        """Return each name's score and outcome."""
+        scores, outcomes = np.empty(names.count, np.int32), np.empty(names.count, np.int16)
+        cdef int32_t[::1] score = scores
+        cdef int16_t[::1] outcome = outcomes
+        cdef Py_ssize_t row
+        cdef Name name
+        cdef Judgement judgement
+        with nogil:
+            for row in range(names.count):
+                judgement = self.judge(names.start(row), names.size(row), &name)
+                score[row], outcome[row] = judgement.score, judgement.outcome
+        return scores, outcomes
+
+    def logits(self, const float[:, :] matrix not None):
+        """Return the log-odds of DGA for each row of features, before any lesson."""
+        if matrix.shape[1] != FEATURE_COUNT:
+            raise ValueError(f"expected {FEATURE_COUNT} features")
+        logits = np.empty(matrix.shape[0])
+        cdef double[::1] out = logits
+        cdef float features[FEATURE_COUNT + 1]
+        cdef Py_ssize_t row
+        cdef int column
+        with nogil:
+            for row in range(matrix.shape[0]):
+                for column in range(<int>FEATURE_COUNT):
+                    features[column] = matrix[row, column]
+                out[row] = self.base_logit(self.ensemble.gate(features), features)
+        return logits
+
+    cdef Judgement judge(self, const uint8_t* text, Py_ssize_t size, Name* name) noexcept nogil:
+        cdef Status status = self.featurizer.parser.parse(text, size, name)
+        if status != SCORED:
+            return Judgement(NO_SCORE, status)
+        cdef int depth
+        for depth in range(name.labels if self.allows_any else 0):
+            if flags_of(&self.allowed, name.zones[depth]):
+                return Judgement(0, ALLOWED)
+        if flags_of(&self.known, name.zones[name.scored]):
+            return Judgement(0, ESTABLISHED)
+
+        cdef Evidence evidence
+        self.featurizer.glance(name, &evidence)
+        cdef float chance = self.ensemble.gate(evidence.features)
+        cdef bint studied = chance >= self.gate_cut or self.lessons.shape[0] > 0
+        if studied:
+            self.featurizer.study(name, &evidence)
+        cdef int profile = -1
+        cdef double logit = self.base_logit(chance, evidence.features)
+        cdef int32_t score = to_score(self.with_lessons(logit, &evidence, &profile))
+        if score <= self.threshold:
+            return Judgement(score, SCORED)
+        if not studied:
+            self.featurizer.study(name, &evidence)
+        return Judgement(score, FLAGGED + 1 + (profile if profile >= 0 else self.best_profile(&evidence)))
+
+    cdef inline double base_logit(self, float chance, float* features) noexcept nogil:
+        if chance >= self.gate_cut:
+            return self.ensemble.logit(features)
+        # Below any cut, odds and probability are all but the same.
+        return log(chance + 1e-7)
+
+    cdef inline double with_lessons(self, double base, const Evidence* evidence, int* profile) noexcept nogil:
+        """Let each taught profile, oldest first, raise the log-odds or, if it is of benign names, lower them."""
+        cdef double opinion, logit = base
+        cdef int lesson, column
+        cdef const float* weights
+        for lesson in range(self.lessons.shape[0]):
+            weights = &self.lessons[lesson, 0]
+            column = self.featurizer.trained + lesson
+            opinion = weights[<int>BIAS] + weights[<int>BASE_WEIGHT] * base + (
+                weights[<int>LETTERS_WEIGHT] * evidence.by_letters[column]
+                + weights[<int>WORDS_WEIGHT] * evidence.by_words[column]
+            ) / <int>UNITS_PER_NAT
+            if (opinion - logit) * weights[<int>SIGN] > 0:
+                logit = opinion
+                profile[0] = column if weights[<int>SIGN] > 0 else profile[0]
+        return logit
+
+    cdef inline int best_profile(self, const Evidence* evidence) noexcept nogil:
+        """Return the DGA profile that fits best, or -1 if none fits."""
+        cdef int column, best = LEAST_FAMILY_FIT * 256, trained = self.featurizer.trained
+        for column in range(trained):  # fit and column in one number, so that the loop has no branch
+            best = max(best, family_fit(evidence, column) * 256 + 255 - column)
+        for column in range(trained, trained + <int>self.lessons.shape[0]):
+            if self.lessons[column - trained, <int>SIGN] > 0:
+                best = max(best, family_fit(evidence, column) * 256 + 255 - column)
+        return 255 - (best & 255) if best > LEAST_FAMILY_FIT * 256 + 255 else -1
+
+
+cpdef inline int32_t to_score(double logit) noexcept nogil:
+    """Map log-odds to millionths. Past the knee they grow ever slower, so that sure names do not tie at 1."""
+    if logit > KNEE:
+        logit = KNEE + log1p(logit - KNEE)
+    return <int32_t>(<int>MILLION / (1 + exp(-logit)) + 0.5) if logit > -30 else 0

@@ -1,0 +1,93 @@
+"""How many names each group has, and from that how much each name counts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dga.errors import InputError
+from dga.features import PROFILE_LIMIT
+from dga.model import UNKNOWN_FAMILY
+from dga.training.examples import FOLDS, VALIDATION, Examples, Group, Role
+
+LEAST_NAMES = 100
+LEAST_FOR_PROFILE = 15
+MOST_PROFILES = PROFILE_LIMIT - 64  # the rest are left for updates
+SMALL_FAMILY = 300  # families weigh the same, except that one of this size weighs half
+DGA_WEIGHT = 0.15  # of all DGA names together, against all benign ones
+SYNTHETIC_WEIGHT = 1.0  # of all synthetic names together, against all DGA ones
+
+
+def count_groups(examples: Examples, groups: Sequence[Group]) -> NDArray[np.int64]:
+    """Return how many of each group's names are for training, and how many are held out."""
+    cells = 2 * examples.groups + (examples.folds == VALIDATION)
+    return np.bincount(cells, minlength=2 * len(groups)).reshape(-1, 2)
+
+
+@dataclass(frozen=True)
+class Census:
+    groups: Sequence[Group]
+    counts: NDArray[np.int64]  # from `count_groups`
+
+    @property
+    def sizes(self) -> NDArray[np.int64]:
+        return self.counts[:, 0]
+
+    def having(self, *roles: Role) -> NDArray[np.bool_]:
+        return np.array([group.role in roles for group in self.groups], bool)
+
+    def total(self, role: Role) -> int:
+        return int(self.counts[self.having(role)].sum())
+
+    def check(self) -> None:
+        for role, kind in (Role.DGA, "DGA"), (Role.BENIGN, "benign"):
+            trained, held_out = self.counts[self.having(role)].sum(0)
+            if trained + held_out < LEAST_NAMES:
+                raise InputError(
+                    f"too few {kind} names: {trained + held_out} are usable, and training takes {LEAST_NAMES}"
+                )
+            if trained < LEAST_NAMES // 2 or not held_out:
+                raise InputError(f"the {kind} names have too few distinct labels to hold some out: add more")
+
+    @cached_property
+    def is_dga(self) -> NDArray[np.bool_]:
+        return self.having(Role.DGA, Role.SYNTHETIC)
+
+    @cached_property
+    def tree_weights(self) -> NDArray[np.float64]:
+        """The weight of one name of each group. A small family, or a small benign file, is not drowned out."""
+        weights = np.zeros(len(self.groups))
+        for role, total, each in (
+            (Role.BENIGN, 1, (self.sizes + 10_000.0) ** -0.3),
+            (Role.DGA, DGA_WEIGHT, 1 / (self.sizes + SMALL_FAMILY)),
+            (Role.SYNTHETIC, DGA_WEIGHT * SYNTHETIC_WEIGHT, np.ones(len(weights))),
+        ):
+            rows = self.having(role)
+            weights[rows] = total * each[rows] / (each[rows] @ self.sizes[rows])
+        return weights * float(self.sizes[self.having(Role.BENIGN)].sum())
+
+    @cached_property
+    def table_weights(self) -> NDArray[np.float64]:
+        """Flatter than `tree_weights`, because a heavy name would jolt the weights of its n-grams."""
+        families = self.having(Role.DGA)
+        boost = np.minimum(4, np.sqrt(self.sizes[families].max() / (self.sizes + 1)))
+        return np.select([families, self.is_dga], [boost, 1], self.tree_weights)
+
+    @cached_property
+    def absent_fold(self) -> NDArray[np.int64]:
+        """Each family is left out of one fold's tables, so that the trees also meet it as a stranger."""
+        families = self.having(Role.DGA)
+        return np.where(families, np.cumsum(families) % FOLDS, -1)
+
+    @cached_property
+    def profiled(self) -> list[int]:
+        """The groups that get a profile."""
+        able = np.flatnonzero(self.is_dga & (self.sizes >= LEAST_FOR_PROFILE))
+        return sorted(able[np.argsort(-self.sizes[able], kind="stable")[:MOST_PROFILES]].tolist())
+
+    @property
+    def families(self) -> list[str]:
+        groups = [self.groups[number] for number in self.profiled]
+        return [group.name if group.role is Role.DGA else UNKNOWN_FAMILY for group in groups]

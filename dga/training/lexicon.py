@@ -1,0 +1,71 @@
+"""What a model knows before it sees an example: words, suffix rules and established names."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from anyascii import anyascii
+from numpy.typing import NDArray
+
+from dga import dictionary, zones
+from dga.errors import InputError
+from dga.files import StrPath
+from dga.fingerprints import build_table, fingerprints, keys_of
+from dga.model import Arrays, shipped_model
+from dga.names import NameParser
+from dga.texts import Texts
+from dga.training.examples import Role
+from dga.training.intake import Receipt, Selection, read_source, receipt_for
+
+COMMON_WORDS = 20_000
+
+
+@dataclass(frozen=True)
+class Lexicon:
+    arrays: Arrays
+    established: NDArray[np.uint64]  # a fingerprint table
+    common_words: list[str]  # English, commonest first, for synthetic names
+    receipts: list[Receipt]
+
+    @property
+    def parser(self) -> NameParser:
+        return NameParser(self.arrays["suffix_rules"])
+
+
+def read_words(path: StrPath) -> set[str]:
+    """Return every run of two or more letters and digits outside # comments, in lower-case ASCII."""
+    try:
+        text = Path(path).read_text(encoding="utf-8-sig")
+    except UnicodeError as error:
+        raise InputError(f"{path} is not UTF-8 text: save it as that") from error
+    words = set(re.findall(r"\b[a-z0-9]{2,63}\b", anyascii(re.sub("#.*", "", text)).lower()))
+    if not words:
+        raise InputError(f"{path} holds no words")
+    return words
+
+
+def build_lexicon(word_files: Sequence[StrPath] = (), established_files: Sequence[StrPath] = ()) -> Lexicon:
+    """With no `established_files`, the shipped model's established names carry over."""
+    zipfs = dictionary.frequencies()
+    ranked = sorted(zipfs, key=lambda word: (-zipfs[word], word))[: 3 * COMMON_WORDS]
+    common = [word for word in ranked if len(word) > 2 and dictionary.languages(word)[0] == "en"]
+    receipts = []
+    for path in word_files:
+        words = read_words(path)
+        zipfs |= {word: max(zipfs.get(word, 0), dictionary.OWN_WORD_ZIPF) for word in words}
+        receipts.append(receipt_for(path, "words"))
+        receipts[-1].format, receipts[-1].names = "text", len(words)
+    trie, entropies = dictionary.compile_words(zipfs)
+    rules = zones.suffix_rules()
+
+    keys = [fingerprints(Texts.of(zones.curated()["provider"]))]
+    for path in established_files:
+        intake = read_source(path, Role.ESTABLISHED, NameParser(rules), Selection())
+        keys.append(fingerprints(intake.examples.domains))
+        receipts += intake.receipts
+    if not established_files:
+        keys.append(keys_of(shipped_model().arrays["established"]))
+    arrays: Arrays = {"suffix_rules": rules, "trie": trie, "word_entropies": entropies}
+    return Lexicon(arrays, build_table(np.concatenate(keys)), common[:COMMON_WORDS], receipts)

@@ -1,0 +1,191 @@
+"""From examples to a model, in two halves: `prepare` computes the features, and `fit` grows trees on them."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+import dga
+from dga.features import FEATURES, Featurizer
+from dga.files import StrPath
+from dga.fingerprints import build_table, fingerprints, keys_of
+from dga.model import Arrays, Model
+from dga.parallel import usable_threads
+from dga.scorer import SCORE_UNITS, Scorer
+from dga.texts import Texts
+from dga.training import learners, synthetic
+from dga.training.census import Census, count_groups
+from dga.training.diagnosis import diagnose
+from dga.training.examples import FOLDS, VALIDATION, Examples, Group, Role
+from dga.training.export import Member, Tree, merge, pack
+from dga.training.intake import Receipt, Selection, clean, read_sources
+from dga.training.lexicon import Lexicon
+from dga.training.matrix import Matrix, out_of_fold
+from dga.training.settings import Settings
+from dga.training.shards import LocalShards, Shards
+from dga.training.tables import learn_tables
+
+Progress = Callable[[str, float], None]
+
+SAMPLE_SIZE = 500_000  # of each kind of name that leaves the shards
+SYNTHETIC_PER_DGA = 0.5
+SYNTHETIC_LIMITS = (10_000, 2_000_000)
+
+
+def silent(stage: str, done: float) -> None:
+    """Show no progress."""
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Cleaned examples, sharded by label."""
+
+    shards: Shards[Examples]
+    groups: Sequence[Group]
+    receipts: Sequence[Receipt]
+    dropped: Counter[str]
+    jobs: int  # threads for the work on one shard
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """Everything that does not depend on the learner."""
+
+    census: Census
+    arrays: Arrays
+    rows: Shards[Matrix]  # all training rows, those that the gate settles included
+    gate: Tree
+    gate_cut: float
+    trained: Examples  # a sample of the names learned from
+    held_out: Examples
+    calibration: Texts
+    provenance: dict[str, Any]
+    jobs: int
+
+
+def load(sources: Sequence[tuple[StrPath, Role]], lexicon: Lexicon, selection: Selection) -> Dataset:
+    """Read the sources into one shard in this process."""
+    intake = read_sources(sources, lexicon.parser, selection)
+    examples, dropped = clean(intake.examples, intake.groups, keys_of(lexicon.established))
+    return Dataset(LocalShards([examples]), intake.groups, intake.receipts, dropped, usable_threads())
+
+
+def prepare(dataset: Dataset, lexicon: Lexicon, seed: int = 0, progress: Progress = silent) -> Prepared:
+    groups, jobs = dataset.groups, dataset.jobs
+    real = Census(groups, dataset.shards.sum(partial(count_groups, groups=groups)))
+    real.check()
+    trained = gather(dataset.shards, groups, False, Role.DGA, Role.BENIGN)
+    benign = trained.domains.take(trained.where(groups, Role.BENIGN))
+    suffixes = synthetic.suffix_weights(benign)
+
+    progress("Inventing synthetic families", 0.08)
+    count = int(np.clip(SYNTHETIC_PER_DGA * real.total(Role.DGA), *SYNTHETIC_LIMITS)) // len(dataset.shards)
+    inventor = partial(synthetic.Inventor, words=lexicon.common_words, suffixes=suffixes)
+    parser, first_synthetic = lexicon.parser, len(groups)
+
+    def with_synthetic(shard: int, examples: Examples) -> Examples:
+        invent = inventor(f"{seed} {shard}").names
+        kinds = enumerate(synthetic.KINDS.items(), first_synthetic)
+        invented = [
+            Examples.parse(parser, Texts.of(invent(kind, int(share * count))), n)
+            for n, (kind, share) in kinds
+        ]
+        mixed = Examples.join([examples, *invented])
+        return Examples.join([mixed.take(np.argsort(fingerprints(mixed.domains), kind="stable"))])
+
+    shards = dataset.shards.map(with_synthetic)
+    groups = [*groups, *(Group(kind, Role.SYNTHETIC) for kind in synthetic.KINDS)]
+    census = Census(groups, shards.sum(partial(count_groups, groups=groups)))
+
+    progress("Learning n-grams and profiles", 0.12)
+    tables = learn_tables(shards, lexicon.arrays, census, jobs)
+    progress("Computing features", 0.35)
+    rows = shards.map(
+        partial(out_of_fold, tables=tables[:FOLDS], census=census, suffixes=suffixes, jobs=jobs)
+    )
+    progress("Growing the gate", 0.42)
+    share = learners.GATE_ROWS // len(rows)
+    sample = Matrix.join(rows.collect(lambda _, matrix: matrix.sample(share)))
+    gate, gate_cut = learners.fit_gate(sample)
+
+    calibrates = Role.CALIBRATION if real.total(Role.CALIBRATION) else Role.BENIGN
+    typical = np.median(sample.features[~sample.is_dga], axis=0)
+    return Prepared(
+        census=census,
+        arrays={**tables[VALIDATION], "established": lexicon.established, "typical_features": typical},
+        rows=rows,
+        gate=gate,
+        gate_cut=float(np.float32(gate_cut)),
+        trained=trained,
+        held_out=gather(shards, groups, True, Role.DGA, Role.SYNTHETIC, Role.BENIGN),
+        calibration=gather(shards, groups, True, calibrates).domains,
+        provenance={
+            "inputs": [asdict(receipt) for receipt in [*dataset.receipts, *lexicon.receipts]],
+            "dropped": dict(dataset.dropped),
+            "names": {role.value: census.total(role) for role in Role if census.total(role)},
+        },
+        jobs=jobs,
+    )
+
+
+def gather(shards: Shards[Examples], groups: Sequence[Group], held_out: bool, *roles: Role) -> Examples:
+    """Return a sample of each role. Shards are shuffled, so their first rows are one."""
+    share = SAMPLE_SIZE // len(shards)
+
+    def sample(_: int, examples: Examples) -> Examples:
+        side = (examples.folds == VALIDATION) == held_out
+        return Examples.join(
+            [examples.take(np.flatnonzero(side & examples.where(groups, role))[:share]) for role in roles]
+        )
+
+    return Examples.join(shards.collect(sample))
+
+
+def past_gate(rows: Matrix, gate: Tree, cut: float) -> Matrix:
+    return rows.take(learners.gate_chances(gate, rows.features) >= cut)
+
+
+def grow(prepared: Prepared, settings: Settings) -> list[Member]:
+    """Fit the learner's members on every shard, and merge them."""
+    gate, cut, shards, jobs = prepared.gate, prepared.gate_cut, len(prepared.rows), prepared.jobs
+
+    def grow_shard(shard: int, rows: Matrix) -> list[Member]:
+        own = replace(settings, seed=settings.seed + shard)
+        return learners.fit_members(past_gate(rows, gate, cut), own, shards, jobs)
+
+    return [merge(members) for members in zip(*prepared.rows.collect(grow_shard), strict=True)]
+
+
+def assemble(prepared: Prepared, members: Sequence[Member], settings: dict[str, Any]) -> Model:
+    """Fit the combiner, set the thresholds and measure the result, all on held-out names."""
+    census, held_out = prepared.census, prepared.held_out
+    rows = Matrix.of(held_out, Featurizer(prepared.arrays).features(held_out.domains), census)
+    arrays = {
+        **prepared.arrays,
+        **learners.with_combiner(
+            pack(prepared.gate, members), past_gate(rows, prepared.gate, prepared.gate_cut)
+        ),
+        "gate_cut": np.array([prepared.gate_cut], np.float32),
+        "lessons": np.zeros((0, 5), np.float32),
+    }
+    scorer = Scorer(arrays, SCORE_UNITS, build_table([]))
+    arrays["benign_scores"] = np.sort(scorer.score_many(prepared.calibration)[0])
+    manifest = {
+        "made_by": f"dga {dga.__version__}",
+        "features": list(FEATURES),
+        "families": census.families,
+        "settings": {name: value for name, value in settings.items() if value is not None},
+        **prepared.provenance,
+        **diagnose(scorer, arrays["benign_scores"], prepared.trained, held_out, census),
+    }
+    return Model(arrays, manifest)
+
+
+def fit(prepared: Prepared, settings: Settings, progress: Progress = silent) -> Model:
+    progress("Growing trees", 0.5)
+    members = grow(prepared, settings)
+    progress("Setting thresholds", 0.95)
+    return assemble(prepared, members, asdict(settings))

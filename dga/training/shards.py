@@ -1,0 +1,51 @@
+"""Training data in parts. Every stage is a function of one part, so a cluster runs the same code."""
+
+from collections.abc import Callable, Iterable
+from functools import reduce
+from operator import add
+from typing import Any, Generic, Protocol, TypeVar
+
+from joblib import Parallel, delayed
+
+Part = TypeVar("Part", covariant=True)
+Item = TypeVar("Item")
+Done = TypeVar("Done")
+
+
+class Shards(Protocol[Part]):
+    def __len__(self) -> int: ...
+
+    def map(self, work: Callable[[int, Part], Done]) -> "Shards[Done]":
+        """Return new shards, made from each one's number and content."""
+
+    def collect(self, work: Callable[[int, Part], Done]) -> list[Done]:
+        """Return a small result from each shard, in order."""
+
+    def sum(self, work: Callable[[Part], Done]) -> Done:
+        """Add up a result from each shard. Results must add exactly, since the order is not fixed."""
+
+
+class LocalShards(Generic[Part]):
+    """Shards in this process. Each stage spreads its own work over the cores."""
+
+    def __init__(self, parts: Iterable[Part]) -> None:
+        self.parts = list(parts)
+
+    def __len__(self) -> int:
+        return len(self.parts)
+
+    def map(self, work: Callable[[int, Part], Done]) -> "LocalShards[Done]":
+        return LocalShards(self.collect(work))
+
+    def collect(self, work: Callable[[int, Part], Done]) -> list[Done]:
+        return [work(number, part) for number, part in enumerate(self.parts)]
+
+    def sum(self, work: Callable[[Part], Done]) -> Done:
+        results: Iterable[Any] = map(work, self.parts)
+        total: Done = reduce(add, results)
+        return total
+
+
+def in_threads(work: Callable[[Item], Done], items: Iterable[Item], jobs: int) -> list[Done]:
+    """Run work that releases the GIL, as the kernels and scikit-learn's solvers do."""
+    return list(Parallel(jobs, backend="threading")(map(delayed(work), items)))

@@ -1,0 +1,1 @@
+"""Turn results into text. Printing is left to the caller."""

@@ -1,0 +1,75 @@
+"""Describe a model: what it was made from, and how well it did."""
+
+import textwrap
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from dga import DEFAULT_FPR
+from dga.errors import ModelError
+from dga.fingerprints import keys_of
+from dga.model import FORMAT_VERSION, UNKNOWN_FAMILY, Model
+from dga.scorer import SCORE_UNITS
+from dga.writers.escapes import one_line
+
+RATES = (0.01, 0.001, 0.0001)
+
+
+def facts(model: Model) -> dict[str, Any]:
+    return {
+        **model.manifest,
+        "format": FORMAT_VERSION,
+        "families": sorted(set(model.families) - {UNKNOWN_FAMILY}),
+        "trees": len(model.arrays["roots"]) - 1,
+        "established_names": len(keys_of(model.arrays["established"])),
+        "calibration_names": len(model.benign_scores),
+        "thresholds": {
+            f"{fpr:g}": model.threshold(fpr) / SCORE_UNITS for fpr in RATES if not model.caveat(fpr)
+        },
+        "caveat": model.caveat(DEFAULT_FPR),
+    }
+
+
+def counted(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{name} {count:,}" for name, count in counts.items())
+
+
+def input_lines(receipts: Sequence[Mapping[str, Any]], dropped: Mapping[str, int]) -> Iterator[str]:
+    for receipt in receipts:
+        yield "  {role:12}{file}: {names:,} read as {format}".format_map(receipt)
+        if receipt["sha256"]:
+            yield f"{'':14}sha256 {receipt['sha256']}"
+        if receipt["dropped"]:
+            yield f"{'':14}left out: {counted(receipt['dropped'])}"
+    if dropped:
+        yield f"  Merged or dropped: {counted(dropped)}"
+
+
+def model_lines(about: Mapping[str, Any]) -> Iterator[str]:
+    yield "Made by {made_by}, format {format}: {trees} trees, {established_names:,} established names".format_map(
+        about
+    )
+    yield "Settings: " + ", ".join(f"{name} {value}" for name, value in about["settings"].items())
+    yield "Inputs:"
+    yield from input_lines(about["inputs"], about["dropped"])
+    yield f"Names: {counted(about['names'])}"
+    yield from textwrap.wrap(
+        f"Families: {', '.join(about['families']) or 'none named'}", 100, subsequent_indent="  "
+    )
+    for number, update in enumerate(about.get("updates", []), 1):
+        yield f"Update {number}: {update['summary']}"
+        yield from input_lines(update["inputs"], update["dropped"])
+    thresholds = ", ".join(f"{score:.6f} at {fpr}" for fpr, score in about["thresholds"].items())
+    yield f"Thresholds, from {about['calibration_names']:,} held-out benign names: {thresholds or 'not measured'}"
+    if about["caveat"]:
+        yield f"  No promise: {about['caveat']}"
+    yield f"{'Detection at FPR':18}{'training':>10}{'validation':>12}"
+    for row in about["detection"]:
+        yield "  {fpr:<16g}{training:10.1%}{validation:12.1%}".format_map(row)
+    yield "Diagnosis: {diagnosis}: {advice}".format_map(about)
+
+
+def describe(model: Model) -> str:
+    try:
+        return "\n".join(map(one_line, model_lines(facts(model))))
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
+        raise ModelError(f"the model's record of its training is malformed ({error!r})") from error

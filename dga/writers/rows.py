@@ -1,0 +1,77 @@
+"""The output formats of `dga score`."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import NamedTuple
+
+from dga.results import Results, Ruling
+from dga.texts import Texts
+from dga.writers.escapes import csv_cell, json_string, visible
+from dga.writers.join import join_rows
+
+Joints = tuple[str, str, str, str]
+
+NAME_WIDTH = 48
+COLOURS = {"dga": "1;31", "benign": "32", "skipped": "2", "invalid": "33"}
+
+
+def detail(ruling: Ruling) -> str:
+    return visible(ruling.family or ruling.reason or "")
+
+
+def tsv_joints(ruling: Ruling) -> Joints:
+    return "", "\t", "", f"\t{ruling.verdict}\t{detail(ruling)}\n"
+
+
+def csv_joints(ruling: Ruling) -> Joints:
+    return "", ",", ",", f",{ruling.verdict},{csv_cell(ruling.family or '')},{ruling.reason or ''}\n"
+
+
+def json_joints(ruling: Ruling) -> Joints:
+    rest = "".join(f',"{key}":{json_string(value)}' for key, value in ruling._asdict().items()) + "}\n"
+    if ruling.verdict in ("skipped", "invalid"):
+        return '{"name":"', '","domain":null', ',"score":null', rest
+    return '{"name":"', '","domain":"', '","score":', rest
+
+
+class Lines(NamedTuple):
+    header: bytes
+    joints: Callable[[Ruling], Joints]
+    escape: Callable[[str], str]
+    has_domain: bool = True
+
+    def render(self, results: Results) -> bytes:
+        domains = results.domain_texts if self.has_domain else None
+        return join_rows(results, joint_table(self.joints, results.rulings), self.escape, domains)
+
+
+@cache
+def joint_table(joints: Callable[[Ruling], Joints], rulings: tuple[Ruling, ...]) -> Texts:
+    return Texts.of(joint for ruling in rulings for joint in joints(ruling))
+
+
+class Table(NamedTuple):
+    """Aligned without seeing the rest of the stream: a long name overflows its column."""
+
+    colour: bool
+    header: bytes = f"{'NAME':{NAME_WIDTH}}  {'SCORE':8}  VERDICT  FAMILY OR REASON\n".encode()
+
+    def render(self, results: Results) -> bytes:
+        from rich.cells import cell_len
+
+        lines = []
+        for result in results:
+            name = visible(result.name)
+            score = "" if result.score is None else f"{result.score:.6f}"
+            verdict = f"{result.verdict:7}  {visible(result.family or result.reason or '')}".rstrip()
+            if self.colour:
+                verdict = f"\x1b[{COLOURS[result.verdict]}m{verdict}\x1b[0m"
+            lines.append(f"{name}{' ' * (NAME_WIDTH - cell_len(name))}  {score:8}  {verdict}\n")
+        return "".join(lines).encode()
+
+
+LINES = {
+    "tsv": Lines(b"", tsv_joints, visible, has_domain=False),
+    "csv": Lines(b"name,domain,score,verdict,family,reason\n", csv_joints, csv_cell),
+    "jsonl": Lines(b"", json_joints, lambda name: json_string(name)[1:-1]),
+}
