@@ -48,13 +48,16 @@ def train(
         from dga.training.intake import Selection
         from dga.training.lexicon import build_lexicon
         from dga.training.settings import Settings
+        from dga.training.top_lists import read_top_lists
         from dga.writers.provenance import describe
 
         progress("Reading", 0.02)
         lexicon = build_lexicon(words, established)
         selection = Selection(family, tuple(only_family), tuple(exclude_family), all_dga, input_format, field)
         files = {Role.DGA: dga_files, Role.BENIGN: benign_files, Role.CALIBRATION: calibrate}
-        dataset = pipeline.load([(path, role) for role in files for path in files[role]], lexicon, selection)
+        given = [] if benign_files else [read_top_lists(lexicon.parser)]
+        inputs = [(path, role) for role in files for path in files[role]]
+        dataset = pipeline.load(inputs, lexicon, selection, given)
         model = pipeline.fit(
             pipeline.prepare(dataset, lexicon, seed, progress), Settings(learner, seed), progress
         )

@@ -1,8 +1,9 @@
 """Read feeds and benign lists into examples, and account for every name that is left out."""
 
+import glob
 import hashlib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -19,6 +20,7 @@ from dga.texts import Texts
 from dga.training.examples import VALIDATION, Examples, Group, Role
 
 MIXED_KINDS = ("threat feed", "blocklist")
+PIECE_SIZE = 500_000  # names
 
 
 @dataclass(frozen=True)
@@ -69,28 +71,78 @@ def receipt_for(path: StrPath, role: str) -> Receipt:
         return Receipt(Path(path).name, role, hashlib.file_digest(file, "sha256").hexdigest())
 
 
-def read_source(path: StrPath, role: Role, parser: NameParser, selection: Selection) -> Intake:
-    """Read one file. `selection` applies only to a DGA feed."""
+def part_files(source: StrPath) -> list[Path]:
+    """Return the files of a folder or a pattern such as `logs/*.gz`, or else the one file that is named."""
+    path = Path(source)
+    if path.is_dir():
+        found = list(path.rglob("*"))
+    elif not path.exists() and set("*?[") & set(str(path)):
+        found = list(map(Path, glob.glob(str(path), recursive=True)))  # noqa: PTH207
+    else:
+        return [path]
+    inside = path if path.is_dir() else None
+    files = sorted(file for file in found if file.is_file() and not is_bookkeeping(file, inside))
+    if not files:
+        raise InputError(f"{source}: no files there")
+    return files
+
+
+def is_bookkeeping(file: Path, folder: Path | None) -> bool:
+    """Spark and Hadoop leave `_SUCCESS`, `_temporary/` and `.part.crc` beside the data."""
+    return any(name.startswith(("_", ".")) for name in file.relative_to(folder or file.parent).parts)
+
+
+def joint_receipt(source: StrPath, parts: Sequence[Receipt]) -> Receipt:
+    """Return one receipt for all the files of a source. Its hash is that of their hashes, in order."""
+    if len(parts) == 1:
+        return parts[0]
+    return Receipt(
+        f"{Path(source).name} ({len(parts):,} files)",
+        parts[0].role,
+        hashlib.sha256("".join(f"{part.sha256}\n" for part in parts).encode()).hexdigest(),
+        ", ".join(sorted({part.format for part in parts if part.names})),
+        sum(part.names for part in parts),
+        dict(sum((Counter(part.dropped) for part in parts), Counter[str]())),
+    )
+
+
+def read_pieces(
+    file: Path, source: StrPath, role: Role, parser: NameParser, selection: Selection
+) -> Iterator[Intake]:
+    """Read one of a source's files in bounded pieces. The last piece has the receipt."""
     selection = selection if role is Role.DGA else Selection()
-    reader = Reader(path, selection.input_format, selection.field)
-    receipt = receipt_for(path, role)
+    reader = Reader(str(file), selection.input_format, selection.field)
+    receipt = receipt_for(file, role)
     numbers: dict[str, int] = {}
     dropped: Counter[str] = Counter()
-    parts = [Examples.parse(parser, Texts.of([]), 0)]
+    nothing = Examples.parse(parser, Texts.of([]), 0)
+    parts, held = [nothing], 0
     for batch in reader:
         if role is Role.DGA:
             check_kind(reader, batch, selection)
             groups = family_numbers(batch, selection, numbers)
         else:
-            groups = np.full(len(batch.names), numbers.setdefault(receipt.file, 0), np.int32)
+            groups = np.full(len(batch.names), numbers.setdefault(Path(source).name, 0), np.int32)
         wanted = groups >= 0
         parts.append(Examples.parse(parser, batch.names.take(wanted), groups[wanted]))
         receipt.names += len(wanted)
         dropped["family not selected"] += int((~wanted).sum())
         dropped["not a registrable name"] += int(wanted.sum()) - len(parts[-1])
+        held += len(parts[-1])
+        if held >= PIECE_SIZE:
+            yield Intake(Examples.join(parts), [Group(name, role) for name in numbers], [])
+            parts, held = [nothing], 0
     receipt.format = reader.format.name if reader.format else ""
     receipt.dropped = dict(dropped + reader.passed_over + Counter({"damaged record": reader.damaged}))
-    return Intake(Examples.join(parts), [Group(name, role) for name in numbers], [receipt])
+    yield Intake(Examples.join(parts), [Group(name, role) for name in numbers], [receipt])
+
+
+def read_source(path: StrPath, role: Role, parser: NameParser, selection: Selection) -> Intake:
+    """Read a file, or a folder or pattern of part files. `selection` applies only to a DGA feed."""
+    whole = combined(
+        [piece for file in part_files(path) for piece in read_pieces(file, path, role, parser, selection)]
+    )
+    return replace(whole, receipts=[joint_receipt(path, whole.receipts)])
 
 
 def check_kind(reader: Reader, batch: Batch, selection: Selection) -> None:
@@ -120,11 +172,23 @@ def regrouped(intake: Intake, groups: Sequence[Group]) -> Examples:
     return replace(intake.examples, groups=numbers[intake.examples.groups])
 
 
-def read_sources(sources: Sequence[tuple[StrPath, Role]], parser: NameParser, selection: Selection) -> Intake:
-    intakes = [read_source(path, role, parser, selection) for path, role in sources]
+def combined(intakes: Sequence[Intake]) -> Intake:
     groups = sorted({group for intake in intakes for group in intake.groups})
     examples = Examples.join([regrouped(intake, groups) for intake in intakes])
     return Intake(examples, groups, [receipt for intake in intakes for receipt in intake.receipts])
+
+
+def read_sources(sources: Sequence[tuple[StrPath, Role]], parser: NameParser, selection: Selection) -> Intake:
+    return combined([read_source(path, role, parser, selection) for path, role in sources])
+
+
+def by_label(examples: Examples, shards: int) -> Iterator[tuple[int, Examples]]:
+    """Yield each shard's number and rows. All rows of a label go to the same shard, as `clean` needs."""
+    homes = (examples.labels >> np.uint64(8)) % np.uint64(shards)
+    order = np.argsort(homes, kind="stable")
+    bounds = np.searchsorted(homes[order], np.arange(1, shards, dtype=np.uint64))
+    for shard, rows in enumerate(np.split(order, bounds)):
+        yield shard, Examples.join([examples.take(rows)])
 
 
 def clean(

@@ -21,7 +21,7 @@ from dga.training.census import Census, count_groups
 from dga.training.diagnosis import diagnose
 from dga.training.examples import FOLDS, VALIDATION, Examples, Group, Role
 from dga.training.export import Member, Tree, merge, pack
-from dga.training.intake import Receipt, Selection, clean, read_sources
+from dga.training.intake import Intake, Receipt, Selection, clean, combined, read_sources
 from dga.training.lexicon import Lexicon
 from dga.training.matrix import Matrix, out_of_fold
 from dga.training.settings import Settings
@@ -66,9 +66,14 @@ class Prepared:
     jobs: int
 
 
-def load(sources: Sequence[tuple[StrPath, Role]], lexicon: Lexicon, selection: Selection) -> Dataset:
-    """Read the sources into one shard in this process."""
-    intake = read_sources(sources, lexicon.parser, selection)
+def load(
+    sources: Sequence[tuple[StrPath, Role]],
+    lexicon: Lexicon,
+    selection: Selection,
+    given: Sequence[Intake] = (),
+) -> Dataset:
+    """Read the sources into one shard in this process, with any names that are `given` already read."""
+    intake = combined([read_sources(sources, lexicon.parser, selection), *given])
     examples, dropped = clean(intake.examples, intake.groups, keys_of(lexicon.established))
     return Dataset(LocalShards([examples]), intake.groups, intake.receipts, dropped, usable_threads())
 

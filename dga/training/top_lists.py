@@ -1,0 +1,49 @@
+"""Benign names for those who bring none: the Tranco and CrUX lists that the `feeds` extra carries.
+
+They overlap the names that the shipped model is tested on, so they serve neither to build it nor to evaluate.
+"""
+
+import json
+from importlib.util import find_spec
+from pathlib import Path
+
+from dga.errors import MissingExtraError
+from dga.names import NameParser
+from dga.texts import Texts
+from dga.training.examples import Examples, Group, Role
+from dga.training.intake import Intake, combined, receipt_for
+
+PACKAGE = "pymispwarninglists"
+LISTS = ("google-chrome-crux-1million", "tranco")
+
+
+def lists_folder() -> Path:
+    """Find the package's data without importing it: its own loader parses every list that it has."""
+    package = find_spec(PACKAGE)
+    if package is None or package.origin is None:
+        raise MissingExtraError(
+            'no benign names: give some with --benign FILE, or run pip install ".[feeds]" in a clone of dga '
+            "for the Tranco and CrUX lists"
+        )
+    return Path(package.origin).parent / "data" / "misp-warninglists" / "lists"
+
+
+def read_top_list(path: Path, parser: NameParser) -> Intake:
+    try:
+        document = json.loads(path.read_bytes())
+        names, version = Texts.of(document["list"]), document["version"]
+    except (FileNotFoundError, LookupError, TypeError, ValueError) as error:
+        raise MissingExtraError(
+            f"{PACKAGE} has no usable {path.parent.name} list: reinstall it, or give --benign FILE"
+        ) from error
+    examples = Examples.parse(parser, names, 0)
+    receipt = receipt_for(path, Role.BENIGN)
+    receipt.file, receipt.format, receipt.names = f"{path.parent.name} {version}", PACKAGE, len(names)
+    if len(examples) < len(names):
+        receipt.dropped = {"not a registrable name": len(names) - len(examples)}
+    return Intake(examples, [Group(path.parent.name, Role.BENIGN)], [receipt])
+
+
+def read_top_lists(parser: NameParser) -> Intake:
+    """Return about two million benign names, repeats included. Nothing is downloaded."""
+    return combined([read_top_list(lists_folder() / name / "list.json", parser) for name in LISTS])
