@@ -31,6 +31,7 @@ from dga.training.tables import learn_tables
 Progress = Callable[[str, float], None]
 
 SAMPLE_SIZE = 500_000  # of each kind of name that leaves the shards
+MOST_BOOSTERS = 4  # shards that boost; each adds a whole set of trees
 SYNTHETIC_PER_DGA = 0.5
 SYNTHETIC_LIMITS = (10_000, 2_000_000)
 
@@ -130,6 +131,7 @@ def prepare(dataset: Dataset, lexicon: Lexicon, seed: int = 0, progress: Progres
         provenance={
             "inputs": [asdict(receipt) for receipt in [*dataset.receipts, *lexicon.receipts]],
             "dropped": dict(dataset.dropped),
+            "shards": len(shards),
             "names": {role.value: census.total(role) for role in Role if census.total(role)},
         },
         jobs=jobs,
@@ -153,15 +155,23 @@ def past_gate(rows: Matrix, gate: Tree, cut: float) -> Matrix:
     return rows.take(learners.gate_chances(gate, rows.features) >= cut)
 
 
+def growers(settings: Settings, shards: int) -> int:
+    """Return how many shards grow trees, so that a model's size does not rise with the data's."""
+    if settings.learner == "forest":
+        return min(shards, int(learners.estimator_for("forest", settings).n_estimators))
+    return min(shards, MOST_BOOSTERS)
+
+
 def grow(prepared: Prepared, settings: Settings) -> list[Member]:
-    """Fit the learner's members on every shard, and merge them."""
-    gate, cut, shards, jobs = prepared.gate, prepared.gate_cut, len(prepared.rows), prepared.jobs
+    """Fit the learner's members on the shards, and merge them."""
+    gate, cut, jobs = prepared.gate, prepared.gate_cut, prepared.jobs
+    shards = growers(settings, len(prepared.rows))
 
     def grow_shard(shard: int, rows: Matrix) -> list[Member]:
         own = replace(settings, seed=settings.seed + shard)
-        return learners.fit_members(past_gate(rows, gate, cut), own, shards, jobs)
+        return learners.fit_members(past_gate(rows, gate, cut), own, shards, jobs) if shard < shards else []
 
-    return [merge(members) for members in zip(*prepared.rows.collect(grow_shard), strict=True)]
+    return [merge(members) for members in zip(*prepared.rows.collect(grow_shard)[:shards], strict=True)]
 
 
 def assemble(prepared: Prepared, members: Sequence[Member], settings: dict[str, Any]) -> Model:

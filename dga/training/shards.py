@@ -34,7 +34,7 @@ class LocalShards(Generic[Part]):
     def __len__(self) -> int:
         return len(self.parts)
 
-    def map(self, work: Callable[[int, Part], Done]) -> "LocalShards[Done]":
+    def map(self, work: Callable[[int, Part], Done]) -> Shards[Done]:
         return LocalShards(self.collect(work))
 
     def collect(self, work: Callable[[int, Part], Done]) -> list[Done]:
