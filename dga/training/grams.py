@@ -37,10 +37,10 @@ def design_matrix(parser: NameParser, names: Texts) -> csr_array:
 
 
 def one_pass(
-    examples: Examples, parser: NameParser, census: Census, start: Weights, rate: float, jobs: int
-) -> Weights:
+    examples: Examples, parser: NameParser, census: Census, start: csr_array, rate: float, jobs: int
+) -> csr_array:
     """Improve each fold's weights, which never see that fold. The last row sees all, and the last column is the bias."""
-    weights = start.astype(np.float32)
+    weights = start.astype(np.float32).toarray()
     learner = partial(
         SGDClassifier, "log_loss", learning_rate="constant", eta0=rate, max_iter=1, tol=None, shuffle=False
     )
@@ -66,16 +66,17 @@ def one_pass(
                 range(FOLDS + 1),
                 jobs,
             )
-    return np.rint(weights.astype(np.float64) * 2**16) / 2**16  # on a grid, so that sums are exact
+    # Sparse, as it may cross a network, and on a grid, so that sums are exact.
+    return (csr_array(weights).astype(np.float64) * 2**16).rint() / 2**16
 
 
 def fit_grams(shards: Shards[Examples], parser: NameParser, census: Census, jobs: int) -> Weights:
     """Return a row of weights for each fold and one for all. Shards' weights are averaged after each pass."""
-    weights = np.zeros((FOLDS + 1, STARTS[-1] + 1))
+    weights = csr_array((FOLDS + 1, STARTS[-1] + 1))
     for rate in LEARNING_RATES:
         work = partial(one_pass, parser=parser, census=census, start=weights, rate=rate, jobs=jobs)
         weights = shards.sum(work) / len(shards)
-    return weights
+    return np.asarray(weights.toarray())
 
 
 def gram_tables(weights: Weights) -> tuple[Weights, Weights]:
