@@ -1,0 +1,81 @@
+"""`dga evaluate`: how good a model is on the user's own names."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from dga import DEFAULT_FPR, InputError
+from dga.cli import options, sources
+
+EXAMPLE = "dga evaluate --dga feed.csv --benign sites.txt --report report.html"
+MOST_PLOTTED = 12
+
+
+def evaluate(
+    dga_files: sources.DgaFiles,
+    benign_files: sources.BenignFiles,
+    models: Annotated[
+        list[Path],
+        typer.Option(
+            "--model", metavar="FILE", help="In place of $DGA_MODEL or the shipped model. Twice compares two."
+        ),
+    ] = [],
+    report: Annotated[
+        Path | None, typer.Option(metavar="FILE.html", help="Also write a page with plots.")
+    ] = None,
+    plot_family: Annotated[
+        list[str],
+        typer.Option(metavar="NAME", help="A family whose entropy the page plots. Repeatable."),
+    ] = [],
+    output_format: options.ReportFormat = "table",
+    fpr: options.Fpr = DEFAULT_FPR,
+    established: options.Established = True,
+    family: sources.Family = None,
+    only_family: sources.OnlyFamily = [],
+    exclude_family: sources.ExcludeFamily = [],
+    all_dga: sources.AllDga = False,
+    input_format: options.InputFormat = None,
+    field: options.Field = None,
+) -> None:
+    """Measure detection at fixed false-positive rates, overall and for each family."""
+    from dga.errors import require_extra
+    from dga.evaluation.labelled import read_labelled
+    from dga.evaluation.measure import Evaluation, Scored
+    from dga.files import atomic_write
+    from dga.training.intake import Selection
+    from dga.writers.evaluation import as_json, as_text
+
+    if len(models) > 2:
+        raise InputError("give --model once, or twice to compare two models")
+    if len(plot_family) > (MOST_PLOTTED if report else 0):
+        raise InputError(f"--plot-family needs --report, and takes at most {MOST_PLOTTED} families")
+    if report:
+        require_extra("plot", "matplotlib", "jinja2")
+        sources.check_writable(report)
+    with options.progress_bar() as progress:
+        progress("Reading", 0.1)
+        paths: list[Path | None] = [*models] or [None]
+        detectors = [options.open_detector(path, fpr, None, established) for path in paths]
+        selection = Selection(family, tuple(only_family), tuple(exclude_family), all_dga, input_format, field)
+        parser = detectors[0].model.scorer.featurizer.parser
+        names = read_labelled(dga_files, benign_files, parser, selection)
+        progress("Scoring", 0.4)
+        pairs = zip(titles_of(models), detectors, strict=True)
+        evaluation = Evaluation(names, [Scored.of(title, detector, names) for title, detector in pairs])
+        if report:
+            from dga.writers.report import page
+
+            progress("Drawing", 0.7)
+            html = page(evaluation, plot_family)
+            with atomic_write(report) as file:
+                file.write(html.encode())
+    print(as_json(evaluation) if output_format == "json" else as_text(evaluation))
+
+
+def titles_of(models: list[Path]) -> list[str]:
+    """Name models by their files, with the folder only where that tells them apart."""
+    import os
+
+    short = [path.name for path in models] or [Path(os.environ.get("DGA_MODEL") or "shipped model").name]
+    return short if len(set(short)) == len(short) else list(map(str, models))

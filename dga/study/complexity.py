@@ -1,0 +1,122 @@
+"""Is the model under- or overfit, and does training past zero error help?"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dga.study.trial import Trial, log_loss
+from dga.training import learners, pipeline
+from dga.training.diagnosis import ADVICE
+from dga.training.examples import Role
+from dga.training.export import Member, pack
+from dga.training.matrix import Matrix
+from dga.training.pipeline import Progress
+from dga.training.settings import Learner, Settings
+from dga.trees import Ensemble
+
+DEPTHS = (2, 4, 8, 12)  # and the default
+SIZE_SHARES = (1 / 27, 1 / 9, 1 / 3)  # and the whole sample
+RATES = (0.001, 0.0001)
+STAGES = 20
+LEAST_SAMPLE = 500
+BOOSTERS: tuple[Learner, ...] = ("boosted", "memorizing")
+
+
+@dataclass(frozen=True)
+class Fit:
+    """A forest's share of missed DGA names, as a mean over families."""
+
+    names: int
+    depth: int | None
+    training_error: float
+    validation_error: float
+    diagnosis: str
+
+
+@dataclass(frozen=True)
+class Stage:
+    """The first trees of a boosted learner."""
+
+    trees: int
+    training_errors: int  # rows on the wrong side of even odds
+    training_loss: float
+    validation_loss: float
+    detection: dict[float, float | None]
+
+
+@dataclass(frozen=True)
+class Boosting:
+    stages: list[Stage]
+    zero_error_trees: int | None  # the fewest that leave no training error
+
+
+@dataclass(frozen=True)
+class Complexity:
+    by_depth: list[Fit]
+    by_size: list[Fit]
+    diagnosis: str
+    advice: str
+    by_trees: dict[str, Boosting]
+
+
+def forest_fit(trial: Trial, depth: int | None = None) -> Fit:
+    """Train as `dga train` does, and take its own figures."""
+    settings = Settings(seed=trial.seed, depth=depth)
+    manifest = pipeline.fit(trial.prepared, settings).manifest
+    found = next(row for row in manifest["detection"] if row["fpr"] == trial.main_rate)
+    return Fit(
+        trial.count(Role.DGA) + trial.count(Role.BENIGN),
+        learners.estimator_for("forest", settings).max_depth,
+        1 - found["training"],
+        1 - found["validation"],
+        manifest["diagnosis"],
+    )
+
+
+def boosting(trial: Trial, learner: Learner) -> Boosting:
+    prepared, held_out = trial.prepared, trial.held_out
+    rows = trial.tree_rows.sample(learners.MOST_ROWS, trial.seed)
+    (member,) = learners.fit_members(rows, Settings(learner, trial.seed), 1, prepared.jobs)
+    passes = learners.gate_chances(prepared.gate, held_out.features) >= prepared.gate_cut
+    checked = held_out.take(passes)
+
+    def output(trees: slice, of: Matrix) -> NDArray[np.float64]:
+        return Ensemble(pack(prepared.gate, [Member(member.trees[trees], True)])).outputs(of.features)[:, 1]
+
+    total = len(member.trees)
+    stops = {*np.geomspace(1, total, STAGES).round().astype(int).tolist()}
+    training, validation = np.zeros(len(rows)), np.where(passes, 0, -np.inf)
+    stages: list[Stage] = []
+    zero_error_trees = None
+    for trees in range(1, total + 1):
+        training += output(slice(trees - 1, trees), rows)
+        errors = int(((training > 0) != rows.is_dga).sum())
+        if not errors and zero_error_trees is None:
+            zero_error_trees = trees
+        if trees in stops or trees == zero_error_trees:
+            validation[passes] += output(slice(stages[-1].trees if stages else 0, trees), checked)
+            losses = log_loss(training, rows), log_loss(validation[passes], checked)
+            stages.append(Stage(trees, errors, *losses, trial.detections(validation, RATES)))
+    return Boosting(stages, zero_error_trees)
+
+
+def study_complexity(trial: Trial, progress: Progress) -> Complexity:
+    progress("Growing the forest", 0.12)
+    whole = forest_fit(trial)
+    by_depth, by_size = [], []
+    for step, depth in enumerate(DEPTHS):
+        progress(f"Growing it to depth {depth}", 0.2 + 0.06 * step)
+        by_depth.append(forest_fit(trial, depth))
+    for step, share in enumerate(SIZE_SHARES):
+        size = int(share * whole.names)
+        progress(f"Growing it on {size:,} names", 0.44 + 0.06 * step)
+        if size >= LEAST_SAMPLE:
+            by_size.append(forest_fit(Trial.of(trial.dataset, trial.lexicon, size, trial.seed)))
+    by_trees: dict[str, Boosting] = {}
+    for step, learner in enumerate(BOOSTERS):
+        progress(f"Growing {learner} trees", 0.62 + 0.15 * step)
+        by_trees[learner] = boosting(trial, learner)
+    return Complexity(
+        [*by_depth, whole], [*by_size, whole], whole.diagnosis, ADVICE[whole.diagnosis], by_trees
+    )
