@@ -430,3 +430,15 @@ def test_real_samples_give_their_known_counts():
             assert (len(names), reader.damaged) == (int(sample["names"]), 0), sample["file"]
             if sample["first"]:
                 assert (names[0], names[-1]) == (sample["first"], sample["last"]), sample["file"]
+
+
+def test_dgarchive_json_is_keyed_by_seed(tmp_path):
+    path = tmp_path / "today.json"
+    path.write_text('{\n"bedep_dga_1f": ["a.com", "b.com"],\n"gozi_dga_2": ["c.net", null]\n}')
+    reader = Reader(path)
+    (batch,) = reader
+    assert (list(batch.names), list(batch.families)) == (
+        ["a.com", "b.com", "c.net"],
+        ["bedep", "bedep", "gozi"],
+    )
+    assert (reader.format.name, reader.passed_over.total()) == ("dgarchive", 1)

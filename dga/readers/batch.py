@@ -32,7 +32,7 @@ class Records(NamedTuple):
 
 
 class Batch(NamedTuple):
-    """Names as the input gives them, with parallel columns. The last five are there on request."""
+    """Names as the input gives them, with parallel columns. The last six are there on request."""
 
     names: Texts
     families: Texts | None = None
@@ -41,6 +41,7 @@ class Batch(NamedTuple):
     outcomes: NDArray[np.uint8] | None = None  # values of Outcome
     is_reply: NDArray[np.bool_] | None = None  # the row repeats a question to give its outcome
     records: Records | None = None
+    servers: Texts | None = None  # who was asked on port 53, "" where unknown
 
 
 class Damage(NamedTuple):

@@ -37,19 +37,25 @@ def with_details(
     outcomes = read_outcomes(columns, blank, format)
     if format.question and is_reply is not None:
         outcomes[~is_reply] = Outcome.UNKNOWN  # a question's header says NOERROR too
+    clients, servers = read_hosts(columns, blank)
     return batch._replace(
-        clients=read_clients(columns, blank),
+        clients=clients,
+        servers=servers,
         times=read_times(columns.get("time", blank), midnight),
         outcomes=outcomes,
         is_reply=no_replies if replies_count or is_reply is None else is_reply,
     )
 
 
-def read_clients(columns: Columns, blank: Texts) -> Texts:
+def read_hosts(columns: Columns, blank: Texts) -> tuple[Texts, Texts]:
+    """Return the clients and the servers."""
     source, port, peer, peer_port = (
         columns.get(role, blank) for role in ("client", "port", "peer", "peer_port")
     )
-    return either(among(port, ["53"]) & ~among(peer_port, ["53"]), peer, source)
+    to_server = among(peer_port, ["53"])
+    from_server = among(port, ["53"]) & ~to_server
+    asked = Texts(peer.data, peer.spans * to_server[:, None])
+    return either(from_server, peer, source), either(from_server, source, asked)
 
 
 def read_outcomes(columns: Columns, blank: Texts, format: Format) -> NDArray[np.uint8]:

@@ -9,8 +9,8 @@ from dga.readers import values
 class Format(NamedTuple):
     """A format's marks, and where its records keep each role.
 
-    The roles are name, family, client, time, rcode, answers and blocked; port, peer and peer_port, for logs
-    whose source may be the server; and any that `keep` or `question` names.
+    The roles are name, family, client, time, rcode, answers and blocked; port, peer and peer_port, which tell
+    the client from the server; and any that `keep` or `question` names.
     """
 
     name: str
@@ -33,12 +33,17 @@ GENERIC_FIELDS = {
     "domain_name,fqdn,indicator,ioc,hostname,host,url,name",
     "family": "family,malware_family,malware",
     "client": "client,client_ip,client.ip,src_ip,src,source_ip,source.ip,srcaddr,id.orig_h,ip.src",
+    "port": "src_port,source.port,udp.srcport",
+    "peer": "server,server_ip,dest_ip,dst_ip,dest,dst,destination.ip,id.resp_h,ip.dst",
+    "peer_port": "dest_port,dst_port,destination.port,udp.dstport,id.resp_p",
     "time": "ts,timestamp,@timestamp,time,_time,datetime,query_timestamp,frame.time_epoch,UtcTime,date",
     "rcode": "rcode_name,rcode,response_code,reply_code,dns.response_code,dns.flags.rcode,QueryStatus",
 }
 ZEEK_FIELDS = {
     "name": "query",
     "client": "id.orig_h",
+    "peer": "id.resp_h",
+    "peer_port": "id.resp_p",
     "time": "ts",
     "rcode": "rcode_name,rcode",
     "answers": "answers",
@@ -128,6 +133,7 @@ ALL = (
     Format("top-list", "top list", "table", rf"\d{{1,8}}\t{DOTTED}$", {"name": "2"}),
     # JSON
     Format("stix", "threat feed", "document", r'"type"\s*:\s*"bundle"|"spec_version"\s*:'),
+    Format("dgarchive", "dga feed", "document", r'\A\s*\{\s*"[\w.-]+_dga(_\w+)?"\s*:\s*\['),
     Format("misp", "threat feed", "document", r'"(Attribute|Orgc)"\s*:'),
     Format("threatfox", "threat feed", "document", r'(?s)\A(?=.*"ioc_type")(?=.*"malware_printable")'),
     Format(

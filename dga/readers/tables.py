@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from itertools import accumulate, chain
 from typing import NamedTuple
 
@@ -78,6 +79,7 @@ def find_column(header: Sequence[str], aliases: Iterable[str]) -> int | None:
     return None
 
 
+@lru_cache(maxsize=1024)  # a Zeek log's columns are found again for each block
 def plain(title: str) -> str:
     """Query Name, query_name and QueryName are one title."""
     return re.sub(r"[\s_-]", "", title.lower())

@@ -1,4 +1,4 @@
-"""Read the feeds that come as whole JSON documents: MISP, STIX and ThreatFox."""
+"""Read the feeds that come as whole JSON documents: MISP, STIX, ThreatFox and DGArchive."""
 
 import re
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ from dga.readers.batch import Tally
 from dga.readers.json_records import NOT_JSON, PARSE_ERRORS, split_records
 from dga.readers.rows import Job, Rows
 from dga.readers.stream import Chunks
-from dga.readers.values import threatfox_family
+from dga.readers.values import dgarchive_family, threatfox_family
 from dga.texts import Texts
 
 DOCUMENT_LIMIT = 256 << 20
@@ -29,7 +29,8 @@ Entries = Iterator[tuple[str, str]]  # name and family
 
 
 def read_documents(chunks: Chunks, job: Job) -> Iterator[Rows]:
-    extract = {"misp": misp, "stix": stix, "threatfox": threatfox}[job.layout.format.name]
+    extractors = {"misp": misp, "stix": stix, "threatfox": threatfox, "dgarchive": dgarchive}
+    extract = extractors[job.layout.format.name]
     for line, texts in split_records(chunks, job, DOCUMENT_LIMIT):
         entries = extract(parsed(texts, line, job.tally), job.tally)
         while batch := list(islice(entries, BATCH_ROWS)):
@@ -124,3 +125,12 @@ def threatfox(documents: list[Node], tally: Tally) -> Entries:
                 yield name, threatfox_family(text(record, "malware_printable"))
             else:
                 tally.pass_over(OTHER_TYPES)
+
+
+def dgarchive(documents: list[Node], tally: Tally) -> Entries:
+    for seed, names in (entry for document in documents for entry in document.items()):
+        for name in names if isinstance(names, list) else [None]:
+            if isinstance(name, str):
+                yield name, dgarchive_family(seed)
+            else:
+                tally.pass_over("values that are not names")
