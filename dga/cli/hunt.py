@@ -1,0 +1,78 @@
+"""`dga hunt`: which clients are infected."""
+
+import os
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from dga import DEFAULT_FPR, InputError
+from dga.cli import options
+
+if TYPE_CHECKING:
+    from dga.hunt import Finding
+
+EXAMPLE = "tail -F dns.log | dga hunt --format jsonl"
+
+
+def hunt(
+    logs: Annotated[
+        list[str] | None, typer.Argument(metavar="[LOG]...", help="DNS logs. Standard input by default.")
+    ] = None,
+    output_format: Annotated[
+        Literal["table", "jsonl"], typer.Option("--format", help="How to print the findings.")
+    ] = "table",
+    window: Annotated[
+        str, typer.Option("--window", metavar="TIME", help="How close names must be to add up: 15m, 6h, 1d.")
+    ] = "1h",
+    fail_on_dga: Annotated[
+        bool, typer.Option("--fail-on-dga", help="Exit with 1 if there is a finding.")
+    ] = False,
+    input_format: options.InputFormat = None,
+    field: options.Field = None,
+    model: options.ModelPath = None,
+    fpr: options.Fpr = DEFAULT_FPR,
+    allow: options.Allow = None,
+    established: options.Established = True,
+) -> None:
+    """Find the infected clients in DNS logs, and which of their names resolved."""
+    from dga.hunt import Hunter
+    from dga.readers import Reader
+    from dga.writers.findings import HEADER, as_json, as_table
+
+    hunter = Hunter(options.open_detector(model, fpr, allow, established), window)
+    colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+    shown = 0
+
+    def show(findings: Iterable["Finding"]) -> None:
+        nonlocal shown
+        for finding in findings:
+            if output_format == "table" and not shown:
+                print(HEADER)
+            print(as_table(finding, colour) if output_format == "table" else as_json(finding), flush=True)
+            shown += 1
+
+    failed = False
+    try:
+        for path in options.input_files(logs):
+            reader = Reader(path, input_format, field, details=True)
+            try:
+                if Path("/dev/stdin" if path == "-" else path).is_file():
+                    hunter.read(reader)
+                else:
+                    show(hunter.follow(reader))
+            except (InputError, OSError) as error:
+                if isinstance(error, OSError) and not error.filename:  # the output's fault
+                    raise
+                options.say(error)
+                failed = True
+            options.report_damage(reader)
+    except KeyboardInterrupt:  # the usual end of a live stream
+        show(hunter.remaining())
+        raise
+    show(hunter.remaining())
+    if sys.stderr.isatty() and (hunter.lookups or not failed):
+        options.say(f"look-ups: {hunter.lookups:,}, findings: {shown:,}")
+    raise typer.Exit(2 if failed else int(fail_on_dga and shown > 0))

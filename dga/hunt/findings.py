@@ -1,0 +1,88 @@
+"""What a hunt reports."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+import numpy as np
+
+from dga.hunt.sightings import NO_TIME, RESOLVED, Sightings, failed, marked, merged, starts_of
+from dga.model import UNKNOWN_FAMILY
+
+MOST_EXAMPLES = 5
+MOST_RESOLVED = 100
+LEAST_FAMILY_SHARE = 0.3
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """One client's episode of generated names. Names are registrable domains, the most suspicious first."""
+
+    client: str | None
+    """None if the log does not say."""
+    evidence: float
+    """The log-likelihood ratio of the episode's strongest window."""
+    first_seen: datetime | None
+    """In UTC. None if the log has no times."""
+    last_seen: datetime | None
+    names: int
+    """How many distinct suspicious names. The next three count among these."""
+    flagged: int
+    """Those that are suspicious enough to be flagged alone."""
+    nxdomain: int
+    resolved_count: int
+    lookups: int
+    """Questions for the names, repeats included."""
+    family: str
+    """The family that most of the names fit, or "unknown"."""
+    examples: tuple[str, ...]
+    resolved: tuple[str, ...]
+    """The names that resolved, which are the likely live servers. At most 100."""
+
+    def overlaps(self, other: "Finding") -> bool:
+        if self.first_seen and self.last_seen and other.first_seen and other.last_seen:
+            return self.first_seen <= other.last_seen and other.first_seen <= self.last_seen
+        return self.first_seen == other.first_seen
+
+
+def episodes(rows: Sightings, window: float) -> Iterator[Sightings]:
+    """Part the rows that hold evidence by host, and wherever a whole window passes without one."""
+    rows = rows.compress(rows["evidence"] > 0)
+    if not len(rows):
+        return
+    rows = rows.take(np.lexsort((rows["first"], rows["host"])))
+    for own in np.split(rows, starts_of(rows["host"])[1:]):
+        pauses = own["first"][1:] - np.maximum.accumulate(own["last"])[:-1]
+        yield from np.split(own, np.flatnonzero(pauses > window) + 1)
+
+
+def describe(
+    episode: Sightings, spellings: Mapping[int, str], families: Sequence[str | None], fpr: float
+) -> Finding:
+    names = merged(episode, across_slots=True)
+    names = names.take(np.lexsort((names["domain"], names["rate"])))
+    resolved = names["domain"][marked(names, RESOLVED)]
+    family, votes = Counter(map(families.__getitem__, names["family"].tolist())).most_common(1)[0]
+    return Finding(
+        client=spellings[int(names["host"][0])] or None,
+        evidence=round(float(names["evidence"].max()), 1),
+        first_seen=moment(names["first"].min()),
+        last_seen=moment(names["last"].max()),
+        names=len(names),
+        flagged=int(np.count_nonzero(names["rate"] <= fpr)),
+        nxdomain=int(np.count_nonzero(failed(names))),
+        resolved_count=len(resolved),
+        lookups=int(names["lookups"].sum()),
+        family=family if family and votes >= LEAST_FAMILY_SHARE * len(names) else UNKNOWN_FAMILY,
+        examples=tuple(spellings[key] for key in names["domain"][:MOST_EXAMPLES].tolist()),
+        resolved=tuple(spellings[key] for key in resolved[:MOST_RESOLVED].tolist()),
+    )
+
+
+def moment(seconds: float) -> datetime | None:
+    return None if seconds == NO_TIME else datetime.fromtimestamp(seconds, UTC)
+
+
+def ranked(findings: list[Finding]) -> list[Finding]:
+    return sorted(findings, key=lambda finding: (-finding.evidence, finding.client or ""))

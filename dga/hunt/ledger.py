@@ -1,0 +1,80 @@
+"""Hold sightings in bounded memory."""
+
+import numpy as np
+
+from dga.hunt.evidence import judged
+from dga.hunt.sightings import (
+    ALIBI,
+    SIGHTING,
+    Sifted,
+    Sightings,
+    marked,
+    merged,
+    starts_of,
+    suspicious,
+    without_alibis,
+)
+
+MOST_SIGHTINGS = 500_000
+MOST_PARTS = 1000
+HEAD_START = 100  # so many rows of each host's evidence are kept before anything else
+
+
+class Ledger:
+    """Nothing is judged until it must be, so the order of the records does not matter."""
+
+    def __init__(self, window: float, fpr: float) -> None:
+        self.window = window
+        self.fpr = fpr
+        self.parts = [np.zeros(0, SIGHTING)]
+        self.size = 0
+        self.arrivals = 0
+        self.spellings: dict[int, str] = {}
+
+    def add(self, sifted: Sifted) -> None:
+        rows = sifted.sightings
+        rows["arrival"] += self.arrivals
+        self.arrivals = int(rows["arrival"].max(initial=self.arrivals)) + 1
+        self.spellings |= sifted.spellings
+        self.parts.append(rows)
+        self.size += len(rows)
+        if max(self.size, len(self.spellings) // 2) > MOST_SIGHTINGS:
+            self._make_room()
+        elif len(self.parts) > MOST_PARTS:
+            self._rows()
+
+    def judge(self, since: int = 0) -> Sightings:
+        """Return the judged sightings of the hosts that were suspicious from that arrival on."""
+        rows = self._rows()
+        if since:
+            stirred = rows["host"][(rows["arrival"] >= since) & suspicious(rows)]
+            rows = rows.compress(np.isin(rows["host"], stirred))
+        return judged(without_alibis(merged(rows)), self.window, self.fpr)
+
+    def _rows(self) -> Sightings:
+        if len(self.parts) > 1:
+            self.parts = [np.concatenate(self.parts)]
+        return self.parts[0]
+
+    def _make_room(self) -> None:
+        rows = merged(self._rows())
+        self.parts = [rows]
+        if len(rows) > MOST_SIGHTINGS // 2:
+            alibis = rows.compress(marked(rows, ALIBI))
+            rows = fair_share(np.concatenate([self.judge(), alibis]), MOST_SIGHTINGS // 2)
+        self.parts, self.size = [rows], len(rows)
+        keys = np.fromiter(self.spellings, np.uint64)
+        for key in keys[~np.isin(keys, np.append(rows["host"], rows["domain"]))].tolist():
+            del self.spellings[key]
+
+
+def fair_share(rows: Sightings, count: int) -> Sightings:
+    """Keep each host's latest rows, so that a flood from one host pushes out only its own."""
+    is_evidence = rows["evidence"] > 0
+    # Evidence is kept in an order that favours no time, so that an early episode is thinned and not lost.
+    ages = np.where(is_evidence, rows["domain"].view(np.int64), -rows["arrival"])
+    order = np.lexsort((ages, is_evidence, rows["host"]))
+    starts = starts_of(rows["host"][order], is_evidence[order])
+    ranks = np.arange(len(rows)) - np.repeat(starts, np.diff(starts, append=len(rows)))
+    best = np.lexsort((ages[order], ranks - HEAD_START * is_evidence[order]))
+    return rows.take(order[best[:count]])
