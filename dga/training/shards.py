@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from functools import reduce
 from operator import add
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from joblib import Parallel, delayed
 
@@ -25,7 +25,7 @@ class Shards(Protocol[Part]):
         """Add up a result from each shard. Results must add exactly, since the order is not fixed."""
 
 
-class LocalShards(Generic[Part]):
+class LocalShards(Shards[Part]):
     """Shards in this process. Each stage spreads its own work over the cores."""
 
     def __init__(self, parts: Iterable[Part]) -> None:

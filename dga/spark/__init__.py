@@ -1,0 +1,9 @@
+"""Score and train on Apache Spark. docs/spark.md is the manual."""
+
+from dga.errors import require_extra
+
+require_extra("spark", "pyspark", "pyarrow", "pandas")
+
+from dga.spark.scoring import score  # noqa: E402
+
+__all__ = ["score"]

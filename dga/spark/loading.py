@@ -1,0 +1,159 @@
+"""Read, de-duplicate and shard the training names on the executors. The driver sees only counts."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from pyspark import SparkContext, StorageLevel
+
+from dga.errors import DgaError, InputError
+from dga.files import StrPath
+from dga.fingerprints import fingerprints, keys_of
+from dga.names import NameParser
+from dga.spark.shards import SparkShards
+from dga.training.census import LEAST_NAMES, Census, count_groups
+from dga.training.examples import Examples, Group, Role
+from dga.training.intake import (
+    Intake,
+    Receipt,
+    Selection,
+    by_label,
+    clean,
+    joint_receipt,
+    part_files,
+    read_pieces,
+    regrouped,
+)
+from dga.training.lexicon import Lexicon
+from dga.training.pipeline import Dataset
+
+LEAST_SHARDS = 4
+NAMES_PER_SHARD = 1_000_000
+SKETCH_SIZE = 256  # estimates the number of distinct names to about 6%
+
+
+class Task(NamedTuple):
+    """One file to read."""
+
+    file: Path
+    source: StrPath
+    role: Role
+
+
+class Piece(NamedTuple):
+    intake: Intake
+    repeats: int  # merged already
+
+
+@dataclass(frozen=True)
+class Summary:
+    """What the driver learns of one task."""
+
+    groups: set[Group]
+    receipts: list[Receipt]
+    repeats: int
+    lowest_keys: NDArray[np.uint64]
+
+
+def load(
+    context: SparkContext,
+    sources: Sequence[tuple[StrPath, Role]],
+    lexicon: Lexicon,
+    selection: Selection,
+    given: Sequence[Intake] = (),
+    shards: int | None = None,
+) -> Dataset:
+    """Like `pipeline.load`. Every executor must see the files, under the same paths."""
+    tasks = [[Task(shared(file), path, role) for file in part_files(path)] for path, role in sources]
+    work: list[Task | Intake] = [*(task for source in tasks for task in source), *given]
+    pieces = (
+        context.parallelize(work, len(work))
+        .flatMap(partial(read, parser=lexicon.parser, selection=selection))
+        .persist(StorageLevel.DISK_ONLY)
+    )
+    summaries = []
+    for summary in pieces.mapPartitions(lambda part: [summarise(part)]).collect():
+        if not isinstance(summary, Summary):
+            raise summary
+        summaries.append(summary)
+
+    groups = sorted({group for summary in summaries for group in summary.groups})
+    count = shards or max(LEAST_SHARDS, -(-distinct_names(summaries) // NAMES_PER_SHARD))
+    established = keys_of(lexicon.established)
+    cleaned = SparkShards(
+        pieces.flatMap(lambda piece: by_label(regrouped(piece.intake, groups), count))  # type: ignore[union-attr]
+        .partitionBy(count, int)
+        .mapPartitions(lambda rows: [clean(Examples.join([part for _, part in rows]), groups, established)])
+    )
+    dropped = cleaned.sum(lambda shard: shard[1]) + Counter(repeat=sum(each.repeats for each in summaries))
+    examples = cleaned.map(lambda _, shard: shard[0])
+    check_size(Census(groups, examples.sum(partial(count_groups, groups=groups))), count)
+    pieces.unpersist()
+    cleaned.parts.unpersist()
+
+    each = (receipt for summary in summaries for receipt in summary.receipts)
+    receipts = [joint_receipt(source[0].source, [next(each) for _ in source]) for source in tasks]
+    return Dataset(examples, groups, [*receipts, *each], dropped, jobs=1)
+
+
+def shared(file: Path) -> Path:
+    if str(file) == "-" or (file.stat() and not file.is_file()):
+        raise InputError(f"{file} is a pipe or a device, and Spark's executors can read only files")
+    return file.absolute()
+
+
+def read(task: Task | Intake, parser: NameParser, selection: Selection) -> Iterator[Piece | Exception]:
+    """A bad file is reported as a value: Spark would try it again, and then bury the message."""
+    try:
+        intakes = [task] if isinstance(task, Intake) else read_pieces(*task, parser, selection)
+        yield from map(without_repeats, intakes)
+    except (DgaError, OSError) as error:
+        yield error
+
+
+def without_repeats(intake: Intake) -> Piece:
+    """Merge repeats early, or a log's most popular names would flood their shards."""
+    keys = fingerprints(intake.examples.domains)
+    order = np.lexsort((intake.examples.groups, keys))
+    first = np.ones(len(order), bool)
+    first[1:] = (np.diff(keys[order]) != 0) | (np.diff(intake.examples.groups[order]) != 0)
+    kept = Examples.join([intake.examples.take(order[first])])
+    return Piece(replace(intake, examples=kept), len(order) - len(kept))
+
+
+def summarise(pieces: Iterable[Piece | Exception]) -> Summary | Exception:
+    summary = Summary(set(), [], 0, np.zeros(0, np.uint64))
+    for piece in pieces:
+        if isinstance(piece, Exception):
+            return piece
+        summary = Summary(
+            summary.groups | set(piece.intake.groups),
+            summary.receipts + piece.intake.receipts,
+            summary.repeats + piece.repeats,
+            lowest([summary.lowest_keys, fingerprints(piece.intake.examples.domains)]),
+        )
+    return summary
+
+
+def lowest(keys: Sequence[NDArray[np.uint64]]) -> NDArray[np.uint64]:
+    return np.unique(np.concatenate(keys))[:SKETCH_SIZE]
+
+
+def distinct_names(summaries: Sequence[Summary]) -> int:
+    """Fingerprints are uniform, so the more there are, the closer to zero the lowest ones lie."""
+    keys = lowest([summary.lowest_keys for summary in summaries])
+    return len(keys) if len(keys) < SKETCH_SIZE else (SKETCH_SIZE - 1) * 2**64 // int(keys[-1])
+
+
+def check_size(census: Census, shards: int) -> None:
+    census.check()
+    if (benign := census.total(Role.BENIGN)) < LEAST_NAMES * shards:
+        raise InputError(
+            f"{benign:,} benign names are too few for {shards:,} shards, which take {LEAST_NAMES} each: "
+            "ask for fewer with --shards, or train without --spark"
+        )

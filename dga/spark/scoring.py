@@ -1,0 +1,72 @@
+"""Score a data frame's column. Only that column crosses into Python, in Arrow batches."""
+
+import pickle
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+
+import pyarrow as pa
+from pyspark.sql import Column, DataFrame
+from pyspark.sql.pandas.functions import ArrowUDFType, arrow_udf
+from pyspark.sql.types import DoubleType, StringType, StructField, StructType
+
+from dga import DEFAULT_FPR
+from dga.detector import Detector
+from dga.errors import InputError
+from dga.files import StrPath
+from dga.model import Model
+
+OUTPUT = StructType(
+    [
+        StructField("score", DoubleType()),
+        StructField("verdict", StringType()),
+        StructField("family", StringType()),
+    ]
+)
+TEXT_TYPES = ("string", "varchar", "char", "binary", "void")
+
+
+def score(
+    frame: DataFrame,
+    column: str | Column,
+    model: StrPath | Model | None = None,
+    fpr: float = DEFAULT_FPR,
+    allow: Iterable[str] = (),
+    *,
+    established: bool = True,
+    prefix: str = "",
+) -> DataFrame:
+    """Return `frame` with the columns score, verdict and family added, each after `prefix`.
+
+    The other arguments are those of `dga.Detector`. The driver reads the model and sends it to the workers.
+    """
+    names = frame[column] if isinstance(column, str) else column
+    kind = frame.select(names).dtypes[0][1]
+    if not kind.startswith(TEXT_TYPES):
+        raise InputError(f"expected a column of strings, not of {kind}")
+    taken = {name.lower() for name in frame.columns}
+    if clashes := [prefix + name for name in OUTPUT.names if (prefix + name).lower() in taken]:
+        raise InputError(f"the data frame already has {', '.join(clashes)}: pass a prefix, such as 'dga_'")
+    pickled = pickle.dumps(Detector(model, fpr, allow, established=established, threads=1))
+
+    def score_batches(batches: Iterator[pa.Array]) -> Iterator[pa.Array]:
+        detector = worker_detector(pickled)
+        return (score_batch(detector, batch) for batch in batches)
+
+    results = arrow_udf(score_batches, OUTPUT, ArrowUDFType.SCALAR_ITER)(names.cast("string"))
+    return frame.withColumns({prefix + name: results[name] for name in OUTPUT.names})
+
+
+@lru_cache(maxsize=4)
+def worker_detector(pickled: bytes) -> Detector:
+    """A worker outlives its tasks, so it builds each detector once."""
+    detector: Detector = pickle.loads(pickled)
+    return detector
+
+
+def score_batch(detector: Detector, names: pa.Array) -> pa.StructArray:
+    results = detector.score_many(names)
+    verdicts, families, _ = zip(*results.rulings, strict=True)
+    outcomes = pa.array(results.outcomes)
+    scores = pa.array(results.scores, mask=results.millionths < 0)
+    labels = (pa.array(choices, pa.string()).take(outcomes) for choices in (verdicts, families))
+    return pa.StructArray.from_arrays([scores, *labels], OUTPUT.names)

@@ -1,0 +1,110 @@
+"""Grow trees under many settings from one set of features, rank them, and keep the best."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from typing import Any
+
+import numpy as np
+from sklearn.model_selection import ParameterGrid, ParameterSampler
+from threadpoolctl import threadpool_limits
+
+from dga.errors import InputError
+from dga.model import Model, too_few_for
+from dga.texts import Texts
+from dga.training.diagnosis import detection
+from dga.training.examples import Role
+from dga.training.export import Member
+from dga.training.pipeline import Prepared, Progress, assemble, grow, silent
+from dga.training.settings import Settings
+from dga.training.shards import in_threads
+
+BOOSTING = {"learning_rate": [0.04, 0.08, 0.15], "leaf_size": [10, 40, 100]}
+CHOICES: dict[str, dict[str, Any]] = {
+    "forest": {
+        "trees": [24, 32, 48],
+        "leaves": [1000, 3000, 8000],
+        "depth": [14, 18, 24],
+        "leaf_size": [2, 8, 24],
+        "features_per_split": [4, 7, 11],
+    },
+    "boosted": {**BOOSTING, "trees": [200, 400], "leaves": [31, 63, 127], "depth": [6, 10, 14]},
+    "memorizing": {
+        "trees": [200, 400, 600],
+        "leaves": [256, 512, 1024],
+        "leaf_size": [1, 2, 5],
+        "learning_rate": [0.1, 0.2, 0.3],
+    },
+    "stack": {**BOOSTING, "features_per_split": [4, 7, 11], "depth": [10, 14, 18]},
+}
+
+
+def candidates(base: Settings, count: int) -> list[Settings]:
+    """Return `base`, and others drawn at random from its learner's choices."""
+    choices = CHOICES[base.learner]
+    if count > (most := len(ParameterGrid(choices)) + 1):
+        raise InputError(f"the {base.learner} learner has {most} settings to try, not {count}")
+    drawn = ParameterSampler(choices, count - 1, random_state=base.seed)
+    return [base, *(replace(base, **choice) for choice in drawn)]
+
+
+def benign_names_for(prepared: Prepared, fpr: float) -> tuple[Texts, Texts]:
+    """Return the names to rank by and those to set thresholds on. They are the same only if there are few."""
+    census, held_out = prepared.census, prepared.held_out
+    benign = held_out.take(held_out.where(census.groups, Role.BENIGN))
+    if census.total(Role.CALIBRATION):
+        parts = benign.domains, prepared.calibration
+        scarce = len(benign)
+    else:
+        first_half = (benign.labels >> np.uint64(32)) % np.uint64(2) == 0
+        parts = benign.domains.take(first_half), benign.domains.take(~first_half)
+        scarce = min(map(len, parts))
+    if too_few_for(fpr, scarce) and len(prepared.calibration) > scarce:
+        return prepared.calibration, prepared.calibration
+    return parts
+
+
+def tune(
+    prepared: Prepared,
+    trials: Sequence[Settings],
+    fpr: float,
+    merge: int = 1,
+    at_once: int = 1,
+    progress: Progress = silent,
+) -> Model:
+    """Return one model of the best `merge` trials, with the ranking in its manifest.
+
+    Trials run `at_once` on threads. On a cluster each thread only waits for its own job.
+    """
+    ranking_names, calibration = benign_names_for(prepared, fpr)
+    contest = replace(prepared, calibration=ranking_names, jobs=max(1, prepared.jobs // len(trials)))
+    finished: list[Settings] = []
+
+    def attempt(settings: Settings) -> tuple[float, Settings, list[Member]]:
+        with threadpool_limits(contest.jobs, "openmp"):
+            members = grow(contest, settings)
+        model = assemble(contest, members, {})
+        (found,) = detection(model.bare_scorer, contest.held_out, contest.census, [model.threshold(fpr)])
+        finished.append(settings)
+        progress(f"Tried {len(finished)} of {len(trials)} settings", 0.5 + 0.45 * len(finished) / len(trials))
+        return found, settings, members
+
+    progress(f"Trying {len(trials)} settings", 0.5)
+    ranked = sorted(in_threads(attempt, trials, at_once), key=lambda result: -result[0])
+    progress("Setting thresholds", 0.95)
+    best = [member for _, _, members in ranked[:merge] for member in members]
+    model = assemble(replace(prepared, calibration=calibration), best, asdict(ranked[0][1]))
+    tuning = {
+        "fpr": fpr,
+        "merged": min(merge, len(ranked)),
+        "benign_names": len(ranking_names),
+        "shares_calibration": ranking_names is calibration,
+        "ranking": [
+            {"detection": round(found, 4), "settings": tried(settings)} for found, settings, _ in ranked
+        ],
+    }
+    return Model(model.arrays, {**model.manifest, "tuning": tuning})
+
+
+def tried(settings: Settings) -> dict[str, Any]:
+    values = asdict(settings)
+    return {name: values[name] for name in CHOICES[settings.learner] if values[name] is not None}
