@@ -128,6 +128,14 @@ def test_chance_stays_below_the_bar_for_a_busy_host():
         assert evidence.best_run(names, 60).evidence < 0
 
 
+def test_a_clump_of_odd_names_is_evidence_only_against_a_quiet_host():
+    names = np.zeros(5000, SIGHTING)
+    names["rate"] = 0.5
+    names["rate"][:20] = 1e-4
+    assert evidence.best_run(names, 60).evidence < evidence.least_evidence(0.001)
+    assert evidence.best_run(names[:50], 60).evidence > evidence.least_evidence(0.001)
+
+
 @pytest.mark.parametrize("seed", range(30))
 def test_the_best_run_matches_a_full_search(seed):
     draw = np.random.default_rng(seed)

@@ -20,9 +20,9 @@ class Shares(NamedTuple):
     clean: float
 
 
-FAILED_SHARES = Shares(0.9, 0.04)
+FAILED_SHARES = Shares(0.9, 0.06)
 RESOLVED_SHARES = Shares(0.5, 0.12)
-OTHER_SHARES = Shares(0.6, 0.08)
+OTHER_SHARES = Shares(0.7, 0.12)
 
 # The rates of benign names are uniform. Those of a hard family's names are near this beta distribution.
 ALPHA, BETA = 0.4, 8
@@ -103,7 +103,9 @@ def best_run(names: Sightings, window: float) -> Run:
     gains = totals - np.append(np.minimum.accumulate(before[:split]), late)
     end = int(gains.argmax()) + 1
     start = earliest[end - 1] + before[earliest[end - 1] : end].argmin()
-    luck = 2 * math.log(len(names) / (end - start))  # the best of many runs is good by chance
+    # The best of many runs is good by chance. The square is for benign names that come in look-alike clumps.
+    choice = math.log(len(names) / (end - start))
+    luck = 2 * choice + choice**2
     return Run(gains[end - 1] - luck, names[start:end])
 
 
