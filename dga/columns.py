@@ -45,10 +45,13 @@ def from_arrow(column: Any) -> Texts | None:
     if not arrow or not (backed or library_of(column) in ("pyarrow", "polars")):
         return None
     array = arrow.chunked_array(column if hasattr(column, "__arrow_c_stream__") else [arrow.array(column)])
-    values = getattr(array.type, "value_type", array.type)  # of a dictionary
-    if not str(values).endswith(("string", "string_view", "null")):
+    is_dictionary = arrow.types.is_dictionary(array.type)
+    values = array.type.value_type if is_dictionary else array.type
+    if str(values) not in ("string", "large_string", "string_view", "null"):
         raise TypeError(f"expected a column of strings, not of {array.type}")
-    array = array.cast(values).cast(arrow.large_string()).fill_null("").combine_chunks()
+    if is_dictionary:  # Arrow cannot expand a dictionary of views, which Polars makes
+        array = array.cast(arrow.dictionary(array.type.index_type, arrow.large_string()))
+    array = array.cast(arrow.large_string()).fill_null("").combine_chunks()
     _, offsets, data = array.buffers()
     bounds = (
         np.frombuffer(offsets, np.int64)[array.offset :][: len(array) + 1] if len(array) else np.zeros(1, int)

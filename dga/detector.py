@@ -15,7 +15,7 @@ from dga.files import StrPath
 from dga.fingerprints import build_table, fingerprints
 from dga.model import Model, load_model
 from dga.names import host_of
-from dga.parallel import ordered_map, usable_threads
+from dga.parallel import map_all, usable_threads
 from dga.results import Result, Results, result_of, rulings_for
 from dga.scorer import Scorer
 from dga.segmenter import Word
@@ -68,7 +68,7 @@ class Detector:
 
     def score_many(self, names: Iterable[str | None]) -> Results:
         """Score an iterable, or a pandas, Polars or Arrow column, without the GIL. A null is "invalid"."""
-        parts = list(ordered_map(self.score_block, blocks_of(names), self.threads or usable_threads()))
+        parts = map_all(self.score_block, blocks_of(names), self.threads or usable_threads())
         if len(parts) == 1:
             return parts[0]
         return self._results(
@@ -88,7 +88,7 @@ class Detector:
     def features(self, names: Iterable[str | None]) -> NDArray[np.float32]:
         """Return a row of `dga.FEATURES` for each name, or of NaN for a skipped or invalid one."""
         threads = self.threads or usable_threads()
-        return np.concatenate(list(ordered_map(self._scorer.featurizer.features, blocks_of(names), threads)))
+        return np.concatenate(map_all(self._scorer.featurizer.features, blocks_of(names), threads))
 
     def explain(self, name: str) -> "Explanation":
         """Return a name's words, the features that moved its score, and the families that fit it."""

@@ -13,11 +13,12 @@ StrPath = str | os.PathLike[str]
 @contextmanager
 def atomic_write(path: StrPath) -> Iterator[BinaryIO]:
     """Yield a file that replaces `path` once the block ends without an error."""
-    target = Path(path).resolve()
+    target = Path(path)
     if target.exists() and not target.is_file():  # a rename would destroy a device or a pipe
         with target.open("wb") as file:
             yield file
         return
+    target = target.resolve()
     draft = target.with_name(f".{target.name}.{os.urandom(4).hex()}.tmp")
     try:
         with draft.open("xb") as file:

@@ -46,10 +46,13 @@ cdef uint8_t FOLDED[256]  # 0 for a byte that no host name holds
 for character in "abcdefghijklmnopqrstuvwxyz0123456789-_.":
     FOLDED[ord(character)] = FOLDED[ord(character.upper())] = ord(character)
 
-cdef const char* DEFANGED[6]
-DEFANGED[:] = [b".", b"dot", b"@", b"at", b":", b"://"]
-cdef const char* REFANGED[6]
-REFANGED[:] = [b".", b".", b"@", b"@", b":", b"://"]
+cdef enum:
+    FANGS = 8
+
+cdef const char* DEFANGED[FANGS]
+DEFANGED[:] = [b".", b"dot", b"DOT", b"@", b"at", b"AT", b":", b"://"]
+cdef const char* REFANGED[FANGS]
+REFANGED[:] = [b".", b".", b".", b"@", b"@", b"@", b":", b"://"]
 
 
 @cython.final
@@ -193,7 +196,7 @@ cdef Status read_wrapped(const uint8_t* text, Py_ssize_t size, Name* name) noexc
     else:
         if size > MAX_AUTHORITY:
             return LONG_NAME
-    if not authority and has_bad_character(plain, start, b"@+%':"):
+    if not authority and has_bad_character(plain, start, b"@+%':="):
         return BAD_CHARACTER
 
     cdef const uint8_t* colon = <const uint8_t*>memchr(&plain[start], c':', end - start)
@@ -214,7 +217,7 @@ cdef Py_ssize_t refang(const uint8_t* text, Py_ssize_t size, uint8_t* out) noexc
     cdef Py_ssize_t at = 0, used = 0, inner
     cdef int kind
     while at < size:
-        for kind in range(6 if text[at] in b"[({" else 0):
+        for kind in range(<int>FANGS if text[at] in b"[({" else 0):
             inner = strlen(DEFANGED[kind])
             if at + inner + 1 < size and text[at + inner + 1] in b"])}":
                 if memcmp(&text[at + 1], DEFANGED[kind], inner) == 0:
@@ -255,9 +258,10 @@ cdef Status read_unicode(const uint8_t* text, Py_ssize_t size, Name* name) noexc
 
 cdef Status read_ipv6(const uint8_t* text, Py_ssize_t size) noexcept with gil:
     import ipaddress
+    import re
 
     try:
-        ipaddress.IPv6Address(text[:size].decode().removeprefix("[").partition("]")[0])
+        ipaddress.IPv6Address(re.sub(r"^\[(.*)\](:\d*)?$", r"\1", text[:size].decode()))
     except ValueError:
         return BAD_CHARACTER
     return IP_ADDRESS
@@ -284,8 +288,12 @@ cdef inline bint all_digits(const uint8_t* text, Py_ssize_t size) noexcept nogil
 
 
 cdef bint is_dotted_quad(const Name* name) noexcept nogil:
-    cdef int at
+    cdef int at, octet = 0
     for at in range(name.size):
-        if name.host[at] != c'.' and not all_digits(&name.host[at], 1):
+        if name.host[at] == c'.':
+            octet = 0
+            continue
+        octet = 10 * octet + name.host[at] - c'0'
+        if octet > 255 or not all_digits(&name.host[at], 1):
             return False
     return name.labels == 4

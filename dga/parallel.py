@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain
+from itertools import chain, islice
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -15,6 +15,18 @@ MOST_THREADS = 8  # one reader cannot keep more busy
 def usable_threads() -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return min(cores, MOST_THREADS)
+
+
+def map_all(work: Callable[[Item], Done], items: Iterable[Item], threads: int) -> list[Done]:
+    """Like `list(map(...))`. The items are read on the calling thread, as a database cursor demands."""
+    stream = iter(items)
+    first = list(islice(stream, 2))
+    if len(first) < 2 or threads < 2:
+        return list(map(work, chain(first, stream)))
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(work, chain(first, stream)))
 
 
 def ordered_map(work: Callable[[Item], Done], items: Iterable[Item], threads: int) -> Iterator[Done]:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, NamedTuple, TypeVar, cast
+from typing import Literal, NamedTuple, TypeVar, cast, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -112,7 +112,13 @@ class Results:
     def __len__(self) -> int:
         return len(self.outcomes)
 
-    def __getitem__(self, row: int) -> Result:
+    @overload
+    def __getitem__(self, row: int) -> Result: ...
+    @overload
+    def __getitem__(self, row: slice) -> "Results": ...
+    def __getitem__(self, row: int | slice) -> "Result | Results":
+        if isinstance(row, slice):
+            return self.take(row)
         ruling = self.rulings[self.outcomes[row]]
         return result_of(self.names[row], self.domain_texts[row] or None, int(self.millionths[row]), ruling)
 

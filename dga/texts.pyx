@@ -31,7 +31,7 @@ cdef class Texts:
 
     @staticmethod
     def of(items):
-        """Pack an iterable of str or bytes. None becomes the empty string."""
+        """Pack an iterable of str or bytes. None or NaN becomes the empty string."""
         cdef list texts = list(items)
         spans = np.empty((len(texts), 2), np.int64)
         cdef int64_t[:, ::1] view = spans
@@ -93,7 +93,7 @@ cdef class Texts:
 
 cpdef bytes encoded(text):
     """Return the bytes that a name stands for."""
-    if text is None:
+    if text is None or isinstance(text, float) and text != text:  # pandas writes a missing string as NaN
         return b""
     if isinstance(text, bytes):
         return bytes(text)

@@ -1,9 +1,9 @@
 """The command line. Each command imports what it needs when it runs, so that start-up stays quick."""
 
+import io
 import os
 import sys
 import warnings
-from contextlib import suppress
 from importlib import import_module
 from typing import Annotated, NoReturn
 
@@ -74,9 +74,16 @@ def run(arguments: list[str]) -> int:
 def main() -> NoReturn:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # no command gains from them, and they slow the start
     warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
+    sys.stderr = sys.stderr or io.StringIO()  # a stream that the shell closed is None
+    if sys.stdout is None:
+        say("standard output is closed")
+        sys.exit(TROUBLE)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # its encoding may lack a name's letters
     status = run(sys.argv[1:])
-    with suppress(OSError):
-        sys.stdout.flush()
-    # What could not be written is reported already. Python would try again at exit, and complain.
-    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    for stream in sys.stdout, sys.stderr:
+        try:
+            stream.flush()
+        except OSError:  # Python would try again at exit, complain, and change the status
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
     sys.exit(status)

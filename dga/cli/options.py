@@ -2,12 +2,13 @@
 
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from dga.errors import InputError
 from dga.writers.escapes import one_line
 
 if TYPE_CHECKING:
@@ -48,15 +49,26 @@ def say(message: object) -> None:
     """Write one line to standard error."""
     if isinstance(message, OSError) and message.strerror:
         message = f"{message.filename}: {message.strerror}" if message.filename else message.strerror
-    print(f"dga: {one_line(str(message))}", file=sys.stderr, flush=True)
+    with suppress(OSError):  # the results and the exit status matter more than a message
+        print(f"dga: {one_line(str(message))}", file=sys.stderr, flush=True)
 
 
 def open_detector(model: Path | None, fpr: float, allow: list[str] | None, established: bool) -> "Detector":
     from dga.detector import Detector
+
+    zones = [zone for path in allow or () for zone in allowed_zones(path)]
+    return Detector(model, fpr, zones, established=established)
+
+
+def allowed_zones(path: str) -> list[str]:
+    from dga.detector import allowed_zone
     from dga.readers import Reader
 
-    zones = [zone for path in allow or () for batch in Reader(path) for zone in batch.names]
-    return Detector(model, fpr, zones, established=established)
+    entries = [entry for batch in Reader(path) for entry in batch.names]
+    try:
+        return list(filter(None, map(allowed_zone, entries)))
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
 
 
 def report_damage(reader: "Reader") -> None:
@@ -67,7 +79,9 @@ def report_damage(reader: "Reader") -> None:
 
 
 def input_files(files: list[str] | None) -> list[str]:
-    if not files and sys.stdin and sys.stdin.isatty():
+    if sys.stdin is None and (not files or "-" in files):
+        raise InputError("standard input is closed")
+    if not files and sys.stdin.isatty():
         say("reading from the keyboard: Ctrl-D ends the input")
     return files or ["-"]
 

@@ -24,7 +24,11 @@ def join_rows(results, Texts joints not None, escape, Texts domains=None):
     cdef const int32_t[:] scores = results.millionths
     cdef const int16_t[:] outcomes = results.outcomes
     odd_rows = find_odd(names)
-    cdef Texts escaped = Texts.of([escape(names[index]) for index in odd_rows.tolist()])
+    cdef Texts escaped_domains = Texts.of([])
+    if domains is not None:  # one can open with a hyphen, as a formula does
+        odd_rows = np.array(sorted({*odd_rows.tolist(), *find_odd(domains).tolist()}), np.intp)
+        escaped_domains = Texts.of(map(escape, domains.take(odd_rows)))
+    cdef Texts escaped = Texts.of(map(escape, names.take(odd_rows)))
     cdef const Py_ssize_t[::1] odd = np.append(odd_rows, -1)
     if not (
         names.count == len(scores) == len(outcomes)
@@ -33,26 +37,26 @@ def join_rows(results, Texts joints not None, escape, Texts domains=None):
     ):
         raise ValueError("the columns do not fit together")
     room = total_size(names) + len(escaped.data) + (0 if domains is None else total_size(domains))
+    room += len(escaped_domains.data)
     room += names.count * (SCORE_SIZE + int(np.diff(joints.spans).reshape(-1, 4).sum(1).max()))
     cdef uint8_t[::1] buffer = np.empty(room + 1, np.uint8)
     cdef uint8_t* out = &buffer[0]
     cdef Py_ssize_t row, joint, odd_done = 0
+    cdef bint is_odd
     with nogil:
         for row in range(names.count):
             joint = 4 * outcomes[row]
             out = put(out, joints, joint)
-            if row == odd[odd_done]:
-                out = put(out, escaped, odd_done)
-                odd_done += 1
-            else:
-                out = put(out, names, row)
+            is_odd = row == odd[odd_done]
+            out = put(out, escaped, odd_done) if is_odd else put(out, names, row)
             out = put(out, joints, joint + 1)
             if domains is not None:
-                out = put(out, domains, row)
+                out = put(out, escaped_domains, odd_done) if is_odd else put(out, domains, row)
                 out = put(out, joints, joint + 2)
             if scores[row] >= 0:
                 out = put_score(out, scores[row])
             out = put(out, joints, joint + 3)
+            odd_done += is_odd
     return (<char*>&buffer[0])[:out - &buffer[0]]
 
 

@@ -1,0 +1,82 @@
+"""The six core features against their definitions."""
+
+import math
+import string
+from collections import Counter
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import dga
+from dga.dictionary import frequencies
+
+PIECES = ["garden", "window", "the", "haus", "zhongguo", "-", "_", *string.ascii_lowercase, *string.digits]
+labels = st.lists(st.sampled_from(PIECES), min_size=1, max_size=14).map(lambda parts: "".join(parts)[:63])
+
+
+@pytest.fixture(scope="module")
+def detector(tiny_model):
+    return dga.Detector(tiny_model)
+
+
+@pytest.fixture(scope="module")
+def entropy_of():
+    words = frequencies()
+    shares = {size: count / 37**size for size, count in Counter(map(len, words)).items()}
+
+    def entropy(piece):
+        share = shares[len(piece)] if piece in words else 1 / math.e
+        return -share * math.log2(share)
+
+    return entropy
+
+
+def features_of(detector, name):
+    return dict(zip(dga.FEATURES, detector.features([name])[0].tolist(), strict=True))
+
+
+@given(labels.filter(lambda label: label.strip("-")))
+def test_the_label_features_follow_their_definitions(detector, entropy_of, label):
+    cut = detector.segment(label)
+    letters = len(label.replace("-", ""))
+    entropy = sum(entropy_of(word.text) for word in cut)
+    expected = {
+        "length": len(label),
+        "digits": sum(map(str.isdigit, label)),
+        "word_entropy": entropy,
+        "metric_entropy": entropy / (letters / len(cut)),
+        "matched_share": sum(len(word.text) for word in cut if word.matched) / letters,
+    }
+    found = features_of(detector, f"www.{label}.bit")
+    assert {name: found[name] for name in expected} == pytest.approx(expected, rel=1e-5)
+
+
+def test_words_cost_less_than_junk_of_the_same_length(detector):
+    words, junk = features_of(detector, "gardenwindow.com"), features_of(detector, "xqzjkvwqpfzx.com")
+    assert (words["matched_share"], junk["matched_share"]) == (1, 0)
+    assert words["word_entropy"] < 0.01 < 6 < junk["word_entropy"]
+
+
+def test_the_suffix_feature_depends_on_the_whole_suffix_alone(detector):
+    def suffix(name):
+        return features_of(detector, name)["suffix"]
+
+    assert suffix("garden.co.uk") == suffix("www.xqzjkv.co.uk") != suffix("garden.uk")
+    assert suffix("garden.ru") > suffix("garden.de")  # no made-up family uses .de
+
+
+def test_every_scored_name_has_finite_features_and_no_other_has_any(detector):
+    scored = ["a.com", "-.com", "_.com", "-" * 63 + ".com", "9" * 63 + ".bit", "a" * 63 + ".com", "bücher.de"]
+    matrix = detector.features([*scored, "printer.local", "a..b", None])
+    assert matrix.dtype == np.float32
+    assert np.isfinite(matrix[:-3]).all()
+    assert np.isnan(matrix[-3:]).all()
+    assert detector.features([]).shape == (0, len(dga.FEATURES))
+
+
+@given(st.lists(labels, min_size=2, max_size=8))
+def test_a_row_does_not_depend_on_its_neighbours(detector, batch):
+    names = [f"{label}.com" for label in batch]
+    np.testing.assert_array_equal(detector.features(names), [detector.features([name])[0] for name in names])
