@@ -1,0 +1,65 @@
+"""`dga serve`: look-ups over HTTP."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from dga import DEFAULT_FPR, InputError
+from dga.cli import options
+from dga.errors import require_extra
+
+if TYPE_CHECKING:
+    from socket import socket
+
+EXAMPLE = "dga serve --port 8053 --allow ours.txt"
+MOST_CONNECTIONS = 256  # with the limit on a body, this bounds memory
+SHUTDOWN_SECONDS = 5
+
+
+def serve(
+    host: Annotated[
+        str, typer.Option(metavar="ADDRESS", help="Where to listen. There is no authentication.")
+    ] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")] = 8053,
+    model: options.ModelPath = None,
+    fpr: options.Fpr = DEFAULT_FPR,
+    allow: options.Allow = None,
+    established: options.Established = True,
+) -> None:
+    """Answer single and batch look-ups over HTTP."""
+    require_extra("serve", "fastapi", "fastapi_offline", "uvicorn")
+    from ipaddress import ip_address
+
+    import uvicorn
+
+    from dga.server import create_app
+
+    config = uvicorn.Config(
+        create_app(options.open_detector(model, fpr, allow, established)),
+        log_level="warning",
+        access_log=False,
+        limit_concurrency=MOST_CONNECTIONS,
+        timeout_graceful_shutdown=SHUTDOWN_SECONDS,
+    )
+    with listen(host, port) as listener:
+        address, port = listener.getsockname()[:2]
+        url = f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}"
+        options.say(f"listening on {url} (the API is described at /docs)")
+        if not ip_address(address).is_loopback:
+            options.say("warning: anyone who can reach this address can ask, and nothing is encrypted")
+        uvicorn.Server(config).run([listener])
+
+
+def listen(host: str, port: int) -> "socket":
+    """Bind here, and not in uvicorn, so that a busy port is one line and status 2."""
+    import socket
+
+    try:
+        listener = socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+        )
+    except (OSError, TypeError) as error:  # the latter for a host that cannot be encoded
+        raise InputError(f"cannot listen on {host} port {port}: {error}") from error
+    # asyncio sets this only on its own sockets. Without it, each answer on a kept connection waits 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener

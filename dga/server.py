@@ -1,0 +1,95 @@
+"""HTTP look-ups, as an ASGI application. docs/server.md describes them."""
+
+from typing import Annotated, Literal
+
+from fastapi import FastAPI, HTTPException, Query, Request
+from fastapi.concurrency import run_in_threadpool
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from fastapi_offline import FastAPIOffline
+from pydantic import BaseModel, Field, ValidationError
+from starlette.requests import ClientDisconnect
+
+import dga
+from dga.detector import Detector
+from dga.results import Result
+
+MOST_NAMES = 10_000
+MOST_BYTES = 4 << 20  # room for a full batch of the longest names
+EXAMPLE_NAME = "xjkqwzrtplmvbn.com"
+
+
+class Batch(BaseModel):
+    names: list[str | None] = Field(
+        max_length=MOST_NAMES, fail_fast=True, examples=[["wikipedia.org", EXAMPLE_NAME]]
+    )
+
+
+class Answers(BaseModel):
+    results: list[Result]
+
+
+class Health(BaseModel):
+    status: Literal["ok"]
+    version: str
+    fpr: float
+
+
+class Refusal(BaseModel):
+    detail: str
+
+
+def create_app(detector: Detector) -> FastAPI:
+    app = FastAPIOffline(
+        title="dga",
+        summary=f"Detect algorithmically generated domain names, up to {MOST_NAMES:,} in a request.",
+        version=dga.__version__,
+        redoc_url=None,
+        swagger_ui_parameters={"validatorUrl": None},
+        # Look-ups reveal what a network's users visit, so no setting of the environment may export them.
+        telemetry={"auto_configure": False, "tracing": False, "metrics": False, "logs": False},
+        responses={"4XX": {"model": Refusal, "description": "The request was refused."}},
+        exception_handlers={RequestValidationError: refuse, ValidationError: refuse},
+    )
+    batch_body = {"required": True, "content": {"application/json": {"schema": Batch.model_json_schema()}}}
+
+    @app.get("/score")
+    async def score(name: Annotated[str, Query(examples=[EXAMPLE_NAME])]) -> Result:
+        """Score one name, URL or e-mail address. A malformed one gets the verdict `invalid`."""
+        return detector.score(name)
+
+    # The body is read here, and not by FastAPI, to bound it and to take it under any Content-Type.
+    @app.post("/score", openapi_extra={"requestBody": batch_body})
+    async def score_many(request: Request) -> Answers:
+        """Score a batch. There is one result for each name, in order."""
+        return await run_in_threadpool(answer, await read_body(request))
+
+    def answer(body: bytearray) -> Answers:
+        return Answers(results=list(detector.score_many(Batch.model_validate_json(body).names)))
+
+    @app.get("/health")
+    async def health() -> Health:
+        """Tell that the model is loaded and the server answers."""
+        return Health(status="ok", version=dga.__version__, fpr=detector.fpr)
+
+    return app
+
+
+async def read_body(request: Request) -> bytearray:
+    """Count bytes as they arrive, since a chunked body declares no length."""
+    body = bytearray()
+    try:
+        async for chunk in request.stream():
+            body += chunk
+            if len(body) > MOST_BYTES:
+                raise HTTPException(413, f"the body is over {MOST_BYTES >> 20} MiB: send smaller batches")
+    except ClientDisconnect as error:
+        raise HTTPException(400, "the body was cut short") from error
+    return body
+
+
+async def refuse(_: Request, error: RequestValidationError | ValidationError) -> JSONResponse:
+    """Name the first fault. FastAPI's own answer would echo the input, however large or malformed."""
+    fault = error.errors()[0]
+    place = ".".join(map(str, fault["loc"])) or "body"
+    return JSONResponse({"detail": f"{place}: {fault['msg']}"}, 413 if fault["type"] == "too_long" else 422)
