@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import pyarrow as pa
 from pyspark.sql import Column, DataFrame
-from pyspark.sql.pandas.functions import ArrowUDFType, arrow_udf
+from pyspark.sql.pandas.functions import arrow_udf
 from pyspark.sql.types import DoubleType, StringType, StructField, StructType
 
 from dga import DEFAULT_FPR
@@ -52,7 +52,7 @@ def score(
         detector = worker_detector(pickled)
         return (score_batch(detector, batch) for batch in batches)
 
-    results = arrow_udf(score_batches, OUTPUT, ArrowUDFType.SCALAR_ITER)(names.cast("string"))
+    results = arrow_udf(score_batches, OUTPUT)(names.cast("string"))  # type: ignore[call-overload]
     return frame.withColumns({prefix + name: results[name] for name in OUTPUT.names})
 
 

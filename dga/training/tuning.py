@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.model_selection import ParameterGrid, ParameterSampler
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from dga.errors import InputError
 from dga.model import Model, too_few_for
@@ -77,10 +77,11 @@ def tune(
     """
     ranking_names, calibration = benign_names_for(prepared, fpr)
     contest = replace(prepared, calibration=ranking_names, jobs=max(1, prepared.jobs // len(trials)))
+    pools = ThreadpoolController()
     finished: list[Settings] = []
 
     def attempt(settings: Settings) -> tuple[float, Settings, list[Member]]:
-        with threadpool_limits(contest.jobs, "openmp"):
+        with pools.limit(limits=contest.jobs, user_api="openmp"):
             members = grow(contest, settings)
         model = assemble(contest, members, {})
         (found,) = detection(model.bare_scorer, contest.held_out, contest.census, [model.threshold(fpr)])
