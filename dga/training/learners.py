@@ -46,13 +46,18 @@ def estimator_for(kind: str, settings: Settings, shards: int = 1, jobs: int = 1)
         )
     regularised = kind == "boosted"
     return HistGradientBoostingClassifier(
-        max_iter=settings.trees or (400 if regularised else 600),
-        learning_rate=settings.learning_rate or (0.08 if regularised else 0.2),
+        max_iter=settings.trees or 400,
+        learning_rate=settings.learning_rate or (0.1 if regularised else 0.2),
         max_depth=settings.depth or (10 if regularised else None),
-        max_leaf_nodes=settings.leaves or (63 if regularised else 1024),
-        min_samples_leaf=settings.leaf_size or (40 if regularised else 1),
+        max_leaf_nodes=settings.leaves or (63 if regularised else 1500),
+        # With no penalty, a leaf of a few rows takes a huge step, and detection at low rates collapses.
+        min_samples_leaf=settings.leaf_size or (40 if regularised else 20),
+        max_features=0.3 if regularised else 1.0,
         l2_regularization=10 if regularised else 0,
+        # scikit-learn splits no node whose hessians sum to under 0.001. Heavy rows put that stall off.
+        class_weight=None if regularised else {0: 1e4, 1: 1e4},
         early_stopping=regularised,
+        tol=3e-5,
         random_state=settings.seed,
     )
 
