@@ -65,8 +65,10 @@ def trained(options: argparse.Namespace, workers: int, times: int = 1) -> tuple[
     data = options.folder / f"every-{options.every}-times-{times}"
     model, timing = data / f"workers-{workers}.dga", data / f"workers-{workers}.seconds"
     if not timing.exists():
-        write_lists(options.corpus / "train", options.folder / "lists")
-        command = train_command(options.corpus / "train", options.folder / "lists")
+        lists = options.folder / "lists"
+        if not lists.exists():
+            write_lists(options.corpus / "train", lists)
+        command = train_command(options.corpus / "train", lists)
         for place in (place + 1 for place, word in enumerate(command) if word in GROWN):
             source = Path(command[place])
             command[place] = str(data / source.name)
