@@ -75,7 +75,7 @@ def train(
             min=1,
             max=10_000,
             help="Parts to split the names into.",
-            show_default="one to a million names, at least 4",
+            show_default="one per million names, at least 4",
             rich_help_panel=CLUSTER,
         ),
     ] = None,
