@@ -8,7 +8,7 @@ import typer
 from dga.cli import options, sources
 
 EXAMPLE = "dga study features --dga feed.csv --benign tranco.zip --plots pictures"
-DEFAULT_SAMPLE = 200_000
+DEFAULT_SAMPLES = {"features": 200_000, "complexity": 100_000, "ensemble": 100_000}
 
 
 def study(
@@ -25,8 +25,14 @@ def study(
         typer.Option(metavar="FILE", help="Benign names to measure false positives on. Repeatable."),
     ] = [],
     sample: Annotated[
-        int, typer.Option(min=1000, metavar="N", help="How many names to learn from. Held-out ones all stay.")
-    ] = DEFAULT_SAMPLE,
+        int | None,
+        typer.Option(
+            min=1000,
+            metavar="N",
+            help="How many names to learn from. Held-out ones all stay.",
+            show_default="200,000 for features, else 100,000",
+        ),
+    ] = None,
     plots: Annotated[Path | None, typer.Option(metavar="FOLDER", help="Also draw the answer there.")] = None,
     output_format: options.ReportFormat = "table",
     seed: Annotated[
@@ -60,7 +66,7 @@ def study(
         selection = Selection(family, tuple(only_family), tuple(exclude_family), all_dga, input_format, field)
         files = {Role.DGA: dga_files, Role.BENIGN: benign_files, Role.CALIBRATION: calibrate}
         dataset = pipeline.load([(path, role) for role in files for path in files[role]], lexicon, selection)
-        answer = run_study(question, dataset, lexicon, sample, seed, progress)
+        answer = run_study(question, dataset, lexicon, sample or DEFAULT_SAMPLES[question], seed, progress)
     print(as_json(answer) if output_format == "json" else as_text(answer))
     if plots:
         from dga.writers.study_plots import draw

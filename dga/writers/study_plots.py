@@ -19,8 +19,8 @@ def features_figure(found: Features) -> Figure:
     top, bottom = figure.subfigures(2, 1, squeeze=False, height_ratios=heights).ravel()
     rows = found.features[::-1]
     columns = {
-        "Log loss added by shuffling": [each.loss_added for each in rows],
-        "Detection lost by shuffling": [each.detection_lost for each in rows],
+        "Shuffled: added loss": [each.loss_added for each in rows],
+        "Shuffled: lost detection": [each.detection_lost for each in rows],
         "Mutual information, bits": [each.mutual_information for each in rows],
         "Pearson correlation": [each.pearson for each in rows],
         "Distance correlation": [each.distance_correlation for each in rows],
