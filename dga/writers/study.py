@@ -89,11 +89,10 @@ def fits(title: str, rows: list[Fit]) -> Grid:
             f"{fit.names:,}",
             percent(fit.training_error),
             percent(fit.validation_error),
-            fit.diagnosis,
         ]
         for fit in rows
     ]
-    return Grid(title, ["depth", "names", "training", "validation", "diagnosis"], cells, 0)
+    return Grid(title, ["depth", "names", "training", "validation"], cells, 0)
 
 
 def past_zero_error(curve: Boosting) -> str:
@@ -135,7 +134,9 @@ def complexity_parts(found: Complexity, at: str) -> Iterator[Grid | str]:
     boosters = (
         f"The {learner} learner {past_zero_error(curve)}" for learner, curve in found.by_trees.items()
     )
-    yield bullets("Findings", [f"The default forest is {found.diagnosis}: {found.advice}", *boosters])
+    yield bullets(
+        "Findings", [f"dga train would call the default forest {found.diagnosis}: {found.advice}", *boosters]
+    )
 
 
 def ensemble_parts(found: Ensembles, at: str) -> Iterator[Grid | str]:

@@ -55,7 +55,7 @@ def draw_fits(axes: Axes, places: list[int], fits: list[Fit]) -> None:
     axes.plot(places, [fit.training_error for fit in fits], "o--", color=GREY, label="training")
     axes.plot(places, [fit.validation_error for fit in fits], "o-", color=BLUE, label="validation")
     axes.yaxis.set_major_formatter(PERCENT)
-    axes.set_ylim(bottom=0)
+    axes.set_ylim(0, 1.15 * max(0.001, *(max(fit.training_error, fit.validation_error) for fit in fits)))
     axes.legend()
 
 
