@@ -15,6 +15,7 @@ from dga.trie import MAX_RARITY, build_trie
 COMMONEST_ZIPF = 7.6
 ZIPF_STEP = 0.4
 OWN_WORD_ZIPF = 4.5
+COMMON_WORDS = 20_000
 
 
 @cache
@@ -25,6 +26,14 @@ def entries() -> marisa_trie.Trie:
 
 def frequencies() -> dict[str, float]:
     return {word: float(zipf) for word, zipf, *_ in map(str.split, entries())}
+
+
+@cache
+def common_words() -> list[str]:
+    """Return English words of three letters or more, commonest first."""
+    rows = (entry.split() for entry in entries())
+    ranked = sorted((-float(zipf), word) for word, zipf, first, *_ in rows if first == "en" and len(word) > 2)
+    return [word for _, word in ranked[:COMMON_WORDS]]
 
 
 def languages(word: str) -> list[str]:

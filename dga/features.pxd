@@ -22,17 +22,12 @@ cdef enum Feature:  # in the order of FEATURES
     LONGEST_WORD
     WORD_RARITY
     RARITY_RATE
-    STRAYS
-    HYPHENS
-    VOWEL_SHARE
-    CONSONANT_RUN
-    HEX_SHARE
-    DISTINCT_SHARE
-    DIGIT_SWITCHES
     FAMILY_LETTERS
     FAMILY_LETTERS_SUFFIX
     FAMILY_WORDS
     FAMILY_WORDS_SUFFIX
+    GENERIC_LETTERS
+    FAMILY_BOTH
     FEATURE_COUNT
 
 cdef enum:
@@ -58,9 +53,12 @@ cdef class Featurizer:
     cdef readonly NameParser parser
     cdef readonly Segmenter segmenter
     cdef readonly int width
-    cdef readonly int trained  # later profiles were taught by an update, and the trees never see them
+    # Profiles are of known families, then of synthetic ones, then of lessons, which the trees never see.
+    cdef readonly int known
+    cdef readonly int trained
     cdef const int8_t[:, ::1] quads
     cdef const int8_t[::1] long_grams
+    cdef const int8_t[::1] sized_pairs
     cdef const float[:, ::1] suffixes
     cdef const uint16_t[::1] word_rows
     cdef const uint8_t[:, ::1] profiles

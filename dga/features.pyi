@@ -17,6 +17,7 @@ class Featurizer:
     parser: NameParser
     segmenter: Segmenter
     width: int
+    known: int
     trained: int
     def __init__(self, tables: Mapping[str, NDArray[Any]]) -> None: ...
     def features(self, names: Texts) -> NDArray[np.float32]: ...

@@ -2,7 +2,7 @@
 
 cimport cython
 from libc.math cimport NAN
-from libc.stdint cimport INT16_MIN, uint64_t
+from libc.stdint cimport INT16_MIN
 
 from dga.names cimport MAX_LABEL, SCORED, label_of
 from dga.segmenter cimport Cuts, Match, bits
@@ -11,6 +11,7 @@ from dga.tokens cimport (
     LENGTH_ROWS,
     LONG_GRAM_BITS,
     QUADS,
+    SIZED_PAIRS,
     SUFFIX_BITS,
     SUFFIX_ROWS,
     SYMBOLS,
@@ -20,6 +21,7 @@ from dga.tokens cimport (
     long_gram_token,
     pair_token,
     quad_token,
+    sized_pair_token,
     spell,
     word_token,
 )
@@ -42,39 +44,18 @@ FEATURES = (
     "longest_word",
     "word_rarity",
     "rarity_rate",
-    "strays",
-    "hyphens",
-    "vowel_share",
-    "consonant_run",
-    "hex_share",
-    "distinct_share",
-    "digit_switches",
     "family_letters",
     "family_letters_suffix",
     "family_words",
     "family_words_suffix",
+    "generic_letters",
+    "family_both",
 )
 QUICK_FEATURE_COUNT = QUICK_FEATURES
 PROFILE_LIMIT = MAX_PROFILES
 PROFILE_LANES = LANES
 
 cdef float NATS = 1.0 / <int>UNITS_PER_NAT
-
-cdef enum:
-    IS_VOWEL = 1
-    IS_CONSONANT = 2
-    IS_DIGIT = 4
-    IS_HEX = 8
-
-cdef uint8_t KINDS[256]
-for kind, characters in (
-    (IS_VOWEL, "aeiou"),
-    (IS_CONSONANT, "bcdfghjklmnpqrstvwxz"),
-    (IS_DIGIT, "0123456789"),
-    (IS_HEX, "0123456789abcdef"),
-):
-    for character in characters:
-        KINDS[ord(character)] |= kind
 
 
 @cython.final
@@ -86,19 +67,21 @@ cdef class Featurizer:
         self.segmenter = Segmenter(tables["trie"], tables["word_entropies"])
         self.quads = tables["quads"]
         self.long_grams = tables["long_grams"]
+        self.sized_pairs = tables["sized_pairs"]
         self.suffixes = tables["suffixes"]
         self.word_rows = tables["word_rows"]
         self.profiles = tables["profiles"]
         self.width = self.profiles.shape[1]
-        self.trained = tables["trained_profiles"].item()
+        self.known, self.trained = tables["trained_profiles"].tolist()
         if not (
             tables["quads"].shape == (QUADS, 2)
             and len(self.long_grams) == 1 << LONG_GRAM_BITS
+            and len(self.sized_pairs) == SIZED_PAIRS
             and tables["suffixes"].shape == (1 << SUFFIX_BITS, 2)
             and np.isfinite(tables["suffixes"]).all()
-            and len(self.word_rows) == SYMBOLS + len(tables["trie"])
+            and len(self.word_rows) == 2 * (SYMBOLS + len(tables["trie"]))
             and WORD_ROWS + int(tables["word_rows"].max()) < len(self.profiles)
-            and 0 < self.trained <= self.width <= MAX_PROFILES
+            and 0 <= self.known < self.trained <= self.width <= MAX_PROFILES
             and self.width % LANES == 0
         ):
             raise ValueError("the feature tables do not fit together")
@@ -110,6 +93,7 @@ cdef class Featurizer:
         cdef const uint8_t* label = label_of(name)
         cdef const int8_t* quads = &self.quads[0, 0]
         cdef const int8_t* long_grams = &self.long_grams[0]
+        cdef const int8_t* sized_pairs = &self.sized_pairs[0]
         cdef const int8_t* quad
         cdef int at, fit = 0, worst = 127, weight = 0, digits = 0
         for at in range(spelling.size + 1):
@@ -117,7 +101,8 @@ cdef class Featurizer:
             fit += quad[0]
             worst = min(worst, <int>quad[0])
             weight += quad[1] + long_grams[long_gram_token(spelling, at)]
-            digits += KINDS[label[at]] & IS_DIGIT != 0
+            weight += sized_pairs[sized_pair_token(spelling, at)]
+            digits += <uint8_t>(label[at] - c'0') < 10
         evidence.benign_fit = fit
         cdef float* features = evidence.features
         features[<int>LENGTH] = spelling.size
@@ -137,37 +122,34 @@ cdef class Featurizer:
         cdef const uint8_t* rows[MAX_LABEL + 1]
         cdef const uint8_t* suffix = profiles + (SUFFIX_ROWS + spelling.suffix) * self.width
         cdef float* features = evidence.features
-        cdef int at, size = spelling.size, words = 0, strays = 0
+        cdef int at, size = spelling.size, words = 0
 
         for at in range(size):
             rows[at] = profiles + pair_token(spelling, at) * self.width
         rows[size] = profiles + (LENGTH_ROWS + size) * self.width
         add_rows(rows, size + 1, self.width, -evidence.benign_fit, evidence.by_letters)
-        features[<int>FAMILY_LETTERS] = best_of(evidence.by_letters, self.trained)
+        features[<int>FAMILY_LETTERS] = best_of(evidence.by_letters, self.known)
+        features[<int>GENERIC_LETTERS] = best_of(evidence.by_letters + self.known, self.trained - self.known)
         add_row(suffix, self.width, evidence.by_letters)
-        features[<int>FAMILY_LETTERS_SUFFIX] = best_of(evidence.by_letters, self.trained)
+        features[<int>FAMILY_LETTERS_SUFFIX] = best_of(evidence.by_letters, self.known)
 
         cdef Cuts cuts
         cdef Match word
         self.segmenter.search(label, size, &cuts)
-        describe_shape(label, size, features)
-        describe_cut(&cuts, size, features)
+        describe_cut(label, size, &cuts, features)
 
         at = 0
         while at < size:
             word = cuts.by_frequency[at]
             rows[words] = profiles + (WORD_ROWS + self.word_rows[word_token(spelling, at, word)]) * self.width
-            strays += word.slot == 0
             at += word.size
             words += 1
         rows[words] = profiles + (WORD_COUNT_ROWS + words) * self.width
         add_rows(rows, words + 1, self.width, 0, evidence.by_words)
-        features[<int>FAMILY_WORDS] = best_of(evidence.by_words, self.trained)
+        features[<int>FAMILY_WORDS] = best_of(evidence.by_words, self.known)
         add_row(suffix, self.width, evidence.by_words)
-        features[<int>FAMILY_WORDS_SUFFIX] = best_of(evidence.by_words, self.trained)
-        features[<int>WORD_RARITY] = cuts.cost[0]
-        features[<int>RARITY_RATE] = <float>cuts.cost[0] / size
-        features[<int>STRAYS] = strays - features[<int>HYPHENS]
+        features[<int>FAMILY_WORDS_SUFFIX] = best_of(evidence.by_words, self.known)
+        features[<int>FAMILY_BOTH] = best_of_both(evidence.by_letters, evidence.by_words, self.known)
 
     def features(self, Texts names not None):
         """Return a row of FEATURES for each name, or of NaN if it cannot be scored."""
@@ -205,44 +187,24 @@ cdef class Featurizer:
         return fits
 
 
-cdef inline void describe_shape(const uint8_t* label, int size, float* features) noexcept nogil:
-    cdef int at, vowels = 0, hexes = 0, hyphens = 0, switches = 0, distinct = 0, run = 0, longest_run = 0
-    cdef uint8_t kind, previous = KINDS[label[0]]
-    cdef uint64_t seen = 0, bit
-    for at in range(size):
-        kind = KINDS[label[at]]
-        vowels += kind & IS_VOWEL
-        hexes += kind & IS_HEX != 0
-        hyphens += label[at] == c'-'
-        switches += (kind ^ previous) & IS_DIGIT != 0
-        run = (run + 1) * (kind & IS_CONSONANT != 0)
-        longest_run = max(longest_run, run)
-        bit = 1ULL << (label[at] - 64 * (label[at] > 64))
-        distinct += seen & bit == 0
-        seen |= bit
-        previous = kind
-    features[<int>HYPHENS] = hyphens
-    features[<int>VOWEL_SHARE] = <float>vowels / size
-    features[<int>CONSONANT_RUN] = longest_run
-    features[<int>HEX_SHARE] = <float>hexes / size
-    features[<int>DISTINCT_SHARE] = <float>distinct / size
-    features[<int>DIGIT_SWITCHES] = switches
-
-
-cdef inline void describe_cut(const Cuts* cuts, int size, float* features) noexcept nogil:
-    cdef int at = 0, words = -<int>features[<int>HYPHENS], letters = max(size + words, 1), matched = 0, longest = 0
+cdef inline void describe_cut(const uint8_t* label, int size, const Cuts* cuts, float* features) noexcept nogil:
+    cdef int at = 0, words = 0, hyphens = 0, matched = 0, longest = 0
     cdef Match word
     while at < size:
         word = cuts.by_entropy[at]
+        hyphens += label[at] == c'-'
         matched += word.size * (word.slot != 0)
         longest = max(longest, <int>word.size)
         at += word.size
         words += 1
+    cdef int letters = max(size - hyphens, 1)
     features[<int>WORD_ENTROPY] = bits(cuts.entropy[0])
-    features[<int>METRIC_ENTROPY] = bits(cuts.entropy[0]) * words / letters
+    features[<int>METRIC_ENTROPY] = bits(cuts.entropy[0]) * (words - hyphens) / letters
     features[<int>MATCHED_SHARE] = <float>matched / letters
-    features[<int>WORDS] = words
+    features[<int>WORDS] = words - hyphens
     features[<int>LONGEST_WORD] = longest
+    features[<int>WORD_RARITY] = cuts.cost[0]
+    features[<int>RARITY_RATE] = <float>cuts.cost[0] / size
 
 
 cdef inline void add_rows(const uint8_t** rows, int count, int width, int start, int16_t* sums) noexcept nogil:
@@ -264,6 +226,14 @@ cdef inline float best_of(const int16_t* sums, int width) noexcept nogil:
     cdef int column
     for column in range(width):
         best = max(best, sums[column])
+    return best * NATS
+
+
+cdef inline float best_of_both(const int16_t* first, const int16_t* second, int width) noexcept nogil:
+    cdef int16_t best = INT16_MIN
+    cdef int column
+    for column in range(width):
+        best = max(best, <int16_t>(first[column] + second[column]))
     return best * NATS
 
 

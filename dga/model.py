@@ -41,6 +41,11 @@ class Model:
         profiles = self.scorer.featurizer.trained + len(arrays["lessons"])
         if [type(family) for family in self.families] != [str] * profiles:
             raise ValueError("its families do not match its profiles")
+        for name, size in ("typical_features", len(FEATURES)), ("benign_tokens", len(arrays["profiles"])):
+            if arrays[name].shape != (size,) or not np.isfinite(arrays[name]).all():
+                raise ValueError(f"its {name} do not fit")
+        if arrays["family_scores"].ndim != 1:
+            raise ValueError("its family scores are not a list")
         scores = self.benign_scores
         if (
             scores.dtype != np.int32

@@ -10,6 +10,7 @@ from dga.trees import Ensemble
 
 SCORE_UNITS: int
 FIRST_FLAGGED: int
+LESSON_WIDTH: int
 
 class Scorer:
     featurizer: Featurizer
@@ -25,4 +26,4 @@ class Scorer:
     def score_many(self, names: Texts) -> tuple[NDArray[np.int32], NDArray[np.int16]]: ...
     def logits(self, matrix: NDArray[np.float32]) -> NDArray[np.float64]: ...
 
-def to_score(logit: float) -> int: ...
+def to_logit(millionths: int) -> float: ...

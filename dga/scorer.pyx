@@ -1,10 +1,10 @@
 """The one scoring path: from a name as written to its score and outcome, without the GIL."""
 
 cimport cython
-from libc.math cimport exp, log, log1p
+from libc.math cimport exp, expm1, log, log1p
 from libc.stdint cimport int16_t, int32_t, uint8_t
 
-from dga.features cimport FEATURE_COUNT, Evidence, Featurizer, family_fit
+from dga.features cimport FAMILY_LETTERS_SUFFIX, FEATURE_COUNT, GENERIC_LETTERS, Evidence, Featurizer, family_fit
 from dga.fingerprints cimport Table, flags_of, view_table
 from dga.names cimport ALLOWED, ESTABLISHED, SCORED, STATUS_COUNT, Name, Status, label_of
 from dga.texts cimport Texts
@@ -28,11 +28,15 @@ cdef enum:  # the columns of `lessons`
     LETTERS_WEIGHT
     WORDS_WEIGHT
     BASE_WEIGHT
+    RIVAL_WEIGHT
     BIAS
+    LESSON_KNEE
+    SLOPE_PAST_KNEE
     LESSON_COLUMNS
 
 SCORE_UNITS = MILLION
 FIRST_FLAGGED = FLAGGED
+LESSON_WIDTH = LESSON_COLUMNS
 cdef double KNEE = 3
 
 cdef struct Judgement:
@@ -131,7 +135,9 @@ cdef class Scorer:
             self.featurizer.study(name, &evidence)
         cdef int profile = -1
         cdef double logit = self.base_logit(chance, evidence.features)
-        cdef int32_t score = to_score(self.with_lessons(logit, &evidence, &profile))
+        if self.lessons.shape[0]:
+            logit = self.with_lessons(logit, &evidence, &profile)
+        cdef int32_t score = to_score(logit)
         if score <= self.threshold:
             return Judgement(score, SCORED)
         if not studied:
@@ -146,19 +152,26 @@ cdef class Scorer:
 
     cdef inline double with_lessons(self, double base, const Evidence* evidence, int* profile) noexcept nogil:
         """Let each taught profile, oldest first, raise the log-odds or, if it is of benign names, lower them."""
-        cdef double opinion, logit = base
+        cdef double opinion, letters, logit = base
         cdef int lesson, column
-        cdef const float* weights
+        cdef const float* rule
+        # The best fit of any DGA profile so far.
+        cdef double rival = max(evidence.features[<int>FAMILY_LETTERS_SUFFIX], evidence.features[<int>GENERIC_LETTERS])
         for lesson in range(self.lessons.shape[0]):
-            weights = &self.lessons[lesson, 0]
+            rule = &self.lessons[lesson, 0]
             column = self.featurizer.trained + lesson
-            opinion = weights[<int>BIAS] + weights[<int>BASE_WEIGHT] * base + (
-                weights[<int>LETTERS_WEIGHT] * evidence.by_letters[column]
-                + weights[<int>WORDS_WEIGHT] * evidence.by_words[column]
-            ) / <int>UNITS_PER_NAT
-            if (opinion - logit) * weights[<int>SIGN] > 0:
-                logit = opinion
-                profile[0] = column if weights[<int>SIGN] > 0 else profile[0]
+            letters = <double>evidence.by_letters[column] / <int>UNITS_PER_NAT
+            opinion = rule[<int>BIAS] + rule[<int>BASE_WEIGHT] * base + rule[<int>RIVAL_WEIGHT] * rival
+            opinion += rule[<int>LETTERS_WEIGHT] * letters
+            opinion += rule[<int>WORDS_WEIGHT] * evidence.by_words[column] / <int>UNITS_PER_NAT
+            if opinion > rule[<int>LESSON_KNEE]:
+                opinion = rule[<int>LESSON_KNEE] + (opinion - rule[<int>LESSON_KNEE]) * rule[<int>SLOPE_PAST_KNEE]
+            if rule[<int>SIGN] < 0:
+                logit = min(logit, opinion)
+                continue
+            rival = max(rival, letters)
+            if opinion > logit:
+                logit, profile[0] = opinion, column
         return logit
 
     cdef inline int best_profile(self, const Evidence* evidence) noexcept nogil:
@@ -172,8 +185,14 @@ cdef class Scorer:
         return 255 - (best & 255) if best > LEAST_FAMILY_FIT * 256 + 255 else -1
 
 
-cpdef inline int32_t to_score(double logit) noexcept nogil:
+cdef inline int32_t to_score(double logit) noexcept nogil:
     """Map log-odds to millionths. Past the knee they grow ever slower, so that sure names do not tie at 1."""
     if logit > KNEE:
         logit = KNEE + log1p(logit - KNEE)
     return <int32_t>(<int>MILLION / (1 + exp(-logit)) + 0.5) if logit > -30 else 0
+
+
+def to_logit(int millionths):
+    """Return the log-odds above which a score exceeds `millionths`."""
+    cdef double logit = log((millionths + 0.5) / max(<int>MILLION - millionths - 0.5, 0.5))
+    return KNEE + expm1(logit - KNEE) if logit > KNEE else logit

@@ -10,6 +10,8 @@ cdef enum:
     QUADS = 1 << 4 * SYMBOL_BITS
     LONG_GRAM_BITS = 20
     POSITIONS = 12  # later positions share the last one's rows
+    SIZES = 12  # longer labels share the last size's letter pairs
+    SIZED_PAIRS = SIZES * SYMBOLS * SYMBOLS
     SUFFIX_BITS = 12
     UNITS_PER_NAT = 16  # a table entry is one byte
 
@@ -39,8 +41,14 @@ cdef inline uint32_t pair_token(const Spelling* spelling, int at) noexcept nogil
     return min(at, <int>POSITIONS - 1) * SYMBOLS * SYMBOLS + (spelling.history[at] & (SYMBOLS * SYMBOLS - 1))
 
 
+cdef inline uint32_t sized_pair_token(const Spelling* spelling, int at) noexcept nogil:
+    """Short labels are often initials, in which other letters are usual than in words."""
+    return (min(spelling.size, <int>SIZES) - 1) * SYMBOLS * SYMBOLS + (spelling.history[at] & (SYMBOLS * SYMBOLS - 1))
+
+
 cdef inline uint32_t word_token(const Spelling* spelling, int at, Match word) noexcept nogil:
-    return SYMBOLS + word.slot if word.slot else spelling.history[at] & (SYMBOLS - 1)
+    """A label's first word has a token of its own, since generators often draw it from a list of its own."""
+    return 2 * (SYMBOLS + word.slot if word.slot else spelling.history[at] & (SYMBOLS - 1)) + (at == 0)
 
 
 cdef void spell(const Name* name, Spelling* spelling) noexcept nogil

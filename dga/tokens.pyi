@@ -9,6 +9,7 @@ ALPHABET: tuple[str, ...]
 SCALE: int
 QUAD_COUNT: int
 LONG_GRAM_COUNT: int
+SIZED_PAIR_COUNT: int
 ROWS: dict[str, slice]
 
 def gram_tokens(parser: NameParser, names: Texts) -> tuple[NDArray[np.int32], NDArray[np.int64]]: ...

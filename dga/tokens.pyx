@@ -11,6 +11,7 @@ import numpy as np
 ALPHABET = (".", *"abcdefghijklmnopqrstuvwxyz", "-_", "0", "12", "3457", "689")
 SCALE = UNITS_PER_NAT
 QUAD_COUNT = QUADS
+SIZED_PAIR_COUNT = SIZED_PAIRS
 LONG_GRAM_COUNT = 1 << LONG_GRAM_BITS
 ROWS = {
     "pairs": slice(PAIR_ROWS, LENGTH_ROWS),
@@ -38,8 +39,8 @@ cdef void spell(const Name* name, Spelling* spelling) noexcept nogil:
 
 
 def gram_tokens(NameParser parser not None, Texts names not None):
-    """Return a (4-gram, hashed 6-gram) row for each position of each label, and where each name's rows start."""
-    tokens = np.empty((room_for(names, 1), 2), np.int32)
+    """Return a (4-gram, hashed 6-gram, sized pair) row for each position, and where each name's rows start."""
+    tokens = np.empty((room_for(names, 1), 3), np.int32)
     offsets = np.zeros(names.count + 1, np.int64)
     cdef int32_t[:, ::1] out = tokens
     cdef long long[::1] ends = offsets
@@ -54,6 +55,7 @@ def gram_tokens(NameParser parser not None, Texts names not None):
                 for at in range(spelling.size + 1):
                     out[used, 0] = quad_token(&spelling, at)
                     out[used, 1] = long_gram_token(&spelling, at)
+                    out[used, 2] = sized_pair_token(&spelling, at)
                     used += 1
             ends[row + 1] = used
     return tokens[:used], offsets

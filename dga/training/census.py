@@ -10,14 +10,19 @@ from numpy.typing import NDArray
 from dga.errors import InputError
 from dga.features import PROFILE_LIMIT
 from dga.model import UNKNOWN_FAMILY
+from dga.texts import Texts
 from dga.training.examples import FOLDS, VALIDATION, Examples, Group, Role
+from dga.training.smoothing import shares
 
 LEAST_NAMES = 100
 LEAST_FOR_PROFILE = 15
 MOST_PROFILES = PROFILE_LIMIT - 64  # the rest are left for updates
 SMALL_FAMILY = 300  # families weigh the same, except that one of this size weighs half
-DGA_WEIGHT = 0.15  # of all DGA names together, against all benign ones
-SYNTHETIC_WEIGHT = 1.0  # of all synthetic names together, against all DGA ones
+DGA_WEIGHT = 0.12  # of all DGA names together, against all benign ones
+GRAM_DGA_WEIGHT = 0.6  # the same for n-grams, name for name
+MOST_EMPHASIS = 10
+LIKENESS_SHARE = 0.78  # of the benign weight, given to the files that are like the calibration names
+SYNTHETIC_WEIGHT = 0.25  # of all synthetic names together, against all DGA ones
 
 
 def count_groups(examples: Examples, groups: Sequence[Group]) -> NDArray[np.int64]:
@@ -26,10 +31,33 @@ def count_groups(examples: Examples, groups: Sequence[Group]) -> NDArray[np.int6
     return np.bincount(cells, minlength=2 * len(groups)).reshape(-1, 2)
 
 
+def emphasis_for(benign: Examples, calibration: Texts, groups: int) -> NDArray[np.float64]:
+    """Weigh benign files by how much of each a mixture takes to match the calibration names' suffixes.
+
+    The false-positive rate is set on those names, so names like them matter most.
+    """
+    suffixes = [domain.partition(".")[2] for names in (benign.domains, calibration) for domain in names]
+    kinds = np.unique(suffixes, return_inverse=True)[1]
+    files, members = np.unique(benign.groups, return_inverse=True)
+    uses = np.full((len(files), kinds.max() + 1), 0.01)
+    np.add.at(uses, (members, kinds[: len(benign)]), 1)
+    uses, wanted = (
+        shares(uses),
+        shares(np.bincount(kinds[len(benign) :], minlength=uses.shape[1]).astype(float)),
+    )
+    mixture = sizes = shares(np.bincount(members).astype(float))
+    for _ in range(50):  # expectation-maximisation
+        mixture = mixture * (uses @ (wanted / (mixture @ uses)))
+    emphasis = np.ones(groups)
+    emphasis[files] = 1 - LIKENESS_SHARE + LIKENESS_SHARE * np.minimum(mixture / sizes, MOST_EMPHASIS)
+    return emphasis
+
+
 @dataclass(frozen=True)
 class Census:
     groups: Sequence[Group]
     counts: NDArray[np.int64]  # from `count_groups`
+    emphasis: NDArray[np.float64] | float = 1  # from `emphasis_for`
 
     @property
     def sizes(self) -> NDArray[np.int64]:
@@ -57,10 +85,10 @@ class Census:
 
     @cached_property
     def tree_weights(self) -> NDArray[np.float64]:
-        """The weight of one name of each group. A small family, or a small benign file, is not drowned out."""
+        """The weight of one name of each group. A small family is not drowned out."""
         weights = np.zeros(len(self.groups))
         for role, total, each in (
-            (Role.BENIGN, 1, (self.sizes + 10_000.0) ** -0.3),
+            (Role.BENIGN, 1, self.emphasis * np.ones(len(weights))),
             (Role.DGA, DGA_WEIGHT, 1 / (self.sizes + SMALL_FAMILY)),
             (Role.SYNTHETIC, DGA_WEIGHT * SYNTHETIC_WEIGHT, np.ones(len(weights))),
         ):
@@ -73,7 +101,7 @@ class Census:
         """Flatter than `tree_weights`, because a heavy name would jolt the weights of its n-grams."""
         families = self.having(Role.DGA)
         boost = np.minimum(4, np.sqrt(self.sizes[families].max() / (self.sizes + 1)))
-        return np.select([families, self.is_dga], [boost, 1], self.tree_weights)
+        return np.where(families, boost, np.sqrt(self.emphasis)) * np.where(self.is_dga, GRAM_DGA_WEIGHT, 1)
 
     @cached_property
     def absent_fold(self) -> NDArray[np.int64]:

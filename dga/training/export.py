@@ -56,16 +56,18 @@ def flatten(
     )
 
 
-def export_tree(estimator: Any) -> Tree:
+def export_tree(estimator: Any, classes: NDArray[np.bool_]) -> Tree:
     tree = estimator.tree_
-    chance = tree.value[:, 0] @ estimator.classes_.astype(float)
+    chance = tree.value[:, 0] @ classes.astype(float)
     return flatten(tree.children_left, tree.children_right, tree.feature, tree.threshold, chance)
 
 
 def export(estimator: Any) -> Member:
     """Export a fitted RandomForestClassifier or HistGradientBoostingClassifier."""
     if hasattr(estimator, "estimators_"):
-        return Member(list(map(export_tree, estimator.estimators_)), is_boosted=False)
+        return Member(
+            [export_tree(tree, estimator.classes_) for tree in estimator.estimators_], is_boosted=False
+        )
     # scikit-learn has no public view of these trees. A test holds their output equal to its own.
     fields = "left", "right", "feature_idx", "num_threshold", "value"
     first, *rest = (flatten(*(stage.nodes[field] for field in fields)) for (stage,) in estimator._predictors)

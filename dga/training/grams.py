@@ -1,4 +1,4 @@
-"""A logistic model over character n-grams, folded into two tables of bytes."""
+"""A logistic model over character n-grams, folded into tables of bytes."""
 
 import warnings
 from functools import partial
@@ -11,7 +11,7 @@ from sklearn.linear_model import SGDClassifier
 
 from dga.names import NameParser
 from dga.texts import Texts
-from dga.tokens import ALPHABET, LONG_GRAM_COUNT, QUAD_COUNT, gram_tokens
+from dga.tokens import ALPHABET, LONG_GRAM_COUNT, QUAD_COUNT, SIZED_PAIR_COUNT, gram_tokens
 from dga.training.census import Census
 from dga.training.examples import FOLDS, Examples
 from dga.training.shards import Shards, in_threads
@@ -19,11 +19,11 @@ from dga.training.shards import Shards, in_threads
 Weights = NDArray[np.float64]
 
 PAIRS, TRIPLES = len(ALPHABET) ** 2, len(ALPHABET) ** 3
-SIZES = (QUAD_COUNT, LONG_GRAM_COUNT, TRIPLES, PAIRS)
+SIZES = (QUAD_COUNT, LONG_GRAM_COUNT, SIZED_PAIR_COUNT, TRIPLES, PAIRS)
 STARTS = np.cumsum([0, *SIZES]).tolist()
 # Short n-grams are met often, so they take smaller steps.
-VALUES = np.array([1, 1, 0.5, 0.25], np.float32)
-LEARNING_RATES = (0.1, 0.05, 0.02)  # one pass each
+VALUES = np.array([1, 1, 0.4, 0.5, 0.25], np.float32)
+LEARNING_RATES = (0.1, 0.06, 0.03, 0.01)  # one pass each
 PENALTY = 1.0
 CHUNK = 1 << 19  # names whose matrix is in memory at once
 
@@ -39,7 +39,7 @@ def design_matrix(parser: NameParser, names: Texts) -> csr_array:
 def one_pass(
     examples: Examples, parser: NameParser, census: Census, start: csr_array, rate: float, jobs: int
 ) -> csr_array:
-    """Improve each fold's weights, which never see that fold. The last row sees all, and the last column is the bias."""
+    """Improve each fold's weights, which never see that fold. The last column is the bias."""
     weights = start.astype(np.float32).toarray()
     learner = partial(
         SGDClassifier, "log_loss", learning_rate="constant", eta0=rate, max_iter=1, tol=None, shuffle=False
@@ -79,8 +79,8 @@ def fit_grams(shards: Shards[Examples], parser: NameParser, census: Census, jobs
     return np.asarray(weights.toarray())
 
 
-def gram_tables(weights: Weights) -> tuple[Weights, Weights]:
-    """Return the weight of each 4-gram, with the pair and the triple that end it, and of each hashed 6-gram."""
-    quads, long_grams, triples, pairs, _ = np.split(weights, STARTS[1:])
-    shorter = VALUES[2] * np.resize(triples, QUAD_COUNT) + VALUES[3] * np.resize(pairs, QUAD_COUNT)
-    return quads + shorter, long_grams
+def gram_tables(weights: Weights) -> tuple[Weights, Weights, Weights]:
+    """Return the weights of 4-grams, with the triple and pair that end them, 6-grams and sized pairs."""
+    parts = np.split(weights, STARTS[1:])
+    quads, long_grams, sized_pairs, triples, pairs = map(np.multiply, parts, VALUES)
+    return quads + np.resize(triples, QUAD_COUNT) + np.resize(pairs, QUAD_COUNT), long_grams, sized_pairs

@@ -21,10 +21,10 @@ MEMBERS = {
     "memorizing": ["memorizing"],
     "stack": ["forest", "boosted", "memorizing"],
 }
-MOST_ROWS = 1_000_000  # for one estimator
+MOST_ROWS = 700_000  # for one estimator
 GATE_ROWS = 1_000_000
-GATE_LEAVES = 256
-GATE_PASSES = 0.25  # at least this share of benign names, and nearly all DGA ones
+GATE_LEAVES = 400
+GATE_PASSES = 0.33  # at least this share of benign names, and nearly all DGA ones
 GATE_HIGHEST_CUT = 0.01
 # Trees give many names the same output. These carry on where they stop, and break the ties.
 COMBINED_FEATURES = [FEATURES.index("gram_score"), FEATURES.index("family_letters_suffix")]
@@ -35,11 +35,11 @@ def estimator_for(kind: str, settings: Settings, shards: int = 1, jobs: int = 1)
     """Return an unfitted estimator for one of `shards` parts of the data."""
     if kind == "forest":
         return RandomForestClassifier(
-            n_estimators=-(-(settings.trees or 32) // shards),
+            n_estimators=-(-(settings.trees or 24) // shards),
             criterion="entropy",
-            max_depth=settings.depth or 18,
-            max_leaf_nodes=settings.leaves or 3000,
-            min_samples_leaf=settings.leaf_size or 8,
+            max_depth=settings.depth or 15,
+            max_leaf_nodes=settings.leaves or 2000,
+            min_samples_leaf=settings.leaf_size or 35,
             max_features=settings.features_per_split or 7,
             random_state=settings.seed,
             n_jobs=jobs,
@@ -73,7 +73,8 @@ def fit_gate(rows: Matrix) -> tuple[Tree, float]:
     tree = DecisionTreeClassifier(
         criterion="entropy", max_leaf_nodes=GATE_LEAVES, min_samples_leaf=200, random_state=0
     )
-    gate = export_tree(tree.fit(rows.features[:, :QUICK_FEATURE_COUNT], rows.is_dga, rows.weights))
+    tree.fit(rows.features[:, :QUICK_FEATURE_COUNT], rows.is_dga, rows.weights)
+    gate = export_tree(tree, tree.classes_)
     benign = gate_chances(gate, rows.features[~rows.is_dga])
     return gate, min(float(np.quantile(benign, 1 - GATE_PASSES, method="lower")), GATE_HIGHEST_CUT)
 

@@ -19,14 +19,11 @@ from dga.texts import Texts
 from dga.training.examples import Role
 from dga.training.intake import Receipt, Selection, read_source, receipt_for
 
-COMMON_WORDS = 20_000
-
 
 @dataclass(frozen=True)
 class Lexicon:
     arrays: Arrays
     established: NDArray[np.uint64]  # a fingerprint table
-    common_words: list[str]  # English, commonest first, for synthetic names
     receipts: list[Receipt]
 
     @property
@@ -49,8 +46,6 @@ def read_words(path: StrPath) -> set[str]:
 def build_lexicon(word_files: Sequence[StrPath] = (), established_files: Sequence[StrPath] = ()) -> Lexicon:
     """With no `established_files`, the shipped model's established names carry over."""
     zipfs = dictionary.frequencies()
-    ranked = sorted(zipfs, key=lambda word: (-zipfs[word], word))[: 3 * COMMON_WORDS]
-    common = [word for word in ranked if len(word) > 2 and dictionary.languages(word)[0] == "en"]
     receipts = []
     for path in word_files:
         words = read_words(path)
@@ -68,4 +63,4 @@ def build_lexicon(word_files: Sequence[StrPath] = (), established_files: Sequenc
     if not established_files:
         keys.append(keys_of(shipped_model().arrays["established"]))
     arrays: Arrays = {"suffix_rules": rules, "trie": trie, "word_entropies": entropies}
-    return Lexicon(arrays, build_table(np.concatenate(keys)), common[:COMMON_WORDS], receipts)
+    return Lexicon(arrays, build_table(np.concatenate(keys)), receipts)

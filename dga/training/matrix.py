@@ -8,15 +8,16 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from dga.features import Featurizer
+from dga.features import FEATURES, Featurizer
 from dga.model import Arrays
 from dga.texts import Texts
 from dga.training.census import Census
 from dga.training.examples import FOLDS, Examples, Role
 from dga.training.shards import in_threads
 
-MOVED_SHARE = 0.25  # of DGA names, put under another suffix so that the trees do not lean on it
-STRANGER_WEIGHT = 0.6  # of a name whose family its tables do not know
+MOVED_SHARE = 0.15  # of DGA names, put under another suffix so that the trees do not lean on it
+WORDY_WEIGHT = 3.5  # of a DGA name made of words, which the mass of real names like it would outvote
+STRANGER_WEIGHT = 0.3  # of a name whose family its tables do not know
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,11 @@ class Matrix:
     @classmethod
     def of(cls, examples: Examples, features: NDArray[np.float32], census: Census) -> Self:
         groups = examples.groups
-        return cls(features, census.is_dga[groups], census.tree_weights[groups], groups)
+        column = dict(zip(FEATURES, features.T, strict=True))
+        is_wordy = (column["family_words"] > column["family_letters"]) & (column["matched_share"] > 0.9)
+        is_wordy &= (column["length"] > 8) & examples.where(census.groups, Role.DGA)
+        weights = census.tree_weights[groups] * np.where(is_wordy, WORDY_WEIGHT, 1)
+        return cls(features, census.is_dga[groups], weights, groups)
 
     @classmethod
     def join(cls, parts: Sequence["Matrix"]) -> Self:
@@ -61,7 +66,9 @@ class Matrix:
 def moved(examples: Examples, census: Census, suffixes: dict[str, float], draw: random.Random) -> Texts:
     """Return the domains, with some of the DGA ones under other suffixes."""
     rows = [
-        row for row in np.flatnonzero(examples.where(census.groups, Role.DGA)) if draw.random() < MOVED_SHARE
+        row
+        for row in np.flatnonzero(examples.where(census.groups, Role.DGA)).tolist()
+        if draw.random() < MOVED_SHARE
     ]
     picks = draw.choices(list(suffixes), list(suffixes.values()), k=len(rows))
     labels = (examples.domains[row].partition(".")[0] for row in rows)

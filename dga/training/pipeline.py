@@ -9,15 +9,17 @@ from typing import Any
 import numpy as np
 
 import dga
+from dga.dictionary import common_words
 from dga.features import FEATURES, Featurizer
 from dga.files import StrPath
 from dga.fingerprints import build_table, fingerprints, keys_of
 from dga.model import Arrays, Model
 from dga.parallel import usable_threads
-from dga.scorer import SCORE_UNITS, Scorer
+from dga.scorer import LESSON_WIDTH, SCORE_UNITS, Scorer
 from dga.texts import Texts
 from dga.training import learners, synthetic
-from dga.training.census import Census, count_groups
+from dga.training.calibration import calibration_arrays, family_scores
+from dga.training.census import Census, count_groups, emphasis_for
 from dga.training.diagnosis import diagnose
 from dga.training.examples import FOLDS, VALIDATION, Examples, Group, Role
 from dga.training.export import Member, Tree, merge, pack
@@ -84,12 +86,14 @@ def prepare(dataset: Dataset, lexicon: Lexicon, seed: int = 0, progress: Progres
     real = Census(groups, dataset.shards.sum(partial(count_groups, groups=groups)))
     real.check()
     trained = gather(dataset.shards, groups, False, Role.DGA, Role.BENIGN)
-    benign = trained.domains.take(trained.where(groups, Role.BENIGN))
-    suffixes = synthetic.suffix_weights(benign)
+    benign, listed = (trained.take(trained.where(groups, role)) for role in (Role.BENIGN, Role.DGA))
+    suffixes = synthetic.suffix_weights(benign.domains, listed.domains)
+    calibrates = Role.CALIBRATION if real.total(Role.CALIBRATION) else Role.BENIGN
+    calibration = gather(dataset.shards, groups, True, calibrates).domains
 
     progress("Inventing synthetic families", 0.08)
     count = int(np.clip(SYNTHETIC_PER_DGA * real.total(Role.DGA), *SYNTHETIC_LIMITS)) // len(dataset.shards)
-    inventor = partial(synthetic.Inventor, words=lexicon.common_words, suffixes=suffixes)
+    inventor = partial(synthetic.Inventor, words=common_words(), suffixes=suffixes)
     parser, first_synthetic = lexicon.parser, len(groups)
 
     def with_synthetic(shard: int, examples: Examples) -> Examples:
@@ -104,7 +108,8 @@ def prepare(dataset: Dataset, lexicon: Lexicon, seed: int = 0, progress: Progres
 
     shards = dataset.shards.map(with_synthetic)
     groups = [*groups, *(Group(kind, Role.SYNTHETIC) for kind in synthetic.KINDS)]
-    census = Census(groups, shards.sum(partial(count_groups, groups=groups)))
+    counts = shards.sum(partial(count_groups, groups=groups))
+    census = Census(groups, counts, emphasis_for(benign, calibration, len(groups)))
 
     progress("Learning n-grams and profiles", 0.12)
     tables = learn_tables(shards, lexicon.arrays, census, jobs)
@@ -117,7 +122,6 @@ def prepare(dataset: Dataset, lexicon: Lexicon, seed: int = 0, progress: Progres
     sample = Matrix.join(rows.collect(lambda _, matrix: matrix.sample(share)))
     gate, gate_cut = learners.fit_gate(sample)
 
-    calibrates = Role.CALIBRATION if real.total(Role.CALIBRATION) else Role.BENIGN
     typical = np.median(sample.features[~sample.is_dga], axis=0)
     return Prepared(
         census=census,
@@ -127,7 +131,7 @@ def prepare(dataset: Dataset, lexicon: Lexicon, seed: int = 0, progress: Progres
         gate_cut=float(np.float32(gate_cut)),
         trained=trained,
         held_out=gather(shards, groups, True, Role.DGA, Role.SYNTHETIC, Role.BENIGN),
-        calibration=gather(shards, groups, True, calibrates).domains,
+        calibration=calibration,
         provenance={
             "inputs": [asdict(receipt) for receipt in [*dataset.receipts, *lexicon.receipts]],
             "dropped": dict(dataset.dropped),
@@ -184,10 +188,11 @@ def assemble(prepared: Prepared, members: Sequence[Member], settings: dict[str, 
             pack(prepared.gate, members), past_gate(rows, prepared.gate, prepared.gate_cut)
         ),
         "gate_cut": np.array([prepared.gate_cut], np.float32),
-        "lessons": np.zeros((0, 5), np.float32),
+        "lessons": np.zeros((0, LESSON_WIDTH), np.float32),
     }
     scorer = Scorer(arrays, SCORE_UNITS, build_table([]))
-    arrays["benign_scores"] = np.sort(scorer.score_many(prepared.calibration)[0])
+    arrays |= calibration_arrays(scorer, prepared.calibration)
+    arrays["family_scores"] = family_scores(scorer, held_out.take(held_out.where(census.groups, Role.DGA)))
     manifest = {
         "made_by": f"dga {dga.__version__}",
         "features": list(FEATURES),

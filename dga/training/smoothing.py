@@ -10,6 +10,7 @@ from dga.tokens import ALPHABET, ROWS, SCALE
 Floats = NDArray[np.floating[Any]]
 
 SYMBOLS = len(ALPHABET)
+GOLDEN_RATIO = (1 + 5**0.5) / 2
 DISCOUNT = 0.85
 STRENGTHS = 4.0 ** np.arange(-1, 9)
 # A family's next variant may use other suffixes and lengths, so neither can rule it out.
@@ -68,14 +69,14 @@ def size_model(counts: Floats) -> Floats:
     return (1 - LENGTH_DOUBT) * shrunk(counts, nearby) + LENGTH_DOUBT / len(counts)
 
 
-def profile(counts: Floats, benign: Floats) -> NDArray[np.uint8]:
+def profile(counts: Floats, benign: Floats, handicap: float = 0) -> NDArray[np.uint8]:
     """Return one family's column of the profile table, from its token counts and benign names' shares."""
     if not counts.any():
         return np.zeros(len(counts), np.uint8)  # fits nothing
     column = np.empty(len(counts))
     column[ROWS["pairs"]] = letter_model(counts[ROWS["pairs"]])
     # The language model spends one more symbol, the label's edge, where this spends the length.
-    column[ROWS["lengths"]] = np.log(SYMBOLS * size_model(counts[ROWS["lengths"]]))
+    column[ROWS["lengths"]] = np.log(SYMBOLS * size_model(counts[ROWS["lengths"]])) - handicap
     rows = ROWS["word counts"]
     column[rows] = np.log(size_model(counts[rows]) / benign[rows])
     rows = ROWS["suffixes"]
@@ -84,7 +85,9 @@ def profile(counts: Floats, benign: Floats) -> NDArray[np.uint8]:
     )
     rows = ROWS["words"]
     column[rows] = np.log(shrunk(counts[rows], benign[rows]) / benign[rows])
-    return quantised(column).view(np.uint8) ^ np.uint8(128)
+    # Plain rounding would err the same way on every letter of an even alphabet, and the errors would add up.
+    dither = (np.arange(len(column)) * GOLDEN_RATIO % 1 - 0.5) / SCALE
+    return quantised(column + dither).view(np.uint8) ^ np.uint8(128)
 
 
 def benign_shares(counts: Floats) -> Floats:

@@ -2,7 +2,7 @@
 
 import random
 import string
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 
 Maker = Callable[[], str]
@@ -27,19 +27,29 @@ KINDS = {
     "base64": 0.03,
     "consonants": 0.01,
     "skewed": 0.14,
-    "pronounceable": 0.2,
-    "affixed": 0.13,
-    "wordy": 0.07,
+    "pronounceable": 0.22,
+    "affixed": 0.16,
+    "wordy": 0.02,
 }
+UNHEARD_SUFFIX_SHARE = 0.04
 NAMES_PER_FAMILY = 25
 
 COMMON_SUFFIXES = ("com", "net", "org", "info", "biz", "ru", "top", "xyz")
 
 
-def suffix_weights(benign_domains: Iterable[str]) -> dict[str, float]:
-    """Return how often to draw each suffix: as benign names use them, but flatter."""
-    uses = Counter(domain.partition(".")[2] for domain in benign_domains) + Counter(COMMON_SUFFIXES)
-    return {suffix: count**0.7 for suffix, count in uses.most_common(400)}
+def suffix_weights(benign: Iterable[str], dga: Iterable[str]) -> dict[str, float]:
+    """Return how often to draw each suffix: those that the feeds use, and the open ones that benign names use.
+
+    A country's suffix must come from a feed. Many are closed to strangers, and hold the oddest real words.
+    """
+    in_feeds, in_lists = (Counter(name.partition(".")[2] for name in names) for names in (dga, benign))
+    generic = Counter({zone: count for zone, count in in_lists.items() if len(zone.rpartition(".")[2]) > 2})
+    weights: dict[str, float] = defaultdict(float)
+    for uses in in_feeds, generic + Counter(COMMON_SUFFIXES):
+        flattened = {suffix: count**0.7 for suffix, count in uses.most_common(300)}
+        for suffix, weight in flattened.items():
+            weights[suffix] += weight / sum(flattened.values())
+    return weights
 
 
 class Inventor:
@@ -60,6 +70,8 @@ class Inventor:
         return names
 
     def pick_suffixes(self, count: int) -> list[str]:
+        if self.random.random() < UNHEARD_SUFFIX_SHARE:
+            return [self.drawn_from(LETTERS, lambda: 6)()]
         return self.random.choices(list(self.suffixes), list(self.suffixes.values()), k=count)
 
     def lengths(self, least: int, typical: int) -> Callable[[], int]:

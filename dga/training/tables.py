@@ -19,8 +19,9 @@ from dga.training.grams import CHUNK, fit_grams, gram_tables
 from dga.training.shards import Shards, in_threads
 from dga.training.smoothing import Floats, benign_shares, language_model, profile, quantised, shares
 
-VOCABULARY_SIZE = 12_000
+VOCABULARY_SIZE = 24_000
 FIRST_WORD = ROWS["words"].start
+SYNTHETIC_HANDICAP = 1.5  # in nats: a known family that fits about as well is the better hint
 SUFFIX_SMOOTHING = 0.3  # bounds how far a suffix alone can speak for benign
 
 
@@ -28,7 +29,7 @@ def token_matrix(lexicon: Arrays, names: Texts) -> csr_array:
     """Return each name's profile tokens as a row."""
     segmenter = Segmenter(lexicon["trie"], lexicon["word_entropies"])
     tokens, offsets = profile_tokens(NameParser(lexicon["suffix_rules"]), segmenter, names)
-    width = FIRST_WORD + len(ALPHABET) + len(lexicon["trie"])
+    width = FIRST_WORD + 2 * (len(ALPHABET) + len(lexicon["trie"]))
     return csr_array((np.ones(len(tokens)), tokens, offsets), shape=(len(names), width))
 
 
@@ -57,9 +58,9 @@ def choose_vocabulary(word_counts: csr_array, census: Census) -> NDArray[np.uint
     for group in np.flatnonzero(census.having(Role.DGA)):
         row = word_counts[[group]]
         surprise = np.log(np.maximum(shares(row.data) / benign[row.indices], 1))
-        gain = (row.data - 1) / max(census.sizes[group], 500) * surprise
+        gain = (row.data - 0.7) / max(census.sizes[group], 500) * surprise
         gains[row.indices] = np.maximum(gains[row.indices], gain)
-    gains[: len(ALPHABET)] = np.inf
+    gains[: 2 * len(ALPHABET)] = np.inf
     chosen = np.argsort(-gains, kind="stable")[: min(VOCABULARY_SIZE, np.count_nonzero(gains))]
     word_rows = np.zeros(len(benign), np.uint16)
     word_rows[chosen] = np.arange(1, len(chosen) + 1)
@@ -91,20 +92,24 @@ class Counts:
         seen = (cells // size != fold) & (census.absent_fold[cells % size] != fold)
         by_group = csr_array((seen.astype(float), (cells % size, cells)))
         tokens = by_group @ self.tokens
-        benign_weights = census.table_weights * ~census.is_dga
-        benign = benign_shares(benign_weights @ tokens)
+        benign = benign_shares((census.emphasis * census.having(Role.BENIGN)) @ tokens)
         letters = language_model(np.asarray(census.having(Role.BENIGN) @ (by_group @ self.quads)))
-        quad_weights, long_gram_weights = gram_tables(self.gram_weights[fold])
+        quads, long_grams, sized_pairs = map(quantised, gram_tables(self.gram_weights[fold]))
         suffix_use = benign[ROWS["suffixes"]]
         suffix_odds = shares(((census.table_weights * census.is_dga) @ tokens)[ROWS["suffixes"]]) / suffix_use
         suffixes = np.log([(1 - SUFFIX_SMOOTHING) * suffix_odds + SUFFIX_SMOOTHING, suffix_use])
-        columns = [profile(tokens[[group]].toarray()[0], benign) for group in census.profiled]
+        known = census.having(Role.DGA)[census.profiled].tolist()
+        columns = [
+            profile(tokens[[group]].toarray()[0], benign, 0 if is_known else SYNTHETIC_HANDICAP)
+            for group, is_known in zip(census.profiled, known, strict=True)
+        ]
         return {
-            "quads": np.column_stack([quantised(letters), quantised(quad_weights)]),
-            "long_grams": quantised(long_gram_weights),
+            "quads": np.column_stack([quantised(letters), quads]),
+            "long_grams": long_grams,
+            "sized_pairs": sized_pairs,
             "suffixes": np.ascontiguousarray(suffixes.T, np.float32),
             "profiles": profile_table(columns),
-            "trained_profiles": np.array([len(columns)], np.int32),
+            "trained_profiles": np.array([sum(known), len(columns)], np.int32),
             "benign_tokens": benign.astype(np.float32),
         }
 

@@ -2,7 +2,7 @@
 
 import textwrap
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from dga import DEFAULT_FPR
 from dga.errors import ModelError
@@ -10,6 +10,9 @@ from dga.fingerprints import keys_of
 from dga.model import FORMAT_VERSION, UNKNOWN_FAMILY, Model
 from dga.scorer import SCORE_UNITS
 from dga.writers.escapes import one_line
+
+if TYPE_CHECKING:
+    from dga.training.update import Change
 
 RATES = (0.01, 0.001, 0.0001)
 
@@ -73,3 +76,15 @@ def describe(model: Model) -> str:
         return "\n".join(map(one_line, model_lines(facts(model))))
     except (AttributeError, LookupError, TypeError, ValueError) as error:
         raise ModelError(f"the model's record of its training is malformed ({error!r})") from error
+
+
+def describe_update(model: Model, changes: Sequence["Change"]) -> str:
+    record = model.manifest["updates"][-1]
+    lines = ["Inputs:", *input_lines(record["inputs"], record["dropped"])]
+    lines.append(f"{f'Flagged at FPR {DEFAULT_FPR:g}':28}{'names':>8}{'before':>10}{'after':>10}")
+    for change in changes:
+        names = "" if change.names is None else f"{change.names:,}"
+        lines.append(
+            f"  {change.subject:26}{names:>8}{change.before:10.3%}{change.after:10.3%}  {change.note}"
+        )
+    return "\n".join(one_line(line.rstrip()) for line in lines)

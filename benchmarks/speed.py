@@ -1,0 +1,169 @@
+"""Time every interface beside its baselines, as ratios from one run.
+
+usage: python benchmarks/speed.py CORPUS FOLDER [--dgaintel PYTHON]
+
+T is the time that a plain Python loop takes to call tldextract on the same million names.
+"""
+
+import argparse
+import gzip
+import json
+import random
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterable
+from functools import partial
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+import tldextract
+from peers import dgaintel_seconds, ndpi_seconds, scikit_learn_seconds
+
+import dga
+from dga.training.examples import VALIDATION, Examples, Role
+from dga.training.intake import Selection, read_source
+
+MILLION = 1_000_000
+DGA = shutil.which("dga") or "dga"
+ZEEK_FIELDS = "ts uid id.orig_h id.orig_p id.resp_h id.resp_p proto query qtype_name rcode rcode_name answers"
+
+
+def unseen(files: Iterable[Path], count: int) -> list[str]:
+    """Return distinct names whose labels the model never learned. To make enough, labels swap suffixes."""
+    detector, draw = dga.Detector(), random.Random(0)
+    found: list[str] = []
+    for path in files:
+        examples: Examples = read_source(
+            path, Role.BENIGN, detector.model.scorer.featurizer.parser, Selection()
+        ).examples
+        found += examples.take(
+            examples.folds == VALIDATION if path.parent.name == "train" else slice(None)
+        ).domains
+    found = [result.name for result in detector.score_many(found) if result.reason is None]
+    names = dict.fromkeys(found)
+    while len(names) < count:
+        names[f"{draw.choice(found).partition('.')[0]}.{draw.choice(found).partition('.')[2]}"] = None
+    return draw.sample(list(names), count)
+
+
+def write_inputs(corpus: Path, folder: Path) -> None:
+    benign = [
+        corpus / "train/benign.csv.gz",
+        *(corpus / f"test/benign-{kind}.csv.gz" for kind in ("sites", "tail")),
+    ]
+    generated = unseen([corpus / "train/dga.csv.gz", corpus / "test/dga.csv.gz"], MILLION)
+    names = unseen(benign, MILLION * 9 // 10) + generated[: MILLION // 10]
+    random.Random(0).shuffle(names)
+    rows = [(1.8e9 + row / 100, f"10.0.{row % 7}.{row % 251}", name) for row, name in enumerate(names)]
+    zeek = [
+        (ts, "CAbc123", client, 50000, "10.0.0.253", 53, "udp", name, "A", 0, "NOERROR", "192.0.2.1")
+        for ts, client, name in rows
+    ]
+    texts: dict[str, Iterable[str]] = {
+        "dga.txt": generated,
+        "one.txt": names[:1],
+        "urls.txt": (f"https://www.{name}/index.html?page=1" for name in names),
+        "zeek.log": [
+            "#separator \\x09",
+            "\t".join(["#fields", *ZEEK_FIELDS.split()]),
+            *("\t".join(map(str, row)) for row in zeek),
+        ],
+        "zeek.json": (json.dumps(dict(zip(ZEEK_FIELDS.split(), row, strict=True))) for row in zeek),
+        "unbound.log": (f"[{ts:.0f}] unbound[1:0] info: {client} {name}. A IN" for ts, client, name in rows),
+        "mixed.txt": names,
+    }
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, lines in texts.items():
+        (folder / name).write_text("".join(f"{line}\n" for line in lines))
+    (folder / "mixed.txt.gz").write_bytes(gzip.compress((folder / "mixed.txt").read_bytes(), 6))
+
+
+def best_of(work: Callable[[], object], runs: int = 3) -> float:
+    times = []
+    for _ in range(runs):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def shell(command: str, folder: Path) -> None:
+    subprocess.run(command, shell=True, check=True, cwd=folder, stdout=subprocess.DEVNULL)
+
+
+def peak_megabytes(folder: Path, millions: int) -> float:
+    """Ask from a small process, since a child's peak starts at its parent's size."""
+    probe = "import os, resource, sys; os.system(sys.argv[1]); print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    command = f"cat {'mixed.txt ' * millions} | {DGA} score > /dev/null"
+    return int(subprocess.check_output([sys.executable, "-c", probe, command], cwd=folder)) / 1024
+
+
+def loop(call: Callable[[str], object], names: list[str]) -> None:
+    for name in names:
+        call(name)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpus", type=Path)
+    parser.add_argument("folder", type=Path, help="for the inputs, which are kept")
+    parser.add_argument("--dgaintel", metavar="PYTHON", help="an interpreter that has dgaintel")
+    arguments = parser.parse_args()
+    folder = arguments.folder.resolve()
+    if not (folder / "mixed.txt.gz").exists():
+        write_inputs(arguments.corpus, folder)
+    names = (folder / "mixed.txt").read_text().split()
+    detector, alone = dga.Detector(), dga.Detector(threads=1)
+    unit = best_of(partial(loop, tldextract.TLDExtract(suffix_list_urls=(), cache_dir=None), names))
+
+    def show(what: str, seconds: float | None) -> None:
+        figures = (
+            f"{seconds:9.3f} s{seconds / unit:9.3f} T{MILLION / seconds:13,.0f} /s"
+            if seconds
+            else "  not installed"
+        )
+        print(f"{what:46}{figures}", flush=True)
+
+    show("tldextract in a loop", unit)
+    for command in (
+        "score mixed.txt",
+        "score dga.txt",
+        "score --format jsonl mixed.txt",
+        "score --format csv mixed.txt",
+        "score mixed.txt.gz",
+        "score urls.txt",
+        "score zeek.log",
+        "score zeek.json",
+        "score unbound.log",
+        "score --enrich zeek.log",
+        "hunt zeek.log",
+        "hunt zeek.json",
+    ):
+        show(f"dga {command}", best_of(partial(shell, f"{DGA} {command}", folder)))
+    show("cat mixed.txt | dga score", best_of(partial(shell, f"cat mixed.txt | {DGA} score", folder)))
+    show(
+        "dga score, ten million, for each million",
+        best_of(partial(shell, f"{DGA} score {'mixed.txt ' * 10}", folder), 1) / 10,
+    )
+    for kind, column in ("list", names), ("pandas", pd.Series(names)), ("Arrow", pa.array(names)):
+        show(f"score_many({kind})", best_of(partial(detector.score_many, column)))
+    show("score_many(list), one thread", best_of(partial(alone.score_many, names)))
+    show("score(name) in a loop", best_of(partial(loop, detector.score, names), 2))
+    show("the same forest in scikit-learn, trees alone", scikit_learn_seconds(detector, names))
+    show("nDPI's ndpi_check_dga_name, one core", ndpi_seconds(folder / "mixed.txt"))
+    show("dgaintel", dgaintel_seconds(arguments.dgaintel, folder / "mixed.txt"))
+
+    numpy = best_of(partial(shell, f"{sys.executable} -c 'import numpy'", folder), 20)
+    one = best_of(partial(shell, f"{DGA} score one.txt", folder), 20)
+    print(f"One name: {one * 1000:.0f} ms, {one / numpy:.2f} times `import numpy` ({numpy * 1000:.0f} ms)")
+    print(
+        *(f"Peak memory at {size} million lines: {peak_megabytes(folder, size):.0f} MB" for size in (1, 10)),
+        sep="\n",
+    )
+
+
+if __name__ == "__main__":
+    main()

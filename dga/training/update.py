@@ -1,0 +1,208 @@
+"""Teach a model new families and false positives, with none of the names that it was trained on."""
+
+import warnings
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dga import DEFAULT_FPR
+from dga.detector import Detector, UnmeasuredRateWarning
+from dga.errors import InputError
+from dga.features import FEATURES, PROFILE_LIMIT
+from dga.fingerprints import build_table, fingerprints, keys_of
+from dga.model import UNKNOWN_FAMILY, Arrays, Model, too_few_for
+from dga.results import Results
+from dga.texts import Texts
+from dga.training import lessons
+from dga.training.calibration import calibration_arrays
+from dga.training.examples import Examples, Role
+from dga.training.intake import Intake, clean
+from dga.training.pipeline import SAMPLE_SIZE, Progress, silent
+from dga.training.standins import stand_ins
+
+LEAST_NAMES = 15
+MOST_NAMES = 20_000  # of one family
+TOTAL_BUDGET = 0.2  # false positives that all lessons may add, as a share of those asked for
+KNOWN_ALREADY = 0.98
+SUSPECT_RATE = 0.01  # benign names that score within this rate are the ones to teach
+# Signs of a poisoned or mislabelled input.
+MOST_ESTABLISHED = 0.2
+MOST_ORDINARY = 0.35
+ORDINARY_RATE = 0.1
+FAMILY_MARGIN = 2.0  # nats by which a known family beats any generic random name
+MOST_FLAGGED_IN_CALIBRATION = 20 * DEFAULT_FPR
+
+
+@dataclass(frozen=True)
+class Change:
+    """The share of some names that is flagged at the default rate, before and after."""
+
+    subject: str
+    names: int | None
+    before: float
+    after: float
+    note: str = ""
+
+
+def refusal(reason: str) -> InputError:
+    return InputError(f"update refused, and no model written: {reason}")
+
+
+class Teacher:
+    """Holds the model as it changes, lesson by lesson."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+
+    @property
+    def spent(self) -> float:
+        return float(self.model.manifest.get("added_false_positives", 0))
+
+    @cached_property
+    def audience(self) -> lessons.Audience:
+        invented = stand_ins(self.model)
+        scores, _ = self.model.bare_scorer.score_many(invented.names)
+        return lessons.Audience(invented, lessons.base_logits(self.model, invented.names), scores)
+
+    def flagged(self, names: Texts, fpr: float = DEFAULT_FPR) -> Results:
+        with warnings.catch_warnings(action="ignore", category=UnmeasuredRateWarning):
+            return Detector(self.model, fpr).score_block(names)
+
+    def change(self, arrays: Arrays, **manifest: Any) -> None:
+        self.model = Model({**self.model.arrays, **arrays}, {**self.model.manifest, **manifest})
+
+    def learn(self, studied: lessons.Study, rule: lessons.Rule, family: str, budget: float = 0) -> None:
+        if len(self.model.families) == PROFILE_LIMIT:
+            raise refusal(f"the model holds {PROFILE_LIMIT} profiles already: train a new one")
+        families = [*self.model.families, family]
+        self.change(studied.taught(rule), families=families, added_false_positives=self.spent + budget)
+
+    def teach_family(self, family: str, examples: Examples) -> Change:
+        names = examples.domains
+        before = float(self.flagged(names).is_dga.mean())
+        if len(examples) < LEAST_NAMES:
+            return Change(family, len(names), before, before, f"not learned: that takes {LEAST_NAMES} names")
+        if before >= KNOWN_ALREADY and family in (UNKNOWN_FAMILY, *self.model.families):
+            return Change(family, len(names), before, before, "known already")
+        studied = lessons.study(self.model, examples)
+        proposal = lessons.dga_rule(
+            self.model, names, studied, self.audience, (TOTAL_BUDGET - self.spent) / 2
+        )
+        own_rates = self.model.false_positive_rates(self.flagged(names).scores)
+        ordinary = np.mean((np.minimum(proposal.rates, 2 * own_rates) > ORDINARY_RATE) & ~proposal.found)
+        if ordinary > MOST_ORDINARY:
+            raise refusal(
+                f"{ordinary:.0%} of the names given as {family} look like ordinary names, and flagging them "
+                "would break the false-positive rate. Check the feed, or pass --exclude-family"
+            )
+        self.learn(studied, proposal.rule, family, proposal.budget)
+        after = float(proposal.found.mean())
+        note = (
+            "" if after >= 0.9 else "more would cost too many false positives: dga hunt adds up weak scores"
+        )
+        return Change(family, len(names), before, after, note)
+
+    def teach_benign(self, examples: Examples) -> Change:
+        results = self.flagged(examples.domains)
+        self.check_benign(results.take(results.is_dga))
+        suspects = examples.take(self.flagged(examples.domains, SUSPECT_RATE).is_dga)
+        note = f"{len(suspects):,} added to the established names"
+        if len(suspects) >= LEAST_NAMES:
+            sample = suspects.take(slice(MOST_NAMES))
+            studied = lessons.study(self.model, sample)
+            rule, cleared = lessons.benign_rule(self.model, sample.domains, studied)
+            if cleared.sum() >= LEAST_NAMES / 2:
+                self.learn(studied, rule, UNKNOWN_FAMILY)
+                note += f"; their pattern clears {cleared.mean():.0%} of names like them"
+        keys = np.append(keys_of(self.model.arrays["established"]), fingerprints(suspects.domains))
+        self.change({"established": build_table(keys)})
+        after = self.flagged(examples.domains).is_dga.mean()
+        return Change("benign names", len(examples), float(results.is_dga.mean()), float(after), note)
+
+    def check_benign(self, flagged: Results) -> None:
+        features = self.model.scorer.featurizer.features(flagged.names)
+        family, words, generic = (
+            features[:, FEATURES.index(name)]
+            for name in ("family_letters_suffix", "family_words_suffix", "generic_letters")
+        )
+        typical = flagged.take(np.maximum(family, words) > generic + FAMILY_MARGIN)
+        named = Counter(family for family in typical.families if family != UNKNOWN_FAMILY)
+        for name, count in named.most_common(1):
+            if count >= max(LEAST_NAMES, len(flagged) / 4):
+                example = typical.names[typical.families.index(name)]
+                raise refusal(
+                    f"{count:,} of the names given as benign, such as {example}, look like {name}. "
+                    "If they are benign all the same, list them for --allow"
+                )
+
+    def calibrate(self, examples: Examples) -> Change:
+        domains = examples.domains.take(
+            ~np.isin(fingerprints(examples.domains), keys_of(self.model.arrays["established"]))
+        )
+        if caveat := too_few_for(DEFAULT_FPR, len(domains)):
+            raise refusal(f"counting distinct names that are not established, {caveat}")
+        domains = domains.take(slice(SAMPLE_SIZE))
+        results = self.flagged(domains)
+        before = float(results.is_dga.mean())
+        if before > MOST_FLAGGED_IN_CALIBRATION:
+            raise refusal(
+                f"{before:.1%} of the calibration names are flagged, and thresholds set on them would miss "
+                "most DGA names. Look for infected clients with dga hunt"
+            )
+        self.check_benign(results.take(results.is_dga))
+        self.change(calibration_arrays(self.model.bare_scorer, domains), added_false_positives=0)
+        return Change("calibration names", len(domains), before, float(self.flagged(domains).is_dga.mean()))
+
+    def standing(self) -> tuple[float, float]:
+        """Return the known families' detection, and the estimated false-positive rate."""
+        detection = np.mean(self.model.arrays["family_scores"] > self.model.threshold(DEFAULT_FPR))
+        return float(detection), DEFAULT_FPR * (1 + self.spent)
+
+
+def check_feeds(intake: Intake, established: NDArray[np.uint64]) -> None:
+    listed = intake.examples.take(intake.examples.where(intake.groups, Role.DGA))
+    keys = np.unique(fingerprints(listed.domains))
+    if len(keys) and (share := np.isin(keys, established).mean()) > MOST_ESTABLISHED:
+        raise refusal(f"{share:.0%} of the names given as DGA are established sites")
+
+
+def teach(teacher: Teacher, examples: Examples, intake: Intake, progress: Progress) -> Iterator[Change]:
+    for number, group in enumerate(intake.groups):
+        own = examples.take(np.flatnonzero(examples.groups == number)[:MOST_NAMES])
+        if group.role is Role.DGA and len(own):
+            progress(f"Learning {group.name}", number / len(intake.groups))
+            yield teacher.teach_family(group.name, own)
+    if len(benign := examples.take(examples.where(intake.groups, Role.BENIGN))):
+        yield teacher.teach_benign(benign)
+    if any(group.role is Role.CALIBRATION for group in intake.groups):
+        yield teacher.calibrate(examples.take(examples.where(intake.groups, Role.CALIBRATION)))
+
+
+def update(model: Model, intake: Intake, progress: Progress = silent) -> tuple[Model, list[Change]]:
+    """Return the taught model and what changed. Raise InputError for inputs that would do harm."""
+    established = keys_of(model.arrays["established"])
+    check_feeds(intake, established)
+    examples, dropped = clean(intake.examples, intake.groups, established)
+    if (
+        np.bincount(examples.groups, minlength=1).max() < LEAST_NAMES
+        and examples.where(intake.groups, Role.DGA).all()
+    ):
+        raise InputError(f"too few names: {len(examples)} are usable, and a family takes {LEAST_NAMES}")
+    teacher = Teacher(model)
+    before = teacher.standing()
+    changes = list(teach(teacher, examples, intake, progress))
+    record = {
+        "summary": ", ".join(change.subject for change in changes),
+        "inputs": list(map(asdict, intake.receipts)),
+        "dropped": dict(dropped),
+        "changes": list(map(asdict, changes)),
+    }
+    teacher.change({}, updates=[*model.manifest.get("updates", []), record])
+    subjects = "known families", "never-seen benign names"
+    notes = "held out in training", "estimated"
+    return teacher.model, changes + list(map(Change, subjects, [None] * 2, before, teacher.standing(), notes))
