@@ -32,7 +32,7 @@ cdef enum Feature:  # in the order of FEATURES
 
 cdef enum:
     MAX_PROFILES = 256
-    LANES = 16  # profiles are added this many at a time
+    LANES = 32  # profiles are added this many at a time
 
 cdef struct Evidence:
     float features[FEATURE_COUNT + 1]  # the trees keep the last for themselves
@@ -63,5 +63,11 @@ cdef class Featurizer:
     cdef const uint16_t[::1] word_rows
     cdef const uint8_t[:, ::1] profiles
 
+    cdef void open(self, const Name* name, Evidence* evidence) noexcept nogil
     cdef void glance(self, const Name* name, Evidence* evidence) noexcept nogil
+    cdef void fetch_profiles(self, const Evidence* evidence) noexcept nogil
     cdef void study(self, const Name* name, Evidence* evidence) noexcept nogil
+    cdef void examine(self, const Name* name, Evidence* evidence) noexcept nogil
+
+    cdef inline const uint8_t* row(self, Py_ssize_t number) noexcept nogil:
+        return &self.profiles[number, 0]

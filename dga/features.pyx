@@ -3,8 +3,10 @@
 cimport cython
 from libc.math cimport NAN
 from libc.stdint cimport INT16_MIN
+from libc.string cimport memcpy
 
 from dga.names cimport MAX_LABEL, SCORED, label_of
+from dga.prefetch cimport prefetch
 from dga.segmenter cimport Cuts, Match, bits
 from dga.texts cimport Texts
 from dga.tokens cimport (
@@ -86,10 +88,17 @@ cdef class Featurizer:
         ):
             raise ValueError("the feature tables do not fit together")
 
+    cdef void open(self, const Name* name, Evidence* evidence) noexcept nogil:
+        """Spell the label, and send for the table entries that `glance` will read."""
+        cdef int at
+        spell(name, &evidence.spelling)
+        for at in range(evidence.spelling.size + 1):
+            prefetch(&self.quads[0, 0] + 2 * quad_token(&evidence.spelling, at))
+            prefetch(&self.long_grams[0] + long_gram_token(&evidence.spelling, at))
+
     cdef void glance(self, const Name* name, Evidence* evidence) noexcept nogil:
         """Fill in the quick features, which need no words."""
-        cdef Spelling* spelling = &evidence.spelling
-        spell(name, spelling)
+        cdef const Spelling* spelling = &evidence.spelling
         cdef const uint8_t* label = label_of(name)
         cdef const int8_t* quads = &self.quads[0, 0]
         cdef const int8_t* long_grams = &self.long_grams[0]
@@ -114,42 +123,53 @@ cdef class Featurizer:
         features[<int>LETTERS_TOTAL] = fit * NATS
         features[<int>GRAM_SCORE] = weight * NATS
 
+    cdef void fetch_profiles(self, const Evidence* evidence) noexcept nogil:
+        """Send for the rows that `study` will read first."""
+        cdef int at
+        for at in range(evidence.spelling.size):
+            fetch_row(self.row(pair_token(&evidence.spelling, at)), self.width)
+
     cdef void study(self, const Name* name, Evidence* evidence) noexcept nogil:
-        """Fill in the rest, after `glance`."""
+        """Fill in the rest, after `glance`. Word rows are found early and read late, to give memory time."""
         cdef const Spelling* spelling = &evidence.spelling
         cdef const uint8_t* label = label_of(name)
-        cdef const uint8_t* profiles = &self.profiles[0, 0]
+        cdef const uint8_t* suffix = self.row(SUFFIX_ROWS + spelling.suffix)
         cdef const uint8_t* rows[MAX_LABEL + 1]
-        cdef const uint8_t* suffix = profiles + (SUFFIX_ROWS + spelling.suffix) * self.width
+        cdef const uint16_t* words[MAX_LABEL]
         cdef float* features = evidence.features
-        cdef int at, size = spelling.size, words = 0
+        cdef int at = 0, count = 0, size = spelling.size, width = self.width, known = self.known
+        cdef Cuts cuts
+        self.segmenter.search(label, size, &cuts)
+        while at < size:
+            words[count] = &self.word_rows[word_token(spelling, at, cuts.by_frequency[at])]
+            prefetch(words[count])
+            at += cuts.by_frequency[at].size
+            count += 1
 
         for at in range(size):
-            rows[at] = profiles + pair_token(spelling, at) * self.width
-        rows[size] = profiles + (LENGTH_ROWS + size) * self.width
-        add_rows(rows, size + 1, self.width, -evidence.benign_fit, evidence.by_letters)
-        features[<int>FAMILY_LETTERS] = best_of(evidence.by_letters, self.known)
-        features[<int>GENERIC_LETTERS] = best_of(evidence.by_letters + self.known, self.trained - self.known)
-        add_row(suffix, self.width, evidence.by_letters)
-        features[<int>FAMILY_LETTERS_SUFFIX] = best_of(evidence.by_letters, self.known)
-
-        cdef Cuts cuts
-        cdef Match word
-        self.segmenter.search(label, size, &cuts)
+            rows[at] = self.row(pair_token(spelling, at))
+        rows[size] = self.row(LENGTH_ROWS + size)
+        add_rows(rows, size + 1, width, -evidence.benign_fit, evidence.by_letters)
+        for at in range(count):
+            rows[at] = self.row(WORD_ROWS + words[at][0])
+            fetch_row(rows[at], width)
+        rows[count] = self.row(WORD_COUNT_ROWS + count)
         describe_cut(label, size, &cuts, features)
+        features[<int>FAMILY_LETTERS] = best_of(evidence.by_letters, known)
+        features[<int>GENERIC_LETTERS] = best_of(evidence.by_letters + known, self.trained - known)
+        add_row(suffix, width, evidence.by_letters)
+        features[<int>FAMILY_LETTERS_SUFFIX] = best_of(evidence.by_letters, known)
 
-        at = 0
-        while at < size:
-            word = cuts.by_frequency[at]
-            rows[words] = profiles + (WORD_ROWS + self.word_rows[word_token(spelling, at, word)]) * self.width
-            at += word.size
-            words += 1
-        rows[words] = profiles + (WORD_COUNT_ROWS + words) * self.width
-        add_rows(rows, words + 1, self.width, 0, evidence.by_words)
-        features[<int>FAMILY_WORDS] = best_of(evidence.by_words, self.known)
-        add_row(suffix, self.width, evidence.by_words)
-        features[<int>FAMILY_WORDS_SUFFIX] = best_of(evidence.by_words, self.known)
-        features[<int>FAMILY_BOTH] = best_of_both(evidence.by_letters, evidence.by_words, self.known)
+        add_rows(rows, count + 1, width, 0, evidence.by_words)
+        features[<int>FAMILY_WORDS] = best_of(evidence.by_words, known)
+        add_row(suffix, width, evidence.by_words)
+        features[<int>FAMILY_WORDS_SUFFIX] = best_of(evidence.by_words, known)
+        features[<int>FAMILY_BOTH] = best_of_both(evidence.by_letters, evidence.by_words, known)
+
+    cdef void examine(self, const Name* name, Evidence* evidence) noexcept nogil:
+        self.open(name, evidence)
+        self.glance(name, evidence)
+        self.study(name, evidence)
 
     def features(self, Texts names not None):
         """Return a row of FEATURES for each name, or of NaN if it cannot be scored."""
@@ -162,8 +182,7 @@ cdef class Featurizer:
         with nogil:
             for row in range(names.count):
                 if self.parser.parse(names.start(row), names.size(row), &name) == SCORED:
-                    self.glance(&name, &evidence)
-                    self.study(&name, &evidence)
+                    self.examine(&name, &evidence)
                     for column in range(<int>FEATURE_COUNT):
                         out[row, column] = evidence.features[column]
         return matrix
@@ -179,8 +198,7 @@ cdef class Featurizer:
         with nogil:
             for row in range(names.count):
                 if self.parser.parse(names.start(row), names.size(row), &name) == SCORED:
-                    self.glance(&name, &evidence)
-                    self.study(&name, &evidence)
+                    self.examine(&name, &evidence)
                     for column in range(self.width):
                         out[row, 0, column] = evidence.by_letters[column] * NATS
                         out[row, 1, column] = evidence.by_words[column] * NATS
@@ -207,18 +225,10 @@ cdef inline void describe_cut(const uint8_t* label, int size, const Cuts* cuts, 
     features[<int>RARITY_RATE] = <float>cuts.cost[0] / size
 
 
-cdef inline void add_rows(const uint8_t** rows, int count, int width, int start, int16_t* sums) noexcept nogil:
-    """Sum profile rows, whose entries are stored 128 too high. The fixed inner loops become vector code."""
-    cdef int16_t lanes[LANES]
-    cdef int block, lane, row
-    for block in range(width // LANES):
-        for lane in range(LANES):
-            lanes[lane] = start - 128 * count
-        for row in range(count):
-            for lane in range(LANES):
-                lanes[lane] += rows[row][block * LANES + lane]
-        for lane in range(LANES):
-            sums[block * LANES + lane] = lanes[lane]
+cdef inline void fetch_row(const uint8_t* row, int width) noexcept nogil:
+    prefetch(row)
+    prefetch(row + width // 2)
+    prefetch(row + width - 1)
 
 
 cdef inline float best_of(const int16_t* sums, int width) noexcept nogil:
@@ -241,3 +251,18 @@ cdef inline void add_row(const uint8_t* row, int width, int16_t* sums) noexcept 
     cdef int column
     for column in range(width):
         sums[column] += row[column] - 128
+
+
+cdef inline void add_rows(const uint8_t** rows, int count, int width, int start, int16_t* sums) noexcept nogil:
+    """Sum profile rows, whose entries are stored 128 too high. The loops over lanes become vector code."""
+    cdef int16_t lanes[LANES]
+    cdef const uint8_t* entries
+    cdef Py_ssize_t block, lane, row
+    for block in range(width // LANES):
+        for lane in range(<Py_ssize_t>LANES):
+            lanes[lane] = start - 128 * count
+        for row in range(count):
+            entries = rows[row] + block * LANES
+            for lane in range(<Py_ssize_t>LANES):
+                lanes[lane] += entries[lane]
+        memcpy(sums + block * LANES, lanes, sizeof(lanes))

@@ -8,19 +8,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import safetensors.numpy
-import xxhash
 from numpy.typing import NDArray
 
 from dga.errors import ModelError
 from dga.features import FEATURES
-from dga.files import StrPath, atomic_write
+from dga.files import StrPath
 from dga.fingerprints import build_table
+from dga.modelfile import Arrays, read_arrays, write_arrays
 from dga.scorer import SCORE_UNITS, Scorer
 
-Arrays = Mapping[str, NDArray[Any]]
-
-FORMAT_VERSION = 1
 SHIPPED = Path(__file__).with_name("model.dga")
 UNKNOWN_FAMILY = "unknown"
 # A rate is measured when at least this many held-out benign names lie above its threshold.
@@ -76,12 +72,8 @@ class Model:
         return too_few_for(fpr, len(self.benign_scores))
 
     def save(self, path: StrPath) -> None:
-        tensors = {name: np.ascontiguousarray(array) for name, array in self.arrays.items()}
-        tensors["dga_format"] = np.array([FORMAT_VERSION], np.int32)
-        tensors["manifest"] = np.frombuffer(json.dumps(self.manifest, sort_keys=True).encode(), np.uint8)
-        tensors["checksum"] = np.frombuffer(checksum(tensors), np.uint8)
-        with atomic_write(path) as file:
-            file.write(safetensors.numpy.save(tensors))
+        manifest = np.frombuffer(json.dumps(self.manifest, sort_keys=True).encode(), np.uint8)
+        write_arrays({**self.arrays, "manifest": manifest}, path)
 
     def __reduce__(self) -> tuple[Callable[..., "Model"], tuple[Any, ...]]:
         if shipped_model.cache_info().currsize and self is shipped_model():
@@ -99,33 +91,8 @@ def too_few_for(fpr: float, benign_names: int) -> str | None:
     )
 
 
-def checksum(tensors: Arrays) -> bytes:
-    digest = xxhash.xxh3_128()
-    for name, array in sorted(tensors.items()):
-        digest.update(f"{name} {array.dtype.str} {array.shape}".encode())
-        digest.update(array.data)
-    return digest.digest()
-
-
 def read_model(path: StrPath) -> Model:
-    with Path(path).open("rb"):  # for the system's own words on a file that is missing or unreadable
-        pass
-    try:
-        with safetensors.safe_open(path, "numpy") as file:
-            names = file.keys()
-            version = file.get_tensor("dga_format").item()
-            tensors = {name: file.get_tensor(name) for name in names} if version == FORMAT_VERSION else {}
-    except (safetensors.SafetensorError, AttributeError, OSError, TypeError, ValueError) as error:
-        raise ModelError(f"{path} is not a dga model, or is cut short ({error})") from error
-    if version != FORMAT_VERSION:
-        raise ModelError(
-            f"{path} has model format {version}, and this dga reads format {FORMAT_VERSION}: upgrade dga"
-        )
-    if tensors.pop("checksum", np.empty(0)).tobytes() != checksum(tensors):
-        raise ModelError(f"{path} is damaged: its checksum does not match")
-    del tensors["dga_format"]
-    for array in tensors.values():
-        array.flags.writeable = False
+    tensors = read_arrays(path)
     try:
         return Model(tensors, json.loads(tensors.pop("manifest").tobytes()))
     except (ArithmeticError, LookupError, RecursionError, TypeError, ValueError) as error:
@@ -138,7 +105,7 @@ def shipped_model() -> Model:
 
 
 def load_model(model: "StrPath | Model | None" = None) -> Model:
-    """Return the model at a path. By default that is the one that DGA_MODEL names, or else the shipped one."""
+    """Return the model at a path. By default, the one that DGA_MODEL names, or else the shipped one."""
     if isinstance(model, Model):
         return model
     path = (os.environ.get("DGA_MODEL") or None) if model is None else model

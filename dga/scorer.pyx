@@ -5,8 +5,9 @@ from libc.math cimport exp, expm1, log, log1p
 from libc.stdint cimport int16_t, int32_t, uint8_t
 
 from dga.features cimport FAMILY_LETTERS_SUFFIX, FEATURE_COUNT, GENERIC_LETTERS, Evidence, Featurizer, family_fit
-from dga.fingerprints cimport Table, flags_of, view_table
-from dga.names cimport ALLOWED, ESTABLISHED, SCORED, STATUS_COUNT, Name, Status, label_of
+from dga.fingerprints cimport Table, flags_of, home, view_table
+from dga.names cimport ALLOWED, ESTABLISHED, SCORED, STATUS_COUNT, Name, label_of
+from dga.prefetch cimport prefetch
 from dga.texts cimport Texts
 from dga.tokens cimport UNITS_PER_NAT
 from dga.trees cimport Ensemble
@@ -18,7 +19,8 @@ from dga.texts import encoded
 cdef enum:
     MILLION = 1_000_000  # scores are whole millionths, so every interface prints and compares the same
     NO_SCORE = -1
-    # An outcome is a Status, or says that the name is flagged: as no known family, or as a profile's.
+    IN_FLIGHT = 4
+    # An outcome is a or says that the name is flagged: as no known family, or as a profile's.
     FLAGGED = STATUS_COUNT
     # A family is named only if it explains the name better than benign names do.
     LEAST_FAMILY_FIT = 0
@@ -39,7 +41,11 @@ FIRST_FLAGGED = FLAGGED
 LESSON_WIDTH = LESSON_COLUMNS
 cdef double KNEE = 3
 
-cdef struct Judgement:
+cdef struct Case:
+    Name name
+    Evidence evidence
+    float chance  # of DGA, by the gate
+    bint needs_study
     int32_t score
     int16_t outcome
 
@@ -79,12 +85,14 @@ cdef class Scorer:
     def score(self, text):
         """Return one name's registrable domain or None, its score and its outcome."""
         cdef bytes raw = encoded(text)
-        cdef Name name
-        cdef Judgement judgement = self.judge(<const uint8_t*>raw, len(raw), &name)
-        if judgement.score == NO_SCORE:
-            return None, judgement.score, judgement.outcome
-        domain = label_of(&name)[:name.size - name.starts[name.scored]].decode("ascii")
-        return domain, judgement.score, judgement.outcome
+        cdef Case case
+        self.open(<const uint8_t*>raw, len(raw), &case)
+        self.screen(&case)
+        self.judge(&case)
+        if case.score == NO_SCORE:
+            return None, case.score, case.outcome
+        domain = label_of(&case.name)[:case.name.size - case.name.starts[case.name.scored]].decode("ascii")
+        return domain, case.score, case.outcome
 
     def score_many(self, Texts names not None):
         """Return each name's score and outcome."""
@@ -92,12 +100,19 @@ cdef class Scorer:
         cdef int32_t[::1] score = scores
         cdef int16_t[::1] outcome = outcomes
         cdef Py_ssize_t row
-        cdef Name name
-        cdef Judgement judgement
+        cdef Case cases[IN_FLIGHT]
+        cdef Case* case
         with nogil:
-            for row in range(names.count):
-                judgement = self.judge(names.start(row), names.size(row), &name)
-                score[row], outcome[row] = judgement.score, judgement.outcome
+            # Each step sends for the memory that the next will read, and other names fill the wait.
+            for row in range(names.count + 2):
+                if row < names.count:
+                    self.open(names.start(row), names.size(row), &cases[row % IN_FLIGHT])
+                if 1 <= row <= names.count:
+                    self.screen(&cases[(row - 1) % IN_FLIGHT])
+                if row >= 2:
+                    case = &cases[(row - 2) % IN_FLIGHT]
+                    self.judge(case)
+                    score[row - 2], outcome[row - 2] = case.score, case.outcome
         return scores, outcomes
 
     def logits(self, const float[:, :] matrix not None):
@@ -116,33 +131,46 @@ cdef class Scorer:
                 out[row] = self.base_logit(self.ensemble.gate(features), features)
         return logits
 
-    cdef Judgement judge(self, const uint8_t* text, Py_ssize_t size, Name* name) noexcept nogil:
-        cdef Status status = self.featurizer.parser.parse(text, size, name)
-        if status != SCORED:
-            return Judgement(NO_SCORE, status)
-        cdef int depth
-        for depth in range(name.labels if self.allows_any else 0):
-            if flags_of(&self.allowed, name.zones[depth]):
-                return Judgement(0, ALLOWED)
-        if flags_of(&self.known, name.zones[name.scored]):
-            return Judgement(0, ESTABLISHED)
+    cdef inline void open(self, const uint8_t* text, Py_ssize_t size, Case* case) noexcept nogil:
+        case.outcome = self.featurizer.parser.parse(text, size, &case.name)
+        case.score = 0 if case.outcome == SCORED else NO_SCORE
+        if case.outcome == SCORED:
+            prefetch(home(&self.known, case.name.zones[case.name.scored]))
+            self.featurizer.open(&case.name, &case.evidence)
 
-        cdef Evidence evidence
-        self.featurizer.glance(name, &evidence)
-        cdef float chance = self.ensemble.gate(evidence.features)
-        cdef bint studied = chance >= self.gate_cut or self.lessons.shape[0] > 0
-        if studied:
-            self.featurizer.study(name, &evidence)
+    cdef inline void screen(self, Case* case) noexcept nogil:
+        """Settle the names on a list, and put the others to the gate."""
+        cdef int depth
+        if case.outcome != SCORED:
+            return
+        for depth in range(case.name.labels if self.allows_any else 0):
+            if flags_of(&self.allowed, case.name.zones[depth]):
+                case.outcome = ALLOWED
+                return
+        if flags_of(&self.known, case.name.zones[case.name.scored]):
+            case.outcome = ESTABLISHED
+            return
+        self.featurizer.glance(&case.name, &case.evidence)
+        case.chance = self.ensemble.gate(case.evidence.features)
+        case.needs_study = case.chance >= self.gate_cut or self.lessons.shape[0] > 0
+        if case.needs_study:
+            self.featurizer.fetch_profiles(&case.evidence)
+
+    cdef inline void judge(self, Case* case) noexcept nogil:
+        if case.outcome != SCORED:
+            return
+        cdef Evidence* evidence = &case.evidence
+        if case.needs_study:
+            self.featurizer.study(&case.name, evidence)
         cdef int profile = -1
-        cdef double logit = self.base_logit(chance, evidence.features)
+        cdef double logit = self.base_logit(case.chance, evidence.features)
         if self.lessons.shape[0]:
-            logit = self.with_lessons(logit, &evidence, &profile)
-        cdef int32_t score = to_score(logit)
-        if score <= self.threshold:
-            return Judgement(score, SCORED)
-        if not studied:
-            self.featurizer.study(name, &evidence)
-        return Judgement(score, FLAGGED + 1 + (profile if profile >= 0 else self.best_profile(&evidence)))
+            logit = self.with_lessons(logit, evidence, &profile)
+        case.score = to_score(logit)
+        if case.score > self.threshold:
+            if not case.needs_study:
+                self.featurizer.study(&case.name, evidence)
+            case.outcome = FLAGGED + 1 + (profile if profile >= 0 else self.best_profile(evidence))
 
     cdef inline double base_logit(self, float chance, float* features) noexcept nogil:
         if chance >= self.gate_cut:

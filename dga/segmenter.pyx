@@ -19,8 +19,7 @@ cdef enum:
     STRAY_COST = 11
 
 cdef struct Lattice:
-    # The dictionary words that start at each position, shortest first.
-    Match words[MAX_LABEL][MAX_LABEL + 1]
+    Match words[MAX_LABEL + 1][MAX_LABEL]  # each position's shortest word, then each one's next, and so on
     uint8_t count[MAX_LABEL]
 
 
@@ -100,7 +99,7 @@ cdef inline void find_words(
             slot = bases[walk] + letter
             node = nodes[slot]
             found = (letter_of(node) == letter) & (letter != LETTERS - 1)
-            word = &lattice.words[start][lattice.count[start]]
+            word = &lattice.words[lattice.count[start]][start]
             word.slot = slot
             word.size = depth + 1
             word.cost = rarity_of(node) + WORD_COST
@@ -126,7 +125,7 @@ cdef void descend(
     cdef const Match* by_entropy = &alone
     cdef const Match* by_frequency = &alone
     for index in range(lattice.count[at]):
-        word = &lattice.words[at][index]
+        word = &lattice.words[index][at]
         entropy = cuts.entropy[at + word.size] + entropy_by_size[word.size]
         by_entropy = word if entropy <= least_entropy else by_entropy  # ties go to the longer word
         least_entropy = min(entropy, least_entropy)

@@ -14,5 +14,5 @@ cdef class Ensemble:
     cdef const float[::1] weights
 
     cdef float gate(self, float* features) noexcept nogil
-    cdef double output(self, int member, float* features) noexcept nogil
+    cdef double output(self, int member, float* features, double clear) noexcept nogil
     cdef double logit(self, float* features) noexcept nogil

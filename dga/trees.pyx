@@ -18,6 +18,7 @@ cdef enum:  # the columns of `members`
     IS_BOOSTED
 
 LEAF_FEATURE = LEAF
+cdef double CLEAR = 0.03  # a name that the first trees put below this is far from any usual threshold
 cdef double DOUBT = 1e-3  # keeps a unanimous forest's log-odds finite
 
 
@@ -50,8 +51,8 @@ cdef class Ensemble:
             node = nodes + (node.link >> 8) + (features[node.link & 255] > node.value)
         return node.value
 
-    cdef double output(self, int member, float* features) noexcept nogil:
-        """Return a forest's mean probability, or boosted trees' summed log-odds."""
+    cdef double output(self, int member, float* features, double clear) noexcept nogil:
+        """Return boosted trees' summed log-odds, or a forest's mean probability, which stops below `clear`."""
         cdef int first = self.members[member, <int>FIRST_TREE], trees = self.members[member, <int>END_TREE] - first
         cdef int done = 0
         cdef double total = 0
@@ -59,6 +60,8 @@ cdef class Ensemble:
         while done < trees:
             total += walk(<const Node*>&self.nodes[0, 0], &self.roots[first + done], trees - done, features)
             done += IN_FLIGHT
+            if done < trees and total < clear * done and not self.members[member, <int>IS_BOOSTED]:
+                return total / done
         return total if self.members[member, <int>IS_BOOSTED] else total / trees
 
     cdef double logit(self, float* features) noexcept nogil:
@@ -66,14 +69,17 @@ cdef class Ensemble:
         cdef double total = self.weights[members + <int>FEATURE_COUNT]
         for member in range(members):
             total += self.weights[member] * log_odds(
-                self.output(member, features), self.members[member, <int>IS_BOOSTED]
+                self.output(member, features, CLEAR), self.members[member, <int>IS_BOOSTED]
             )
         for column in range(<int>FEATURE_COUNT):
             total += self.weights[members + column] * features[column]
         return total
 
     def outputs(self, const float[:, :] matrix not None, bint as_log_odds=False):
-        """Return, for each row of features, the gate's output and then each member's."""
+        """Return, for each row of features, the gate's output and then each member's.
+
+        They are scikit-learn's own, or with `as_log_odds` what the combiner reads.
+        """
         if matrix.shape[1] != FEATURE_COUNT:
             raise ValueError(f"expected {FEATURE_COUNT} features")
         table = np.empty((matrix.shape[0], 1 + self.members.shape[0]))
@@ -88,7 +94,7 @@ cdef class Ensemble:
                     features[column] = matrix[row, column]
                 out[row, 0] = self.gate(features)
                 for member in range(self.members.shape[0]):
-                    output = self.output(member, features)
+                    output = self.output(member, features, CLEAR if as_log_odds else 0)
                     if as_log_odds:
                         output = log_odds(output, self.members[member, <int>IS_BOOSTED])
                     out[row, 1 + member] = output

@@ -13,7 +13,8 @@ from hypothesis import strategies as st
 
 from dga import Detector, ModelError
 from dga.files import atomic_write
-from dga.model import FORMAT_VERSION, checksum, load_model, read_model
+from dga.model import load_model, read_model
+from dga.modelfile import FORMAT_VERSION, checksum
 from dga.trees import LEAF_FEATURE
 
 NAMES = ["xjkqwzrtplmvbn.com", "gardenwindow.org", "0123456789abcdef01234567.net", "a" * 63 + ".bit", "-.ru"]

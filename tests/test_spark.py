@@ -14,7 +14,8 @@ pytest.importorskip("pyspark")
 import dga.spark
 from dga import Detector, InputError
 from dga.fingerprints import fingerprints
-from dga.model import checksum, read_model
+from dga.model import read_model
+from dga.modelfile import checksum
 from dga.spark import loading, session
 from dga.spark.shards import SparkShards
 from dga.texts import Texts

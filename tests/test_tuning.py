@@ -8,7 +8,8 @@ from threadpoolctl import threadpool_limits
 
 from dga import Detector
 from dga.cli import run
-from dga.model import checksum, read_model
+from dga.model import read_model
+from dga.modelfile import checksum
 from dga.training import pipeline, tuning
 from dga.training.examples import Role
 from dga.training.intake import Selection, by_label

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from dga.model import Arrays
+from dga.modelfile import Arrays
 from dga.scorer import Scorer
 from dga.texts import Texts
 from dga.training.examples import Examples

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from dga.errors import InputError
 from dga.features import FEATURES
-from dga.model import Arrays
+from dga.modelfile import Arrays
 from dga.trees import LEAF_FEATURE
 
 MOST_NODES = 1 << 24

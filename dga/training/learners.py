@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
 
 from dga.features import FEATURES, QUICK_FEATURE_COUNT
-from dga.model import Arrays
+from dga.modelfile import Arrays
 from dga.training.export import Member, Tree, export, export_tree, pack
 from dga.training.matrix import Matrix
 from dga.training.settings import Settings
@@ -38,7 +38,7 @@ def estimator_for(kind: str, settings: Settings, shards: int = 1, jobs: int = 1)
             n_estimators=-(-(settings.trees or 24) // shards),
             criterion="entropy",
             max_depth=settings.depth or 15,
-            max_leaf_nodes=settings.leaves or 2000,
+            max_leaf_nodes=settings.leaves or 1400,
             min_samples_leaf=settings.leaf_size or 35,
             max_features=settings.features_per_split or 7,
             random_state=settings.seed,

@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from sklearn.linear_model import LogisticRegression
 
 from dga.features import FEATURES, Featurizer
-from dga.model import Arrays, Model
+from dga.model import Model
+from dga.modelfile import Arrays
 from dga.scorer import to_logit
 from dga.texts import Texts
 from dga.training.examples import Examples

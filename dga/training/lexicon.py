@@ -13,7 +13,8 @@ from dga import dictionary, zones
 from dga.errors import InputError
 from dga.files import StrPath
 from dga.fingerprints import build_table, fingerprints, keys_of
-from dga.model import Arrays, shipped_model
+from dga.model import shipped_model
+from dga.modelfile import Arrays
 from dga.names import NameParser
 from dga.texts import Texts
 from dga.training.examples import Role

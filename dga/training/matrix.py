@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dga.features import FEATURES, Featurizer
-from dga.model import Arrays
+from dga.modelfile import Arrays
 from dga.texts import Texts
 from dga.training.census import Census
 from dga.training.examples import FOLDS, Examples, Role

@@ -13,7 +13,8 @@ from dga.dictionary import common_words
 from dga.features import FEATURES, Featurizer
 from dga.files import StrPath
 from dga.fingerprints import build_table, fingerprints, keys_of
-from dga.model import Arrays, Model
+from dga.model import Model
+from dga.modelfile import Arrays
 from dga.parallel import usable_threads
 from dga.scorer import LESSON_WIDTH, SCORE_UNITS, Scorer
 from dga.texts import Texts

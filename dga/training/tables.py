@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array, hstack
 
 from dga.features import PROFILE_LANES
-from dga.model import Arrays
+from dga.modelfile import Arrays
 from dga.names import NameParser
 from dga.segmenter import Segmenter
 from dga.texts import Texts

@@ -15,7 +15,8 @@ from dga.detector import Detector, UnmeasuredRateWarning
 from dga.errors import InputError
 from dga.features import FEATURES, PROFILE_LIMIT
 from dga.fingerprints import build_table, fingerprints, keys_of
-from dga.model import UNKNOWN_FAMILY, Arrays, Model, too_few_for
+from dga.model import UNKNOWN_FAMILY, Model, too_few_for
+from dga.modelfile import Arrays
 from dga.results import Results
 from dga.texts import Texts
 from dga.training import lessons

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 from dga import DEFAULT_FPR
 from dga.errors import ModelError
 from dga.fingerprints import keys_of
-from dga.model import FORMAT_VERSION, UNKNOWN_FAMILY, Model
+from dga.model import UNKNOWN_FAMILY, Model
+from dga.modelfile import FORMAT_VERSION
 from dga.scorer import SCORE_UNITS
 from dga.writers.escapes import one_line
 
