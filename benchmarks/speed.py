@@ -96,7 +96,7 @@ def shell(command: str, folder: Path) -> None:
 
 def peak_megabytes(folder: Path, millions: int) -> float:
     """Ask from a small process, since a child's peak starts at its parent's size."""
-    probe = "import os, resource, sys; os.system(sys.argv[1]); print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    probe = "import os, sys; print(os.wait4(os.spawnlp(os.P_NOWAIT, 'sh', 'sh', '-c', sys.argv[1]), 0)[2][2])"
     command = f"cat {'mixed.txt ' * millions} | {DGA} score > /dev/null"
     return int(subprocess.check_output([sys.executable, "-c", probe, command], cwd=folder)) / 1024
 

@@ -248,9 +248,12 @@ cdef inline float best_of_both(const int16_t* first, const int16_t* second, int 
 
 
 cdef inline void add_row(const uint8_t* row, int width, int16_t* sums) noexcept nogil:
-    cdef int column
-    for column in range(width):
-        sums[column] += row[column] - 128
+    cdef uint8_t entries[LANES]  # a copy, which the compiler knows that `sums` cannot overlap
+    cdef Py_ssize_t block, lane
+    for block in range(width // LANES):
+        memcpy(entries, row + block * LANES, sizeof(entries))
+        for lane in range(<Py_ssize_t>LANES):
+            sums[block * LANES + lane] += entries[lane] - 128
 
 
 cdef inline void add_rows(const uint8_t** rows, int count, int width, int start, int16_t* sums) noexcept nogil:

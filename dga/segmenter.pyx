@@ -78,34 +78,36 @@ cdef inline void find_words(
     const uint32_t* nodes, const uint8_t* label, int size, Lattice* lattice
 ) noexcept nogil:
     """Walk the trie from every position at once, without branching, so that the memory reads overlap."""
-    cdef uint8_t letters[MAX_LABEL + 1]
+    cdef uint8_t letters[MAX_LABEL + 2]
     cdef uint8_t starts[MAX_LABEL]
-    cdef uint32_t bases[MAX_LABEL]
+    cdef uint32_t slots[MAX_LABEL]
+    cdef uint32_t reached[MAX_LABEL]
     cdef int walk, alive, walks = size, depth = 0, start
-    cdef uint32_t slot, node, letter
+    cdef uint32_t node, letter
     cdef bint found
     cdef Match* word
     for start in range(size):
         letters[start] = letter_code(label[start])
         starts[start] = start
-        bases[start] = first_child(nodes[0])
+        slots[start] = first_child(nodes[0]) + letters[start]
         lattice.count[start] = 0
-    letters[size] = LETTERS - 1
+    letters[size] = letters[size + 1] = LETTERS - 1
     while walks:
+        for walk in range(walks):
+            reached[walk] = nodes[slots[walk]]
         alive = 0
         for walk in range(walks):
             start = starts[walk]
             letter = letters[start + depth]
-            slot = bases[walk] + letter
-            node = nodes[slot]
+            node = reached[walk]
             found = (letter_of(node) == letter) & (letter != LETTERS - 1)
             word = &lattice.words[lattice.count[start]][start]
-            word.slot = slot
+            word.slot = slots[walk]
             word.size = depth + 1
             word.cost = rarity_of(node) + WORD_COST
             lattice.count[start] += found & (rarity_of(node) != 0)
             starts[alive] = start
-            bases[alive] = first_child(node)
+            slots[alive] = first_child(node) + letters[start + depth + 1]
             alive += found
         walks = alive
         depth += 1

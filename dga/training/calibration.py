@@ -13,7 +13,7 @@ QUANTILES = (np.arange(2000) + 0.5) / 2000
 
 
 def calibration_arrays(scorer: Scorer, domains: Texts) -> Arrays:
-    """Thresholds are quantiles of the scores. The rest lets an update invent names that stand in for these."""
+    """Thresholds are quantiles of the scores. The rest lets an update invent stand-ins for the names."""
     scores, _ = scorer.score_many(domains)
     parts = [domain.partition(".") for domain in domains]
     lengths = np.array([len(label) for label, _, _ in parts], np.uint8)
@@ -32,4 +32,4 @@ def family_scores(scorer: Scorer, dga: Examples) -> NDArray[np.int32]:
     scores, _ = scorer.score_many(dga.domains)
     order = np.argsort(scores, kind="stable")
     weights = np.cumsum(1 / np.maximum(np.bincount(dga.groups), 10)[dga.groups[order]])
-    return scores[order[np.searchsorted(weights, QUANTILES * weights[-1])]]
+    return np.asarray(scores[order[np.searchsorted(weights, QUANTILES * weights[-1])]])

@@ -16,7 +16,7 @@ LEAST_PER_FAMILY = 10
 GOOD_DETECTION = 0.9
 GOOD_GAP = 0.05
 ADVICE = {
-    "underfit": "it misses many of the names that it learned from. Check that the feeds hold DGA names alone.",
+    "underfit": "it misses many names that it learned from. Check that the feeds hold DGA names alone.",
     "overfit": "it does much better on names that it learned from than on others. Give it more names.",
     "good": "it does about as well on held-out names as on those that it learned from.",
 }

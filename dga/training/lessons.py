@@ -1,4 +1,4 @@
-"""A lesson is one more profile, with a rule that lets it raise or lower a score. The trees stay as they are."""
+"""A lesson is one more profile, with a rule by which it raises or lowers a score. The trees stay."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -21,7 +21,7 @@ FOLDS = 7
 NEW_WORDS = 1500  # at most, for one lesson
 NEW_WORD_SHARE = 2e-5  # among benign words. A commoner word would have a row already.
 RATES = (0.01, 0.001, 0.0001)
-# The false positives that a lesson may add, as a share of those asked for, and the detection that one is worth.
+# The false positives that a lesson may add, as a share of those asked for, and their price in detection.
 BUDGETS = (0.002, 0.005, 0.01, 0.02, 0.04, 0.08)
 BUDGET_PRICE = 1.5
 LEAST_GAP = 2.0  # in the lesson's log-odds, between the cuts for neighbouring rates
@@ -132,7 +132,7 @@ def dga_rule(model: Model, names: Texts, studied: Study, audience: Audience, mos
     def cut(rate: float, budget: float) -> float:
         """Return the value above which the stand-ins that are not flagged yet add up to the budget."""
         added = np.cumsum((weights * (audience.scores <= model.threshold(rate)))[order])
-        return float(theirs[order[min(np.searchsorted(added, rate * budget), len(order) - 1)]])
+        return float(theirs[order[np.searchsorted(added[:-1], rate * budget)]])
 
     flagged = model.bare_scorer.score_many(names)[0] > model.threshold(RATES[1])
     budgets = [budget for budget in BUDGETS if budget <= most_budget] or [most_budget]
@@ -142,7 +142,8 @@ def dga_rule(model: Model, names: Texts, studied: Study, audience: Audience, mos
     # The rule meets the default threshold at its cut, and the two others no sooner than at theirs.
     slope = max((knee - low) / max(usual - loose, LEAST_GAP / 2), 1)
     past_knee = max(high - knee, 0.01) / max(strict - usual, LEAST_GAP) / slope
-    rule = Rule(1, *(direction * slope), bias=knee - usual * slope, knee=knee, slope_past_knee=past_knee)
+    letters, words, base = direction * slope
+    rule = Rule(1, letters, words, base, bias=knee - usual * slope, knee=knee, slope_past_knee=past_knee)
     rates = np.append(0, np.cumsum(weights[order]))[np.searchsorted(-theirs[order], -ours)]
     return Proposal(rule, budget, flagged | (ours > usual), rates)
 

@@ -1,4 +1,4 @@
-"""Invent names that stand in for the benign names that a model was calibrated on, since it keeps none of them."""
+"""Invent stand-ins for the benign names that a model was calibrated on, since it keeps none of them."""
 
 from dataclasses import dataclass
 
@@ -67,7 +67,7 @@ def phrases(draw: np.random.Generator) -> list[str]:
 
 
 def stand_ins(model: Model) -> StandIns:
-    """Return names with the real ones' lengths and suffixes, weighted so that their scores are spread alike."""
+    """Return names with the real ones' lengths and suffixes, weighted so that their scores spread alike."""
     draw, arrays = np.random.default_rng(0), model.arrays
     real = len(model.benign_scores)
     labels, shapes = phrases(draw), [draw.integers(real, size=PHRASES)]

@@ -1,4 +1,4 @@
-"""Invent DGA families, so that the model learns what generators are like and not just the ones it was shown."""
+"""Invent DGA families, so that a model learns what generators are like, not just those it was shown."""
 
 import random
 import string
@@ -38,7 +38,7 @@ COMMON_SUFFIXES = ("com", "net", "org", "info", "biz", "ru", "top", "xyz")
 
 
 def suffix_weights(benign: Iterable[str], dga: Iterable[str]) -> dict[str, float]:
-    """Return how often to draw each suffix: those that the feeds use, and the open ones that benign names use.
+    """Return how often to draw each suffix: the feeds' own, and the open ones that benign names use.
 
     A country's suffix must come from a feed. Many are closed to strangers, and hold the oddest real words.
     """

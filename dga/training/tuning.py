@@ -22,16 +22,16 @@ BOOSTING = {"learning_rate": [0.04, 0.08, 0.15], "leaf_size": [10, 40, 100]}
 CHOICES: dict[str, dict[str, Any]] = {
     "forest": {
         "trees": [24, 32, 48],
-        "leaves": [1000, 3000, 8000],
-        "depth": [14, 18, 24],
-        "leaf_size": [2, 8, 24],
+        "leaves": [600, 1400, 4000],
+        "depth": [12, 15, 20],
+        "leaf_size": [10, 35, 80],
         "features_per_split": [4, 7, 11],
     },
     "boosted": {**BOOSTING, "trees": [200, 400], "leaves": [31, 63, 127], "depth": [6, 10, 14]},
     "memorizing": {
         "trees": [200, 400, 600],
-        "leaves": [256, 512, 1024],
-        "leaf_size": [1, 2, 5],
+        "leaves": [500, 1500, 3000],
+        "leaf_size": [10, 20, 40],
         "learning_rate": [0.1, 0.2, 0.3],
     },
     "stack": {**BOOSTING, "features_per_split": [4, 7, 11], "depth": [10, 14, 18]},

@@ -36,7 +36,8 @@ def lines(explanation: Explanation) -> Iterator[str]:
         pieces = list(run)
         if matched:
             for piece in pieces:
-                yield f"    {piece.text:{width}}{piece.entropy:<11.3g}{' '.join(piece.languages[:LANGUAGES_SHOWN])}"
+                languages = " ".join(piece.languages[:LANGUAGES_SHOWN])
+                yield f"    {piece.text:{width}}{piece.entropy:<11.3g}{languages}"
         else:
             text, entropy = "".join(piece.text for piece in pieces), sum(piece.entropy for piece in pieces)
             yield f"    {text:{width}}{entropy:<11.3g}no word: {pieces[0].entropy:.3g} a character"
@@ -45,7 +46,8 @@ def lines(explanation: Explanation) -> Iterator[str]:
         largest = max(abs(shown[0].effect), 1)
         for effect in shown:
             bar = ("+" if effect.effect > 0 else "-") * round(BAR_WIDTH * abs(effect.effect) / largest)
-            yield f"    {effect.feature:24}{effect.value:8.2f}{effect.typical:9.2f}{effect.effect:+10.2f}  {bar}"
+            figures = f"{effect.value:8.2f}{effect.typical:9.2f}{effect.effect:+10.2f}"
+            yield f"    {effect.feature:24}{figures}  {bar}".rstrip()
     if explanation.families:
         likely = ", ".join(f"{each.family} {each.share:.0%}" for each in explanation.families)
         yield f"  Likely families: {visible(likely)}"

@@ -49,9 +49,8 @@ def input_lines(receipts: Sequence[Mapping[str, Any]], dropped: Mapping[str, int
 
 
 def model_lines(about: Mapping[str, Any]) -> Iterator[str]:
-    yield "Made by {made_by}, format {format}: {trees} trees, {established_names:,} established names".format_map(
-        about
-    )
+    yield "Made by {made_by}, in format {format}".format_map(about)
+    yield "Trees: {trees}. Established names: {established_names:,}".format_map(about)
     yield "Settings: " + ", ".join(f"{name} {value}" for name, value in about["settings"].items())
     yield "Inputs:"
     yield from input_lines(about["inputs"], about["dropped"])
@@ -63,7 +62,7 @@ def model_lines(about: Mapping[str, Any]) -> Iterator[str]:
         yield f"Update {number}: {update['summary']}"
         yield from input_lines(update["inputs"], update["dropped"])
     thresholds = ", ".join(f"{score:.6f} at {fpr}" for fpr, score in about["thresholds"].items())
-    yield f"Thresholds, from {about['calibration_names']:,} held-out benign names: {thresholds or 'not measured'}"
+    yield f"Thresholds, from {about['calibration_names']:,} benign names: {thresholds or 'not measured'}"
     if about["caveat"]:
         yield f"  No promise: {about['caveat']}"
     yield f"{'Detection at FPR':18}{'training':>10}{'validation':>12}"

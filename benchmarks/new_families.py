@@ -1,0 +1,127 @@
+"""Measure models on families that they never saw, and what `dga update` then makes of 150 names of each.
+
+usage: python benchmarks/new_families.py CORPUS FOLDER detect|update [ROUND...]
+
+Each of the ROUNDS trains the shipped model's recipe without its families. The models are kept in FOLDER.
+"""
+
+import subprocess
+import sys
+import time
+from pathlib import Path
+from statistics import mean
+
+import numpy as np
+from corpus import train_command, write_lists
+
+import dga
+from dga.evaluation.rates import threshold_at
+from dga.readers import Reader
+
+# Families that share a generator, a word list or a code base stand together, so none teaches its twin.
+ROUNDS = [
+    "alureon dnschanger tofsee gameover_p2p newgoz murofet murofetweekly suppobox pizd bigviktor simda virut "
+    "padcrypt ccleaner dyre bumblebee emotet fobber flubot mydoom prometei qadars ramdo dmsniff antavmu kfos "
+    "blackhole feodo",
+    "kraken oderoor vidro symmi nymaim nymaim2 matsnu banjori bamital chinad cryptolocker enviserv locky "
+    "monerominer necro pitou qsnatch shifu shiotob sphinx zloader tinba gspy omexo madmax reconyc fosniw",
+    "gozi rovnix vextrio ramnit dircrypt bedep ares qakbot tufik bazarbackdoor conficker corebot mylobot "
+    "necurs ngioweb phorpiex proslikefan pushdo pykspa ranbyus sisron tempedreve tinynuke vawtrak orchard "
+    "grandoreiro verblecon xshellghost",
+]
+TAUGHT = 150
+
+
+def by_family(path: Path) -> dict[str, list[str]]:
+    families: dict[str, list[str]] = {}
+    for batch in Reader(path):
+        for name, family in zip(batch.names, batch.families or (), strict=True):
+            families.setdefault(family, []).append(name)
+    return families
+
+
+def model_without(corpus: Path, folder: Path, number: int) -> Path:
+    model = folder / f"without-{number}.dga"
+    if not model.exists():
+        write_lists(corpus / "train", folder)
+        excluded = [word for family in ROUNDS[number].split() for word in ("--exclude-family", family)]
+        command = [*train_command(corpus / "train", folder), *excluded, "-o", str(model)]
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+    return model
+
+
+def detect(models: dict[int, Path], tests: dict[str, list[str]], benign: list[str]) -> None:
+    found = {}
+    for number, model in models.items():
+        detector = dga.Detector(model)
+        cuts = [threshold_at(np.nan_to_num(detector.score_many(benign).scores), fpr) for fpr in (0.01, 0.001)]
+        for family in sorted(set(ROUNDS[number].split()) & set(tests)):
+            results = detector.score_many(tests[family])
+            unknown = results.families.count("unknown") / max(results.is_dga.sum(), 1)
+            found[family] = [*((results.scores > cut).mean() for cut in cuts), unknown]
+    print(f"{'Never seen':16}{'FPR 1%':>10}{'FPR 0.1%':>10}{'unknown':>10}")
+    for family, shares in [
+        *sorted(found.items(), key=lambda row: row[1]),
+        ("mean", np.mean([*found.values()], 0)),
+    ]:
+        print(f"{family:16}", *(f"{share:9.1%}" for share in shares))
+
+
+def update(
+    base: Path,
+    left_out: list[str],
+    feeds: dict[str, list[str]],
+    tests: dict[str, list[str]],
+    benign: list[str],
+) -> None:
+    """Teach, one after another, the ten families that the model misses most."""
+    model, feed = base.with_name("updated.dga"), base.with_name("feed.txt")
+    known = [family for family in tests if family not in left_out]
+
+    def found(path: Path, families: list[str]) -> float:
+        detector = dga.Detector(path)
+        return mean(detector.score_many(tests[family]).is_dga.mean() for family in families)
+
+    def standing(path: Path) -> str:
+        flagged = dga.Detector(path).score_many(benign).is_dga.mean()
+        return f"known {found(path, known):.2%}, benign {flagged:.4%}"
+
+    print(f"{base.name}: {standing(base)}")
+    able = [family for family in left_out if family in tests and len(feeds[family]) >= TAUGHT]
+    current = base
+    for family in sorted(able, key=lambda family: found(base, [family]))[:10]:
+        feed.write_text("\n".join(np.random.default_rng(0).choice(feeds[family], TAUGHT, replace=False)))
+        before, start = found(current, [family]), time.perf_counter()
+        command = ["dga", "update", "--model", current, "--dga", feed, "--family", family, "-o", model]
+        done = subprocess.run(command, capture_output=True, text=True)
+        seconds = time.perf_counter() - start
+        if done.returncode:
+            print(f"  {family:14}{before:7.1%}  {done.stderr.strip()}")
+            continue
+        current = model
+        results = dga.Detector(model).score_many(tests[family])
+        hint = results.families.count(family) / max(results.is_dga.sum(), 1)
+        shipped = dga.Detector().score_many(tests[family]).is_dga.mean()
+        print(
+            f"  {family:14}{before:7.1%} ->{results.is_dga.mean():7.1%} in {seconds:4.1f} s, "
+            f"hint {hint:4.0%}; {standing(model)}; trained on all its names {shipped:.1%}",
+            flush=True,
+        )
+
+
+def main(corpus: Path, folder: Path, task: str, rounds: list[int]) -> None:
+    tests = by_family(corpus / "test/dga.csv.gz")
+    benign = [name for batch in Reader(corpus / "test/benign-sites.csv.gz") for name in batch.names]
+    models = {number: model_without(corpus, folder, number) for number in rounds}
+    if task == "detect":
+        detect(models, tests, benign)
+    else:
+        feeds = by_family(corpus / "train/dga.csv.gz")
+        for number, model in models.items():
+            update(model, ROUNDS[number].split(), feeds, tests, benign)
+
+
+if __name__ == "__main__":
+    main(
+        Path(sys.argv[1]), Path(sys.argv[2]), sys.argv[3], list(map(int, sys.argv[4:] or range(len(ROUNDS))))
+    )
