@@ -1,12 +1,15 @@
 """Compile the kernels, and place the word lists and the feed catalogue inside the package."""
 
+import os
+import shlex
 import sys
 
 from Cython.Build import cythonize
 from setuptools import Extension, find_packages, setup
 
-# Fused multiply-adds would round differently from one processor to the next.
-FLAGS = [] if sys.platform == "win32" else ["-O3", "-g0", "-ffp-contract=off"]
+# Fused multiply-adds would round differently from one processor to the next. The last flag of a kind wins,
+# so the user's CFLAGS are repeated after ours.
+FLAGS = ["-O3", "-g0", "-ffp-contract=off", *shlex.split(os.environ.get("CFLAGS", ""))]
 DIRECTIVES = {
     "language_level": 3,
     "boundscheck": False,
@@ -22,7 +25,7 @@ setup(
     package_data={"": ["py.typed", "*.pyi", "*.dga", "*.marisa", "*.md", "*.toml", "*.txt", "*.html"]},
     include_package_data=False,
     ext_modules=cythonize(
-        [Extension("*", ["dga/**/*.pyx"], extra_compile_args=FLAGS)],
+        [Extension("*", ["dga/**/*.pyx"], extra_compile_args=[] if sys.platform == "win32" else FLAGS)],
         compiler_directives=DIRECTIVES,
         build_dir="build",
     ),
