@@ -90,9 +90,11 @@ def test_the_command_prints_and_records_the_ranking(files, tmp_path, capsys):
     inputs = [f"--{option}={path}" for option, path in files.items()]
     tune = ["--tune", "--trials=3", "--merge=2", "--fpr=0.05"]
     assert run(["train", *inputs, *tune, f"--output={tmp_path / 'model.dga'}"]) == 0
-    lines = capsys.readouterr().out.splitlines()
-    assert lines[0].startswith("Validation detection at FPR 0.05")
+    printed = capsys.readouterr().out
+    lines = printed.partition("Validation detection at FPR 0.05")[2].splitlines()
     assert ["kept" in line for line in lines[1:4]] == [True, True, False]
+    assert run(["info", f"--model={tmp_path / 'model.dga'}"]) == 0
+    assert capsys.readouterr().out == printed
     record = read_model(tmp_path / "model.dga").manifest["tuning"]
     assert (len(record["ranking"]), record["merged"], record["shares_calibration"]) == (3, 2, False)
 

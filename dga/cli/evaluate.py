@@ -1,18 +1,25 @@
 """`dga evaluate`: how good a model is on the user's own names."""
 
+import os
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from dga import DEFAULT_FPR, InputError
 from dga.cli import options, sources
+from dga.errors import require_extra
+
+if TYPE_CHECKING:
+    from dga.training.intake import Selection
 
 EXAMPLE = "dga evaluate --dga feed.csv --benign sites.txt --report report.html"
 MOST_PLOTTED = 12
 
 
+@options.with_options("selection", sources.select)
 def evaluate(
+    selection: "Selection",
     dga_files: sources.DgaFiles,
     benign_files: sources.BenignFiles,
     models: Annotated[
@@ -30,20 +37,12 @@ def evaluate(
     ] = [],
     output_format: options.ReportFormat = "table",
     fpr: options.Fpr = DEFAULT_FPR,
-    established: options.Established = True,
-    family: sources.Family = None,
-    only_family: sources.OnlyFamily = [],
-    exclude_family: sources.ExcludeFamily = [],
-    all_dga: sources.AllDga = False,
-    input_format: options.InputFormat = None,
-    field: options.Field = None,
+    no_established: options.NoEstablished = False,
 ) -> None:
     """Measure detection at fixed false-positive rates, overall and for each family."""
-    from dga.errors import require_extra
     from dga.evaluation.labelled import read_labelled
     from dga.evaluation.measure import Evaluation, Scored
     from dga.files import atomic_write
-    from dga.training.intake import Selection
     from dga.writers.evaluation import as_json, as_text
 
     if len(models) > 2:
@@ -56,8 +55,7 @@ def evaluate(
     with options.progress_bar() as progress:
         progress("Reading", 0.1)
         paths: list[Path | None] = [*models] or [None]
-        detectors = [options.open_detector(path, fpr, None, established) for path in paths]
-        selection = Selection(family, tuple(only_family), tuple(exclude_family), all_dga, input_format, field)
+        detectors = [options.open_detector(path, fpr, no_established=no_established) for path in paths]
         parser = detectors[0].model.scorer.featurizer.parser
         names = read_labelled(dga_files, benign_files, parser, selection)
         progress("Scoring", 0.4)
@@ -75,7 +73,5 @@ def evaluate(
 
 def titles_of(models: list[Path]) -> list[str]:
     """Name models by their files, with the folder only where that tells them apart."""
-    import os
-
     short = [path.name for path in models] or [Path(os.environ.get("DGA_MODEL") or "shipped model").name]
     return short if len(set(short)) == len(short) else list(map(str, models))

@@ -1,6 +1,5 @@
 """`dga hunt`: which clients are infected."""
 
-import os
 import sys
 from collections.abc import Iterable
 from pathlib import Path
@@ -8,16 +7,18 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from dga import DEFAULT_FPR, InputError
 from dga.cli import options
 
 if TYPE_CHECKING:
+    from dga.detector import Detector
     from dga.hunt import Finding
 
 EXAMPLE = "tail -F dns.log | dga hunt --format jsonl"
 
 
+@options.with_options("detector", options.open_detector)
 def hunt(
+    detector: "Detector",
     logs: Annotated[
         list[str] | None, typer.Argument(metavar="[LOG]...", help="DNS logs. Standard input by default.")
     ] = None,
@@ -32,18 +33,14 @@ def hunt(
     ] = False,
     input_format: options.InputFormat = None,
     field: options.Field = None,
-    model: options.ModelPath = None,
-    fpr: options.Fpr = DEFAULT_FPR,
-    allow: options.Allow = None,
-    established: options.Established = True,
 ) -> None:
     """Find the infected clients in DNS logs, and which of their names resolved."""
     from dga.hunt import Hunter
     from dga.readers import Reader
     from dga.writers.findings import HEADER, as_json, as_table
 
-    hunter = Hunter(options.open_detector(model, fpr, allow, established), window)
-    colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+    hunter = Hunter(detector, window)
+    colour = options.in_colour()
     shown = 0
 
     def show(findings: Iterable["Finding"]) -> None:
@@ -54,25 +51,19 @@ def hunt(
             print(as_table(finding, colour) if output_format == "table" else as_json(finding), flush=True)
             shown += 1
 
-    failed = False
+    def read(reader: Reader) -> None:
+        if Path("/dev/stdin" if reader.source == "-" else reader.name).is_file():
+            hunter.read(reader)
+        else:
+            show(hunter.follow(reader))
+
+    readers = (Reader(path, input_format, field, details=True) for path in options.input_files(logs))
     try:
-        for path in options.input_files(logs):
-            reader = Reader(path, input_format, field, details=True)
-            try:
-                if Path("/dev/stdin" if path == "-" else path).is_file():
-                    hunter.read(reader)
-                else:
-                    show(hunter.follow(reader))
-            except (InputError, OSError) as error:
-                if isinstance(error, OSError) and not error.filename:  # the output's fault
-                    raise
-                options.say(error)
-                failed = True
-            options.report_damage(reader)
+        whole = options.read_each(readers, read)
     except KeyboardInterrupt:  # the usual end of a live stream
         show(hunter.remaining())
         raise
     show(hunter.remaining())
-    if sys.stderr.isatty() and (hunter.lookups or not failed):
+    if sys.stderr.isatty() and (hunter.lookups or whole):
         options.say(f"look-ups: {hunter.lookups:,}, findings: {shown:,}")
-    raise typer.Exit(2 if failed else int(fail_on_dga and shown > 0))
+    raise typer.Exit(int(fail_on_dga and shown > 0) if whole else 2)

@@ -1,13 +1,17 @@
 """What the commands share: options, messages and progress."""
 
+import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import wraps
+from inspect import Signature, signature
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
+from dga import DEFAULT_FPR
 from dga.errors import InputError
 from dga.writers.escapes import one_line
 
@@ -15,6 +19,7 @@ if TYPE_CHECKING:
     from dga.detector import Detector
     from dga.readers import Reader
 
+Command = Callable[..., None]
 
 ModelPath = Annotated[
     Path | None,
@@ -26,11 +31,11 @@ Fpr = Annotated[
     float, typer.Option("--fpr", metavar="RATE", help="The share of never-seen benign names to flag.")
 ]
 Allow = Annotated[
-    list[str] | None,
+    list[str],
     typer.Option("--allow", metavar="FILE", help="Names and zones that are always benign. Repeatable."),
 ]
-Established = Annotated[
-    bool, typer.Option("--established/--no-established", help="Take long-popular names for benign.")
+NoEstablished = Annotated[
+    bool, typer.Option("--no-established", help="Score long-popular names like any other.")
 ]
 InputFormat = Annotated[
     str | None,
@@ -45,6 +50,24 @@ Field = Annotated[
 ReportFormat = Annotated[Literal["table", "json"], typer.Option("--format", help="How to print the answer.")]
 
 
+def with_options(name: str, build: Callable[..., object]) -> Callable[[Command], Command]:
+    """Give a command the options of `build`, and pass it what `build` returns as its parameter `name`."""
+
+    def decorate(command: Command) -> Command:
+        shared = signature(build).parameters
+        own = [parameter for parameter in signature(command).parameters.values() if parameter.name != name]
+
+        @wraps(command, assigned=["__name__", "__doc__"])
+        def run(**given: Any) -> None:
+            given[name] = build(**{option: given.pop(option) for option in shared})
+            command(**given)
+
+        run.__signature__ = Signature([*own, *shared.values()])  # type: ignore[attr-defined]
+        return run
+
+    return decorate
+
+
 def say(message: object) -> None:
     """Write one line to standard error."""
     if isinstance(message, OSError) and message.strerror:
@@ -53,11 +76,17 @@ def say(message: object) -> None:
         print(f"dga: {one_line(str(message))}", file=sys.stderr, flush=True)
 
 
-def open_detector(model: Path | None, fpr: float, allow: list[str] | None, established: bool) -> "Detector":
+def in_colour() -> bool:
+    return sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+
+
+def open_detector(
+    model: ModelPath = None, fpr: Fpr = DEFAULT_FPR, allow: Allow = [], no_established: NoEstablished = False
+) -> "Detector":
     from dga.detector import Detector
 
-    zones = [zone for path in allow or () for zone in allowed_zones(path)]
-    return Detector(model, fpr, zones, established=established)
+    zones = [zone for path in allow for zone in allowed_zones(path)]
+    return Detector(model, fpr, zones, established=not no_established)
 
 
 def allowed_zones(path: str) -> list[str]:
@@ -71,11 +100,21 @@ def allowed_zones(path: str) -> list[str]:
         raise InputError(f"{path}: {error}") from error
 
 
-def report_damage(reader: "Reader") -> None:
-    if reader.damaged:
-        say(
-            f"{reader.name}: damaged records left out: {reader.damaged:,}, the first at {reader.first_damage}"
-        )
+def read_each(readers: Iterable["Reader"], read: Callable[["Reader"], None]) -> bool:
+    """Report each bad input and go on to the next. Return whether all could be read."""
+    whole = True
+    for reader in readers:
+        try:
+            read(reader)
+        except (InputError, OSError) as error:
+            if isinstance(error, OSError) and not error.filename:  # the output's fault: no use going on
+                raise
+            say(error)
+            whole = False
+        if reader.damaged:
+            damage = f"{reader.damaged:,}, the first at {reader.first_damage}"
+            say(f"{reader.name}: damaged records left out: {damage}")
+    return whole
 
 
 def input_files(files: list[str] | None) -> list[str]:

@@ -1,23 +1,25 @@
 """`dga score`: a verdict for each name."""
 
-import os
 import sys
 from collections import Counter
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from dga import DEFAULT_FPR, InputError
+from dga import InputError
 from dga.cli import options
 
 if TYPE_CHECKING:
+    from dga.detector import Detector
     from dga.readers import Batch
     from dga.results import Results
 
 EXAMPLE = "dga score --only-dga --format jsonl dns.log.gz"
 
 
+@options.with_options("detector", options.open_detector)
 def score(
+    detector: "Detector",
     files: Annotated[
         list[str] | None,
         typer.Argument(metavar="[FILE]...", help="Lists or DNS logs. Standard input by default."),
@@ -38,10 +40,6 @@ def score(
     ] = False,
     input_format: options.InputFormat = None,
     field: options.Field = None,
-    model: options.ModelPath = None,
-    fpr: options.Fpr = DEFAULT_FPR,
-    allow: options.Allow = None,
-    established: options.Established = True,
 ) -> None:
     """Give each name in lists or DNS logs a score and a verdict."""
     from dga.parallel import ordered_map, usable_threads
@@ -55,11 +53,8 @@ def score(
         if output_format:
             raise InputError("--enrich keeps the input's own format: leave out --format")
         enricher = Enricher(elastic, only_dga)
-    on_terminal = sys.stdout.isatty()
-    writer = LINES.get(output_format or ("table" if on_terminal else "tsv")) or Table(
-        colour=on_terminal and not os.environ.get("NO_COLOR")
-    )
-    detector = options.open_detector(model, fpr, allow, established)
+    output_format = output_format or ("table" if sys.stdout.isatty() else "tsv")
+    writer = LINES.get(output_format) or Table(options.in_colour())
 
     def work(batch: "Batch") -> tuple["Batch", "Results", bytes]:
         results = detector.score_block(batch.names)
@@ -69,26 +64,24 @@ def score(
 
     verdicts: Counter[str] = Counter()
     header = b"" if enricher else writer.header
-    failed = False
-    for path in options.input_files(files):
-        reader = Reader(path, input_format, field, records=bool(enricher))
-        try:
-            for batch, results, rows in ordered_map(work, reader, usable_threads()):
-                write(header + (enricher.render(batch, results) if enricher else rows))
-                header = b""
-                verdicts += results.counts()
-        except (InputError, OSError) as error:
-            if isinstance(error, OSError) and not error.filename:  # the output's fault: no use going on
-                raise
-            options.say(error)
-            failed = True
-        options.report_damage(reader)
-    if not failed:
+
+    def read(reader: Reader) -> None:
+        nonlocal header
+        for batch, results, rows in ordered_map(work, reader, usable_threads()):
+            write(header + (enricher.render(batch, results) if enricher else rows))
+            header = b""
+            verdicts.update(results.counts())
+
+    readers = (
+        Reader(path, input_format, field, records=bool(enricher)) for path in options.input_files(files)
+    )
+    whole = options.read_each(readers, read)
+    if whole:
         write(header)
     if verdicts and sys.stderr.isatty():
         counts = ", ".join(f"{count:,} {verdict}" for verdict, count in verdicts.most_common())
-        options.say(f"{verdicts.total():,} scored at a false-positive rate of {fpr:g}: {counts}")
-    raise typer.Exit(2 if failed else int(fail_on_dga and verdicts["dga"] > 0))
+        options.say(f"{verdicts.total():,} scored at a false-positive rate of {detector.fpr:g}: {counts}")
+    raise typer.Exit(int(fail_on_dga and verdicts["dga"] > 0) if whole else 2)
 
 
 def write(data: bytes) -> None:

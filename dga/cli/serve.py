@@ -4,27 +4,27 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from dga import DEFAULT_FPR, InputError
+from dga import InputError
 from dga.cli import options
 from dga.errors import require_extra
 
 if TYPE_CHECKING:
     from socket import socket
 
+    from dga.detector import Detector
+
 EXAMPLE = "dga serve --port 8053 --allow ours.txt"
 MOST_CONNECTIONS = 256  # with the limit on a body, this bounds memory
 SHUTDOWN_SECONDS = 5
 
 
+@options.with_options("detector", options.open_detector)
 def serve(
+    detector: "Detector",
     host: Annotated[
         str, typer.Option(metavar="ADDRESS", help="Where to listen. There is no authentication.")
     ] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")] = 8053,
-    model: options.ModelPath = None,
-    fpr: options.Fpr = DEFAULT_FPR,
-    allow: options.Allow = None,
-    established: options.Established = True,
 ) -> None:
     """Answer single and batch look-ups over HTTP."""
     require_extra("serve", "fastapi", "fastapi_offline", "uvicorn")
@@ -35,7 +35,7 @@ def serve(
     from dga.server import create_app
 
     config = uvicorn.Config(
-        create_app(options.open_detector(model, fpr, allow, established)),
+        create_app(detector),
         log_level="warning",
         access_log=False,
         limit_concurrency=MOST_CONNECTIONS,

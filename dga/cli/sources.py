@@ -1,11 +1,19 @@
 """The options of the commands that read labelled names."""
 
+import os
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-PANEL = "Which DGA names count"
+from dga import InputError
+
+if TYPE_CHECKING:
+    from dga.training.examples import Role
+    from dga.training.intake import Selection
+
+PANEL = "Reading the --dga files"
 
 DgaFiles = Annotated[
     list[Path], typer.Option("--dga", metavar="FILE", help="A feed or list of DGA names. Repeatable.")
@@ -13,6 +21,20 @@ DgaFiles = Annotated[
 BenignFiles = Annotated[
     list[Path],
     typer.Option("--benign", metavar="FILE", help="A list or DNS log of benign names. Repeatable."),
+]
+CalibrationFiles = Annotated[
+    list[Path],
+    typer.Option(
+        "--calibrate",
+        metavar="FILE",
+        help="Clean traffic to set thresholds on, and never learn from. Repeatable.",
+    ),
+]
+Seed = Annotated[
+    int,
+    typer.Option(
+        "--seed", metavar="N", min=0, max=2**31, help="The same inputs and seed give the same result."
+    ),
 ]
 Output = Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="Where to write the model.")]
 Family = Annotated[
@@ -39,13 +61,41 @@ AllDga = Annotated[
         "--all-dga", help="Vouch that a threat feed or blocklist holds only DGA names.", rich_help_panel=PANEL
     ),
 ]
+InputFormat = Annotated[
+    str | None,
+    typer.Option(
+        "--input-format", metavar="NAME", help="Their format, if it is not recognised.", rich_help_panel=PANEL
+    ),
+]
+Field = Annotated[
+    str | None,
+    typer.Option("--field", metavar="FIELD", help="The names' column or JSON path.", rich_help_panel=PANEL),
+]
+
+
+def select(
+    family: Family = None,
+    only_family: OnlyFamily = [],
+    exclude_family: ExcludeFamily = [],
+    all_dga: AllDga = False,
+    input_format: InputFormat = None,
+    field: Field = None,
+) -> "Selection":
+    from dga.training.intake import Selection
+
+    return Selection(family, tuple(only_family), tuple(exclude_family), all_dga, input_format, field)
+
+
+def with_roles(
+    dga: Sequence[Path], benign: Sequence[Path], calibration: Sequence[Path]
+) -> list[tuple[Path, "Role"]]:
+    from dga.training.examples import Role
+
+    files = {Role.DGA: dga, Role.BENIGN: benign, Role.CALIBRATION: calibration}
+    return [(path, role) for role, paths in files.items() for path in paths]
 
 
 def check_writable(output: Path) -> None:
     """Fail now, and not after minutes of work."""
-    import os
-
-    from dga import InputError
-
     if output.is_dir() or not os.access(output.resolve().parent, os.W_OK):
         raise InputError(f"cannot write {output}: give a file in a folder that exists and is writable")

@@ -1,17 +1,23 @@
 """`dga study`: what a model learns from the user's data, and how it should be built."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from dga.cli import options, sources
+from dga.errors import require_extra
+
+if TYPE_CHECKING:
+    from dga.training.intake import Selection
 
 EXAMPLE = "dga study features --dga feed.csv --benign tranco.zip --plots pictures"
 DEFAULT_SAMPLES = {"features": 200_000, "complexity": 100_000, "ensemble": 100_000}
 
 
+@options.with_options("selection", sources.select)
 def study(
+    selection: "Selection",
     question: Annotated[
         Literal["features", "complexity", "ensemble"],
         typer.Argument(
@@ -20,10 +26,7 @@ def study(
     ],
     dga_files: sources.DgaFiles,
     benign_files: sources.BenignFiles,
-    calibrate: Annotated[
-        list[Path],
-        typer.Option(metavar="FILE", help="Benign names to measure false positives on. Repeatable."),
-    ] = [],
+    calibrate: sources.CalibrationFiles = [],
     sample: Annotated[
         int | None,
         typer.Option(
@@ -35,20 +38,10 @@ def study(
     ] = None,
     plots: Annotated[Path | None, typer.Option(metavar="FOLDER", help="Also draw the answer there.")] = None,
     output_format: options.ReportFormat = "table",
-    seed: Annotated[
-        int, typer.Option(min=0, max=2**31, help="The same inputs and seed give the same answer.")
-    ] = 0,
-    family: sources.Family = None,
-    only_family: sources.OnlyFamily = [],
-    exclude_family: sources.ExcludeFamily = [],
-    all_dga: sources.AllDga = False,
-    input_format: options.InputFormat = None,
-    field: options.Field = None,
+    seed: sources.Seed = 0,
 ) -> None:
     """Study features, model complexity or ensembles on a sample of your names."""
     if plots:
-        from dga.errors import require_extra
-
         require_extra("plot", "matplotlib")
         plots.mkdir(parents=True, exist_ok=True)
         picture = plots / f"{question}.png"
@@ -56,16 +49,12 @@ def study(
     with options.progress_bar() as progress:
         from dga.study import run_study
         from dga.training import pipeline
-        from dga.training.examples import Role
-        from dga.training.intake import Selection
         from dga.training.lexicon import build_lexicon
         from dga.writers.study import as_json, as_text
 
         progress("Reading", 0.02)
         lexicon = build_lexicon()
-        selection = Selection(family, tuple(only_family), tuple(exclude_family), all_dga, input_format, field)
-        files = {Role.DGA: dga_files, Role.BENIGN: benign_files, Role.CALIBRATION: calibrate}
-        dataset = pipeline.load([(path, role) for role in files for path in files[role]], lexicon, selection)
+        dataset = pipeline.load(sources.with_roles(dga_files, benign_files, calibrate), lexicon, selection)
         answer = run_study(question, dataset, lexicon, sample or DEFAULT_SAMPLES[question], seed, progress)
     print(as_json(answer) if output_format == "json" else as_text(answer))
     if plots:

@@ -1,14 +1,16 @@
 """`dga train`: a new model from feeds and benign lists."""
 
-from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from dga import DEFAULT_FPR, InputError
 from dga.cli import options, sources
+
+if TYPE_CHECKING:
+    from dga.training.intake import Selection
 
 EXAMPLE = "dga train --dga feed.csv --benign tranco.zip -o site.dga"
 TUNING = "Tuning"
@@ -17,16 +19,13 @@ TRIALS = 8
 MOST_SPARK_JOBS = 8  # at once; the driver measures each one's trees
 
 
+@options.with_options("selection", sources.select)
 def train(
+    selection: "Selection",
     dga_files: sources.DgaFiles,
     output: sources.Output,
     benign_files: sources.BenignFiles = [],
-    calibrate: Annotated[
-        list[Path],
-        typer.Option(
-            metavar="FILE", help="Benign names to set thresholds on, and never learn from. Repeatable."
-        ),
-    ] = [],
+    calibrate: sources.CalibrationFiles = [],
     established: Annotated[
         list[Path],
         typer.Option(metavar="FILE", help="Long-popular names, in place of the shipped model's. Repeatable."),
@@ -37,9 +36,7 @@ def train(
     learner: Annotated[
         Literal["forest", "boosted", "memorizing", "stack"], typer.Option(help="How the trees are grown.")
     ] = "forest",
-    seed: Annotated[
-        int, typer.Option(min=0, max=2**31, help="The same inputs and seed give the same model.")
-    ] = 0,
+    seed: sources.Seed = 0,
     tune: Annotated[
         bool, typer.Option("--tune", help="Try several settings, and keep the best.", rich_help_panel=TUNING)
     ] = False,
@@ -79,12 +76,6 @@ def train(
             rich_help_panel=CLUSTER,
         ),
     ] = None,
-    family: sources.Family = None,
-    only_family: sources.OnlyFamily = [],
-    exclude_family: sources.ExcludeFamily = [],
-    all_dga: sources.AllDga = False,
-    input_format: options.InputFormat = None,
-    field: options.Field = None,
 ) -> None:
     """Learn a new model from DGA feeds and benign names.
 
@@ -104,8 +95,6 @@ def train(
 
     with options.progress_bar() as progress, ExitStack() as cluster:
         from dga.training import pipeline, tuning
-        from dga.training.examples import Role
-        from dga.training.intake import Selection
         from dga.training.lexicon import build_lexicon
         from dga.training.settings import Settings
         from dga.training.top_lists import read_top_lists
@@ -115,9 +104,7 @@ def train(
         settings = Settings(learner, seed)
         candidates = tuning.candidates(settings, trials) if tune else []
         lexicon = build_lexicon(words, established)
-        selection = Selection(family, tuple(only_family), tuple(exclude_family), all_dga, input_format, field)
-        files = {Role.DGA: dga_files, Role.BENIGN: benign_files, Role.CALIBRATION: calibrate}
-        inputs = [(path, role) for role in files for path in files[role]]
+        inputs = sources.with_roles(dga_files, benign_files, calibrate)
         given = [] if benign_files else [read_top_lists(lexicon.parser)]
         if spark is None:
             dataset = pipeline.load(inputs, lexicon, selection, given)
@@ -133,20 +120,4 @@ def train(
         else:
             model = pipeline.fit(prepared, settings, progress)
         model.save(output)
-    if tune:
-        print(*ranking_lines(model.manifest["tuning"]), sep="\n")
     print(describe(model))
-
-
-def ranking_lines(tuning: Mapping[str, Any]) -> Iterator[str]:
-    from dga.model import too_few_for
-
-    yield "Validation detection at FPR {fpr:g}, by {benign_names:,} benign names:".format_map(tuning)
-    for place, trial in enumerate(tuning["ranking"], 1):
-        settings = ", ".join(f"{name} {value}" for name, value in trial["settings"].items())
-        kept = "kept" if place <= tuning["merged"] else ""
-        yield f"{place:4}{trial['detection']:9.2%}  {kept:6}{settings or 'the defaults'}"
-    if caveat := too_few_for(tuning["fpr"], tuning["benign_names"]):
-        yield f"  The ranking is rough: {caveat}"
-    if tuning["shares_calibration"]:
-        yield "  The same benign names set the thresholds, as there are too few to divide."

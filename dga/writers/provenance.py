@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from dga import DEFAULT_FPR
 from dga.errors import ModelError
 from dga.fingerprints import keys_of
-from dga.model import UNKNOWN_FAMILY, Model
+from dga.model import UNKNOWN_FAMILY, Model, too_few_for
 from dga.modelfile import FORMAT_VERSION
 from dga.scorer import SCORE_UNITS
 from dga.writers.escapes import one_line
@@ -48,10 +48,24 @@ def input_lines(receipts: Sequence[Mapping[str, Any]], dropped: Mapping[str, int
         yield f"  Merged or dropped: {counted(dropped)}"
 
 
+def ranking_lines(tuning: Mapping[str, Any]) -> Iterator[str]:
+    yield "Validation detection at FPR {fpr:g}, by {benign_names:,} benign names:".format_map(tuning)
+    for place, trial in enumerate(tuning["ranking"], 1):
+        settings = ", ".join(f"{name} {value}" for name, value in trial["settings"].items())
+        kept = "kept" if place <= tuning["merged"] else ""
+        yield f"{place:4}{trial['detection']:9.2%}  {kept:6}{settings or 'the defaults'}"
+    if caveat := too_few_for(tuning["fpr"], tuning["benign_names"]):
+        yield f"  The ranking is rough: {caveat}"
+    if tuning["shares_calibration"]:
+        yield "  The same benign names set the thresholds, as there are too few to divide."
+
+
 def model_lines(about: Mapping[str, Any]) -> Iterator[str]:
     yield "Made by {made_by}, in format {format}".format_map(about)
     yield "Trees: {trees}. Established names: {established_names:,}".format_map(about)
     yield "Settings: " + ", ".join(f"{name} {value}" for name, value in about["settings"].items())
+    if "tuning" in about:
+        yield from ranking_lines(about["tuning"])
     yield "Inputs:"
     yield from input_lines(about["inputs"], about["dropped"])
     yield f"Names: {counted(about['names'])}"
