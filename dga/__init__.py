@@ -5,13 +5,14 @@
 'dga'
 """
 
+import sys
 from importlib import import_module
+from importlib.machinery import PathFinder
 from typing import TYPE_CHECKING
-
-from dga.errors import DgaError, InputError, ModelError
 
 if TYPE_CHECKING:
     from dga.detector import Detector, score, segment
+    from dga.errors import DgaError, InputError, ModelError
     from dga.features import FEATURES
     from dga.results import Result, Results
 
@@ -34,10 +35,27 @@ _HOMES = {
     "Detector": "detector",
     "score": "detector",
     "segment": "detector",
+    "DgaError": "errors",
+    "InputError": "errors",
+    "ModelError": "errors",
     "FEATURES": "features",
     "Result": "results",
     "Results": "results",
 }
+
+
+def _compiled_copy() -> list[str]:
+    """In a clone, Python meets the uncompiled source before the copy that `pip install .` made."""
+    for folder in sys.path:
+        package = PathFinder.find_spec("dga", [folder])
+        path = list(package.submodule_search_locations or ()) if package else []
+        if PathFinder.find_spec("dga.names", path):
+            return path
+    raise ImportError(f"{__path__[0]} is not compiled for this Python: run pip install . in the clone")
+
+
+if not PathFinder.find_spec("dga.names", __path__):
+    __path__ = _compiled_copy()
 
 if not TYPE_CHECKING:
 
