@@ -40,12 +40,11 @@ def by_family(path: Path) -> dict[str, list[str]]:
     return families
 
 
-def model_without(corpus: Path, folder: Path, number: int) -> Path:
-    model = folder / f"without-{number}.dga"
+def trained(corpus: Path, model: Path, left_out: list[str], *more: str | Path) -> Path:
     if not model.exists():
-        write_lists(corpus / "train", folder)
-        excluded = [word for family in ROUNDS[number].split() for word in ("--exclude-family", family)]
-        command = [*train_command(corpus / "train", folder), *excluded, "-o", str(model)]
+        write_lists(corpus / "train", model.parent)
+        excluded = [word for family in left_out for word in ("--exclude-family", family)]
+        command = [*train_command(corpus / "train", model.parent), *excluded, *more, "-o", model]
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
     return model
 
@@ -68,13 +67,9 @@ def detect(models: dict[int, Path], tests: dict[str, list[str]], benign: list[st
 
 
 def update(
-    base: Path,
-    left_out: list[str],
-    feeds: dict[str, list[str]],
-    tests: dict[str, list[str]],
-    benign: list[str],
+    corpus: Path, base: Path, left_out: list[str], tests: dict[str, list[str]], benign: list[str]
 ) -> None:
-    """Teach, one after another, the ten families that the model misses most."""
+    """Teach, one after another, the ten families that the model misses most. Compare full retraining."""
     model, feed = base.with_name("updated.dga"), base.with_name("feed.txt")
     known = [family for family in tests if family not in left_out]
 
@@ -87,10 +82,16 @@ def update(
         return f"known {found(path, known):.2%}, benign {flagged:.4%}"
 
     print(f"{base.name}: {standing(base)}")
+    feeds, draw = by_family(corpus / "train/dga.csv.gz"), np.random.default_rng(0)
     able = [family for family in left_out if family in tests and len(feeds[family]) >= TAUGHT]
+    missed = sorted(able, key=lambda family: found(base, [family]))[:10]
+    taught = {family: draw.choice(feeds[family], TAUGHT, replace=False) for family in missed}
+    rows = (f"{name},new {family}\n" for family in taught for name in taught[family])
+    feed.write_text("domain,family\n" + "".join(rows))
+    retrained = trained(corpus, base.with_stem(f"{base.stem}-retrained"), left_out, "--dga", feed)
     current = base
-    for family in sorted(able, key=lambda family: found(base, [family]))[:10]:
-        feed.write_text("\n".join(np.random.default_rng(0).choice(feeds[family], TAUGHT, replace=False)))
+    for family, names in taught.items():
+        feed.write_text("\n".join(names))
         before, start = found(current, [family]), time.perf_counter()
         command = ["dga", "update", "--model", current, "--dga", feed, "--family", family, "-o", model]
         done = subprocess.run(command, capture_output=True, text=True)
@@ -101,10 +102,9 @@ def update(
         current = model
         results = dga.Detector(model).score_many(tests[family])
         hint = results.families.count(family) / max(results.is_dga.sum(), 1)
-        shipped = dga.Detector().score_many(tests[family]).is_dga.mean()
         print(
             f"  {family:14}{before:7.1%} ->{results.is_dga.mean():7.1%} in {seconds:4.1f} s, "
-            f"hint {hint:4.0%}; {standing(model)}; trained on all its names {shipped:.1%}",
+            f"hint {hint:4.0%}; {standing(model)}; retrained {found(retrained, [family]):.1%}",
             flush=True,
         )
 
@@ -112,13 +112,14 @@ def update(
 def main(corpus: Path, folder: Path, task: str, rounds: list[int]) -> None:
     tests = by_family(corpus / "test/dga.csv.gz")
     benign = [name for batch in Reader(corpus / "test/benign-sites.csv.gz") for name in batch.names]
-    models = {number: model_without(corpus, folder, number) for number in rounds}
+    models = {
+        number: trained(corpus, folder / f"without-{number}.dga", ROUNDS[number].split()) for number in rounds
+    }
     if task == "detect":
         detect(models, tests, benign)
     else:
-        feeds = by_family(corpus / "train/dga.csv.gz")
         for number, model in models.items():
-            update(model, ROUNDS[number].split(), feeds, tests, benign)
+            update(corpus, model, ROUNDS[number].split(), tests, benign)
 
 
 if __name__ == "__main__":

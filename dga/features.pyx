@@ -259,13 +259,13 @@ cdef inline void add_row(const uint8_t* row, int width, int16_t* sums) noexcept 
 cdef inline void add_rows(const uint8_t** rows, int count, int width, int start, int16_t* sums) noexcept nogil:
     """Sum profile rows, whose entries are stored 128 too high. The loops over lanes become vector code."""
     cdef int16_t lanes[LANES]
-    cdef const uint8_t* entries
+    cdef uint8_t entries[LANES]
     cdef Py_ssize_t block, lane, row
     for block in range(width // LANES):
         for lane in range(<Py_ssize_t>LANES):
             lanes[lane] = start - 128 * count
         for row in range(count):
-            entries = rows[row] + block * LANES
+            memcpy(entries, rows[row] + block * LANES, sizeof(entries))
             for lane in range(<Py_ssize_t>LANES):
                 lanes[lane] += entries[lane]
         memcpy(sums + block * LANES, lanes, sizeof(lanes))

@@ -21,7 +21,7 @@ SMALL_FAMILY = 300  # families weigh the same, except that one of this size weig
 DGA_WEIGHT = 0.12  # of all DGA names together, against all benign ones
 GRAM_DGA_WEIGHT = 0.6  # the same for n-grams, name for name
 MOST_EMPHASIS = 10
-LIKENESS_SHARE = 0.78  # of the benign weight, given to the files that are like the calibration names
+LIKENESS_SHARE = 0.66  # of the benign weight, given to the files that are like the calibration names
 SYNTHETIC_WEIGHT = 0.25  # of all synthetic names together, against all DGA ones
 
 

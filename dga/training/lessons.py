@@ -23,7 +23,7 @@ NEW_WORD_SHARE = 2e-5  # among benign words. A commoner word would have a row al
 RATES = (0.01, 0.001, 0.0001)
 # The false positives that a lesson may add, as a share of those asked for, and their price in detection.
 BUDGETS = (0.002, 0.005, 0.01, 0.02, 0.04, 0.08)
-BUDGET_PRICE = 1.5
+BUDGET_PRICE = 3
 LEAST_GAP = 2.0  # in the lesson's log-odds, between the cuts for neighbouring rates
 # A family's names beat their own profile by this many nats in under one case in a thousand.
 BENIGN_MARGIN = 7.0

@@ -28,7 +28,7 @@ from dga.training.standins import stand_ins
 
 LEAST_NAMES = 15
 MOST_NAMES = 20_000  # of one family
-TOTAL_BUDGET = 0.2  # false positives that all lessons may add, as a share of those asked for
+TOTAL_BUDGET = 0.16  # false positives that all lessons may add, as a share of those asked for
 KNOWN_ALREADY = 0.98
 SUSPECT_RATE = 0.01  # benign names that score within this rate are the ones to teach
 # Signs of a poisoned or mislabelled input.
