@@ -1,0 +1,120 @@
+"""`dga update`, from the shipped model, on made-up families."""
+
+import json
+import random
+import string
+
+import pytest
+
+import dga
+from dga.dictionary import common_words
+from dga.model import SHIPPED
+
+
+def stealthy(draw):
+    """A fixed word and a short counter, which the shipped model takes for a product's name."""
+    return f"weatherdesk{draw.randint(100, 999)}{draw.choice('abc')}.net"
+
+
+def build_server(draw):
+    return f"qz{''.join(draw.choices('kxvw', k=3))}-{''.join(draw.choices('bdfhj', k=9))}.io"
+
+
+def ordinary(draw):
+    return "".join(draw.sample(common_words()[5000:], 2)) + draw.choice([".com", ".org", ".de"])
+
+
+def hex_names(draw):
+    return "".join(draw.choices("0123456789abcdef", k=13)) + draw.choice(
+        [".hosting", ".feedback", ".tickets"]
+    )
+
+
+def jumble(draw):
+    return "".join(draw.choices(string.ascii_lowercase, k=draw.randint(12, 20))) + ".com"
+
+
+def drawn(make, count, seed=0):
+    draw = random.Random(seed)
+    return list(dict.fromkeys(make(draw) for _ in range(count)))
+
+
+def listed(folder, names):
+    path = folder / "names.txt"
+    path.write_text("\n".join(names))
+    return path
+
+
+@pytest.fixture(scope="module")
+def taught(cli, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("update")
+    model = folder / "taught.dga"
+    done = cli("update", "--dga", listed(folder, drawn(stealthy, 150)), "--family", "Stealthy", "-o", model)
+    assert done.returncode == 0, done.stderr
+    return model, done.stdout
+
+
+def test_a_missed_family_is_found_and_named(taught):
+    fresh = list(set(drawn(stealthy, 600, seed=1)) - set(drawn(stealthy, 150)))
+    assert dga.Detector().score_many(fresh).is_dga.mean() < 0.2
+    results = dga.Detector(taught[0]).score_many(fresh)
+    assert results.is_dga.mean() >= 0.9
+    assert set(results.take(results.is_dga).families) == {"stealthy"}
+
+
+@pytest.mark.parametrize("make", [ordinary, jumble])
+def test_other_names_keep_their_verdicts(taught, make):
+    names = drawn(make, 5000)
+    before, after = (dga.Detector(model).score_many(names) for model in (SHIPPED, taught[0]))
+    assert (after.scores >= before.scores).all()
+    assert (after.is_dga != before.is_dga).sum() <= 1
+
+
+def test_before_and_after_are_printed_and_recorded(cli, taught):
+    model, printed = taught
+    assert "before" in printed and "stealthy" in printed and "known families" in printed
+    about = json.loads(cli("info", "--model", model, "--format", "json").stdout)
+    assert "stealthy" in about["families"]
+    assert len(about["updates"][0]["inputs"][0]["sha256"]) == 64
+
+
+def test_false_positives_are_cleared_with_their_pattern(cli, taught, tmp_path):
+    given, fresh = drawn(build_server, 150), drawn(build_server, 300, seed=1)
+    model = tmp_path / "cleared.dga"
+    done = cli("update", "--model", taught[0], "--benign", listed(tmp_path, given), "-o", model)
+    assert done.returncode == 0, done.stderr
+    before, after = dga.Detector(taught[0]), dga.Detector(model)
+    assert before.score_many(fresh).is_dga.mean() > 0.5
+    assert not after.score_many(given).is_dga.any()
+    assert after.score_many(fresh).is_dga.mean() < 0.1
+    threats = drawn(jumble, 2000) + drawn(stealthy, 200, seed=2)
+    assert (after.score_many(threats).is_dga == before.score_many(threats).is_dga).all()
+
+
+def test_thresholds_follow_a_sites_own_traffic(cli, tmp_path):
+    model = tmp_path / "site.dga"
+    done = cli("update", "--calibrate", listed(tmp_path, drawn(ordinary, 30_000)), "-o", model)
+    assert done.returncode == 0, done.stderr
+    flagged = dga.Detector(model, fpr=0.01).score_many(drawn(ordinary, 30_000, seed=1)).is_dga.mean()
+    assert 0.007 < flagged < 0.013
+
+
+@pytest.mark.parametrize(
+    ("option", "names", "cause"),
+    [
+        ("--dga", drawn(ordinary, 150), "look like ordinary names"),
+        ("--dga", ["google.com", "wikipedia.org", "github.com", *drawn(jumble, 5)], "established sites"),
+        ("--dga", drawn(jumble, 3), "too few names"),
+        ("--dga", [], "too few names"),
+        ("--benign", drawn(hex_names, 150), "look like monerominer"),
+        ("--calibrate", drawn(ordinary, 500), "that takes 10,000"),
+        ("--calibrate", drawn(ordinary, 12_000) + drawn(jumble, 2000), "calibration names are flagged"),
+    ],
+)
+def test_harmful_input_is_refused_and_the_old_model_stays(cli, tmp_path, option, names, cause):
+    model = tmp_path / "old.dga"
+    model.write_bytes(b"the old model")
+    done = cli("update", option, listed(tmp_path, names), "-o", model)
+    assert done.returncode == 2
+    assert cause in done.stderr and done.stderr.count("\n") == 1
+    assert model.read_bytes() == b"the old model"
