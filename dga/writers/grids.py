@@ -31,7 +31,9 @@ class Grid(NamedTuple):
 
 def bullets(title: str, sentences: Iterable[str]) -> str:
     lines = [
-        textwrap.fill(one_line(each), 100, initial_indent="  - ", subsequent_indent="    ")
+        textwrap.fill(
+            one_line(each), 100, initial_indent="  - ", subsequent_indent="    ", break_on_hyphens=False
+        )
         for each in sentences
     ]
     return "\n".join([title, *lines]) if lines else ""
