@@ -2,6 +2,10 @@
 
 from typing import Annotated, Literal
 
+from dga.errors import require_extra
+
+require_extra("serve", "fastapi", "fastapi_offline")
+
 from fastapi import FastAPI, HTTPException, Query, Request
 from fastapi.concurrency import run_in_threadpool
 from fastapi.exceptions import RequestValidationError

@@ -323,3 +323,14 @@ def test_version_and_help(cli):
 @pytest.mark.parametrize("command", COMMANDS)
 def test_every_command_shows_an_example(cli, command):
     assert "Example: " in cli(command, "--help").stdout
+
+
+def test_a_name_in_place_of_a_file_gets_a_hint(cli):
+    name, file = (cli("score", argument) for argument in ("example.com", "absent.log"))
+    assert (name.returncode, file.returncode) == (2, 2)
+    assert "dga explain" in name.stderr and "dga explain" not in file.stderr
+
+
+def test_the_word_shipped_names_the_shipped_model(cli):
+    done = cli("score", "--model", "shipped", input="wikipedia.org", env={"DGA_MODEL": "absent.dga"})
+    assert (done.returncode, done.stderr) == (0, "")

@@ -13,7 +13,9 @@ from dga.errors import require_extra
 if TYPE_CHECKING:
     from dga.training.intake import Selection
 
-EXAMPLE = "dga evaluate --dga feed.csv --benign sites.txt --report report.html"
+EXAMPLE = (
+    "dga evaluate --dga feed.csv --benign sites.txt --model shipped --model site.dga --report report.html"
+)
 MOST_PLOTTED = 12
 
 
@@ -25,7 +27,10 @@ def evaluate(
     models: Annotated[
         list[Path],
         typer.Option(
-            "--model", metavar="FILE", help="In place of $DGA_MODEL or the shipped model. Twice compares two."
+            "--model",
+            metavar="FILE",
+            parser=options.model_path,
+            help="A model to measure, or the word shipped. Twice compares two.",
         ),
     ] = [],
     report: Annotated[
@@ -43,6 +48,7 @@ def evaluate(
     from dga.evaluation.labelled import read_labelled
     from dga.evaluation.measure import Evaluation, Scored
     from dga.files import atomic_write
+    from dga.model import SHIPPED
     from dga.writers.evaluation import as_json, as_text
 
     if len(models) > 2:
@@ -54,8 +60,8 @@ def evaluate(
         sources.check_writable(report)
     with options.progress_bar() as progress:
         progress("Reading", 0.1)
-        paths: list[Path | None] = [*models] or [None]
-        detectors = [options.open_detector(path, fpr, no_established=no_established) for path in paths]
+        models = models or [Path(os.environ.get("DGA_MODEL") or SHIPPED)]
+        detectors = [options.open_detector(path, fpr, no_established=no_established) for path in models]
         parser = detectors[0].model.scorer.featurizer.parser
         names = read_labelled(dga_files, benign_files, parser, selection)
         progress("Scoring", 0.4)
@@ -73,5 +79,7 @@ def evaluate(
 
 def titles_of(models: list[Path]) -> list[str]:
     """Name models by their files, with the folder only where that tells them apart."""
-    short = [path.name for path in models] or [Path(os.environ.get("DGA_MODEL") or "shipped model").name]
+    from dga.model import SHIPPED
+
+    short = ["shipped model" if path == SHIPPED else path.name for path in models]
     return short if len(set(short)) == len(short) else list(map(str, models))

@@ -21,10 +21,21 @@ if TYPE_CHECKING:
 
 Command = Callable[..., None]
 
+
+def model_path(given: str) -> Path:
+    """The shipped model lies inside the installation, so a word stands for its path."""
+    from dga.model import SHIPPED
+
+    return SHIPPED if given == "shipped" else Path(given)
+
+
 ModelPath = Annotated[
     Path | None,
     typer.Option(
-        "--model", metavar="FILE", help="A model to use, in place of $DGA_MODEL or the shipped one."
+        "--model",
+        metavar="FILE",
+        parser=model_path,
+        help="A model to use, in place of $DGA_MODEL or the shipped one.",
     ),
 ]
 Fpr = Annotated[

@@ -2,6 +2,7 @@
 
 import sys
 from collections import Counter
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
@@ -67,6 +68,8 @@ def score(
 
     def read(reader: Reader) -> None:
         nonlocal header
+        if is_a_name(str(reader.source), detector):
+            raise InputError(f"{reader.name}: no such file. To score a name, pipe it in or use dga explain")
         for batch, results, rows in ordered_map(work, reader, usable_threads()):
             write(header + (enricher.render(batch, results) if enricher else rows))
             header = b""
@@ -82,6 +85,13 @@ def score(
         counts = ", ".join(f"{count:,} {verdict}" for verdict, count in verdicts.most_common())
         options.say(f"{verdicts.total():,} scored at a false-positive rate of {detector.fpr:g}: {counts}")
     raise typer.Exit(int(fail_on_dga and verdicts["dga"] > 0) if whole else 2)
+
+
+def is_a_name(argument: str, detector: "Detector") -> bool:
+    """Tell `dga score example.com` from a mistyped file name."""
+    suffix = argument.rpartition(".")[2]
+    is_public = "." in argument and detector.score(suffix).reason == "bare suffix"
+    return is_public and not Path(argument).exists()
 
 
 def write(data: bytes) -> None:

@@ -27,7 +27,7 @@ def serve(
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")] = 8053,
 ) -> None:
     """Answer single and batch look-ups over HTTP."""
-    require_extra("serve", "fastapi", "fastapi_offline", "uvicorn")
+    require_extra("serve", "uvicorn")
     from ipaddress import ip_address
 
     import uvicorn

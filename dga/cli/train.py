@@ -80,7 +80,7 @@ def train(
     """Learn a new model from DGA feeds and benign names.
 
     A FILE of names may be a folder of part files, or a quoted pattern.
-    With no --benign, the Tranco and CrUX lists of the feeds extra serve.
+    With no --benign, it uses the Tranco and CrUX lists from the feeds extra.
     """
     sources.check_writable(output)
     if not tune and (trials, merge, fpr) != (None, None, None):

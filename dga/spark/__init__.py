@@ -4,6 +4,6 @@ from dga.errors import require_extra
 
 require_extra("spark", "pyspark", "pyarrow", "pandas")
 
-from dga.spark.scoring import score  # noqa: E402
+from dga.spark.scoring import score
 
 __all__ = ["score"]

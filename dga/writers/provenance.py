@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from dga import DEFAULT_FPR
 from dga.errors import ModelError
+from dga.evaluation.rates import RATES
 from dga.fingerprints import keys_of
 from dga.model import UNKNOWN_FAMILY, Model, too_few_for
 from dga.modelfile import FORMAT_VERSION
@@ -14,8 +15,6 @@ from dga.writers.escapes import one_line
 
 if TYPE_CHECKING:
     from dga.training.update import Change
-
-RATES = (0.01, 0.001, 0.0001)
 
 
 def facts(model: Model) -> dict[str, Any]:
