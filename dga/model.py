@@ -16,11 +16,13 @@ from dga.files import StrPath
 from dga.fingerprints import build_table
 from dga.modelfile import Arrays, read_arrays, write_arrays
 from dga.scorer import SCORE_UNITS, Scorer
+from dga.trees import LEAF_FEATURE
 
 SHIPPED = Path(__file__).with_name("model.dga")
 UNKNOWN_FAMILY = "unknown"
 # A rate is measured when at least this many held-out benign names lie above its threshold.
 LEAST_FALSE_POSITIVES = 10
+LARGEST_NUMBER = 1e12  # so that no product of two overflows
 
 
 class Model:
@@ -38,8 +40,12 @@ class Model:
         if [type(family) for family in self.families] != [str] * profiles:
             raise ValueError("its families do not match its profiles")
         for name, size in ("typical_features", len(FEATURES)), ("benign_tokens", len(arrays["profiles"])):
-            if arrays[name].shape != (size,) or not np.isfinite(arrays[name]).all():
+            if arrays[name].shape != (size,):
                 raise ValueError(f"its {name} do not fit")
+        for name in "benign_tokens", "lessons", "suffixes", "typical_features", "weights":
+            if not (abs(arrays[name]) < LARGEST_NUMBER).all():
+                raise ValueError(f"its {name} are out of range")
+        check_leaves(arrays)
         if arrays["family_scores"].ndim != 1:
             raise ValueError("its family scores are not a list")
         scores = self.benign_scores
@@ -79,6 +85,21 @@ class Model:
         if shipped_model.cache_info().currsize and self is shipped_model():
             return shipped_model, ()
         return Model, (dict(self.arrays), dict(self.manifest))
+
+
+def check_leaves(arrays: Arrays) -> None:
+    """The gate and the forests must end on probabilities: any other number would turn scores into 0."""
+    bounds = [*arrays["roots"].tolist(), len(arrays["nodes"])]
+    if bounds != sorted(set(bounds)):
+        raise ValueError("its trees are out of order")
+    for first, end, is_boosted in [(0, 1, False), *arrays["members"].tolist()]:
+        values, links = arrays["nodes"][bounds[first] : bounds[end]].T
+        is_leaf = links & 255 == LEAF_FEATURE
+        leaves = values[is_leaf].view(np.float32)
+        least, most = (-LARGEST_NUMBER, LARGEST_NUMBER) if is_boosted else (0, 1)
+        last_child = ((links >> 8) + ~is_leaf).max()
+        if last_child >= bounds[end] or leaves.min() < least or leaves.max() > most:
+            raise ValueError("its trees lead to leaves that are out of range")
 
 
 def too_few_for(fpr: float, benign_names: int) -> str | None:

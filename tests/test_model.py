@@ -105,6 +105,11 @@ HOSTILE = {
     "a leaf that leads on": ("nodes", (-1, 1), LEAF_FEATURE),
     "a feature that does not exist": ("nodes", (0, 1), 1 << 8 | 255),
     "a leaf that is not a number": ("nodes", (-1, 0), 0x7FC00000),
+    "a probability below 0": ("nodes", (-1, 0), 0xBF800000),
+    "a probability above 1": ("nodes", (-1, 0), 0x40000000),
+    "trees out of order": ("roots", -1, 0),
+    "a weight that overflows": ("weights", -2, 3e38),
+    "a typical value that overflows": ("typical_features", 0, 3e38),
     "a root past the end": ("roots", -1, 1 << 30),
     "a member with trees that do not exist": ("members", (0, 1), 1 << 20),
     "a member that starts before the trees": ("members", (0, 0), -1),
@@ -168,7 +173,6 @@ def test_no_misshapen_array_gets_past_loading_to_fail_later(content, path, how):
         assert_refused_or_usable(sealed(path, others | changed))
 
 
-@pytest.mark.xfail(reason="loading does not check typical_features")
 def test_what_only_explain_reads_is_checked_on_loading_too(content, path):
     tensors = safetensors.numpy.load(content) | {"typical_features": np.zeros(3, np.float32)}
     with pytest.raises(ModelError, match="not a usable model"):
