@@ -442,3 +442,14 @@ def test_dgarchive_json_is_keyed_by_seed(tmp_path):
         ["bedep", "bedep", "gozi"],
     )
     assert (reader.format.name, reader.passed_over.total()) == ("dgarchive", 1)
+
+
+def test_a_date_that_reads_both_ways_brings_a_warning():
+    with pytest.warns(UserWarning, match="day first"):
+        (batch,) = Reader(io.BytesIO(b"time,query\n3/2/2021 10:00,example.com\n"), details=True)
+    assert batch.times.tolist() == [datetime(2021, 2, 3, 10, tzinfo=UTC).timestamp()]
+
+
+def test_a_typographic_dash_ends_a_family_as_a_hyphen_does():
+    feed = (SAMPLES / "bambenek.txt").read_text().replace(" - ", " \N{EN DASH} ")
+    assert "beta" in [family for batch in Reader(io.BytesIO(feed.encode())) for family in batch.families]

@@ -164,8 +164,9 @@ def test_own_words_travel_in_the_model(small_model, tiny_model):
 
 def test_a_word_file_is_read_as_people_write_it(tmp_path):
     path = tmp_path / "words.txt"
-    path.write_text("Zürich, Acme-Corp # not these\r\nx b2b\n", encoding="utf-8-sig")
-    assert read_words(path) == {"zurich", "acme", "corp", "b2b"}
+    for encoding, ending in ("utf-8-sig", "\r\n"), ("utf-16", "\r\n"), ("utf-8", "\r"):
+        path.write_text("Zürich, Acme-Corp # not these\nx b2b\n", encoding=encoding, newline=ending)
+        assert read_words(path) == {"zurich", "acme", "corp", "b2b"}
     for content, message in (b"# nothing\n", "no words"), (b"caf\xe9", "not UTF-8"):
         path.write_bytes(content)
         with pytest.raises(InputError, match=message):

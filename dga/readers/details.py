@@ -2,6 +2,7 @@
 
 import math
 import re
+import warnings
 from collections import OrderedDict
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
@@ -26,6 +27,7 @@ DATE_SPELLINGS = (
     r"(?P<day>\d\d?)[-/. ]+(?P<month>\d\d?|[a-z]{3})[-/. ]+(?P<year>\d{4})",
     r"(?P<month>[a-z]{3}) +(?P<day>\d\d?)\b(?:,? (?P<year>\d{4}))?",
 )
+DAY_FIRST = "dates such as 05/01/2024 are read day first: if the month is first, save them as 2024-05-01"
 
 
 def with_details(
@@ -89,6 +91,8 @@ def midnight(date: bytes, twelve_hour: bool) -> float:
         could_be_american = found.start("day") < found.start("month") and found["month"].isdigit()
         if could_be_american and day <= 12 and (twelve_hour or month > 12):
             day, month = month, day
+        elif could_be_american and day <= 12 and day != month and "/" in found[0]:
+            warnings.warn(DAY_FIRST, stacklevel=1)
         return datetime(int(found["year"] or latest_year(month, day)), month, day, tzinfo=UTC).timestamp()
     except ValueError:
         return math.nan

@@ -100,7 +100,9 @@ def inflate(chunks: Chunks, compression: str) -> Chunks:
             try:
                 text, data = member.decompress(data, CHUNK_SIZE), b""
             except failure as error:
-                raise InputError(f"the {compression} data is corrupt ({error})") from error
+                greedy = "memory" in str(error).lower()
+                fault = "asks for more memory than the limit" if greedy else "is corrupt"
+                raise InputError(f"the {compression} data {fault} ({error})") from error
             if text:
                 yield text
             if member.eof:

@@ -37,7 +37,7 @@ def message_rcode(message: str) -> str:
 
 
 def bambenek_family(description: str) -> str:
-    found = re.match(r"(?i)Domain used by (.+?)(?: - | DGA\b| \(| for |$)", description)
+    found = re.match(r"(?i)Domain used by (.+?)(?:\s[-\u2013]\s| DGA\b| \(| for |$)", description)
     return found[1] if found else ""
 
 

@@ -16,6 +16,7 @@ from dga.fingerprints import build_table, fingerprints, keys_of
 from dga.model import shipped_model
 from dga.modelfile import Arrays
 from dga.names import NameParser
+from dga.readers.stream import documents, line_blocks
 from dga.texts import Texts
 from dga.training.examples import Role
 from dga.training.intake import Receipt, Selection, read_source, receipt_for
@@ -35,9 +36,12 @@ class Lexicon:
 def read_words(path: StrPath) -> set[str]:
     """Return every run of two or more letters and digits outside # comments, in lower-case ASCII."""
     try:
-        text = Path(path).read_text(encoding="utf-8-sig")
+        with Path(path).open("rb") as file:
+            text = "\n".join(block.decode() for chunks in documents(file) for _, block in line_blocks(chunks))
     except UnicodeError as error:
         raise InputError(f"{path} is not UTF-8 text: save it as that") from error
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
     words = set(re.findall(r"\b[a-z0-9]{2,63}\b", anyascii(re.sub("#.*", "", text)).lower()))
     if not words:
         raise InputError(f"{path} holds no words")
