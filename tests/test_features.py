@@ -63,7 +63,8 @@ def test_the_suffix_feature_depends_on_the_whole_suffix_alone(detector):
     def suffix(name):
         return features_of(detector, name)["suffix"]
 
-    assert suffix("garden.co.uk") == suffix("www.xqzjkv.co.uk") != suffix("garden.uk")
+    assert suffix("garden.co.uk") == suffix("www.xqzjkv.co.uk")
+    assert suffix("garden.ru") == suffix("xqzjkv.ru") != suffix("garden.ac.ru")
     assert suffix("garden.ru") > suffix("garden.de")  # no made-up family uses .de
 
 

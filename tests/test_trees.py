@@ -40,7 +40,7 @@ def raw_output(estimator, features):
 
 
 def walked(gate, members, features):
-    return Ensemble(pack(export_tree(gate), members)).outputs(features)
+    return Ensemble(pack(export_tree(gate, gate.classes_), members)).outputs(features)
 
 
 def around_thresholds(trees, features):
@@ -67,7 +67,7 @@ def test_output_equals_scikit_learns_on_and_around_every_threshold(kind, trees, 
 
 
 def test_the_gate_equals_its_tree(rows, gate):
-    probes = around_thresholds([export_tree(gate)], rows[0])
+    probes = around_thresholds([export_tree(gate, gate.classes_)], rows[0])
     outputs = walked(gate, [export(fitted("forest", rows, 1))], probes)
     expected = raw_output(gate, probes[:, :QUICK_FEATURE_COUNT])
     np.testing.assert_allclose(outputs[:, 0], expected, rtol=0, atol=LEAF_ROUNDING)
@@ -80,13 +80,23 @@ def test_stacked_members_keep_their_own_outputs_and_merged_ones_average(rows, ga
     np.testing.assert_allclose(outputs[:, 1:].T, expected, rtol=0, atol=LEAF_ROUNDING)
 
 
-@pytest.mark.parametrize(
-    "is_dga",
-    [False, pytest.param(True, marks=pytest.mark.xfail(reason="a forest's trees number its classes"))],
-)
+@pytest.mark.parametrize("is_dga", [False, True])
 def test_a_tree_that_saw_one_class_is_one_leaf(rows, gate, is_dga):
     member = export(fitted("forest", (rows[0], np.full(len(rows[0]), is_dga)), 2))
     assert set(walked(gate, [member], rows[0])[:, 1]) == {float(is_dga)}
+
+
+def test_a_forest_stops_early_only_on_rows_that_its_first_trees_find_clearly_benign(rows, gate):
+    features = rows[0]
+    forest = fitted("forest", (features, features[:, 0] > 0.5), 16)
+    ensemble = Ensemble(pack(export_tree(gate, gate.classes_), [export(forest)]))
+    first = np.mean([raw_output(tree, features) for tree in forest.estimators_[:8]], axis=0)
+    whole = raw_output(forest, features)
+    chance = np.where(first < 0.03, first, whole)
+    assert 0 < (chance != whole).mean() < 1
+    np.testing.assert_allclose(ensemble.outputs(features)[:, 1], whole, rtol=0, atol=LEAF_ROUNDING)
+    log_odds = np.log((chance + 1e-3) / (1 - chance + 1e-3))
+    np.testing.assert_allclose(ensemble.outputs(features, as_log_odds=True)[:, 1], log_odds, atol=1e-3)
 
 
 def test_a_walk_ends_whatever_the_features(rows, gate):
