@@ -1,0 +1,60 @@
+"""Any bytes as a file, in every mode: the reader gives parallel columns or an `InputError`."""
+
+import bz2
+import gzip
+import io
+import lzma
+import zipfile
+from contextlib import suppress
+from pathlib import Path
+
+import atheris
+from backports import zstd
+from driver import fuzz
+
+with atheris.instrument_imports(include=["dga"]):
+    from dga import Detector, InputError
+    from dga.readers import FORMATS, Reader, assemble, details, json_layout, reader, recognise  # noqa: F401
+    from dga.writers.enrich import Enricher
+
+    for module, _ in reader.SYNTAX_READERS.values():
+        __import__(f"dga.readers.{module}")
+
+SAMPLES = Path(__file__).parents[1] / "samples"
+FIELDS = ("1", "2", "0", "99", "domain", "query", "dns.question.name", "a..b")
+detector = Detector()
+
+
+class Trickle(io.BytesIO):
+    """Gives a few bytes at a time, as a pipe may."""
+
+    def read1(self, size):
+        return super().read1(self.most or size)
+
+
+def target(data):
+    mode, format, field, pace = data[:4].ljust(4, b"\0")
+    file = Trickle(data[4:])
+    file.most = pace
+    input_format, field = dict(enumerate(FORMATS, 1)).get(format), dict(enumerate(FIELDS, 1)).get(field)
+    enricher = Enricher(elastic=bool(mode & 4), only_dga=bool(mode & 8))
+    with suppress(InputError):
+        for batch in Reader(file, input_format, field, details=bool(mode & 1), records=bool(mode & 2)):
+            for column in batch._replace(records=None):
+                assert column is None or len(list(column)) == len(batch.names)
+            results = detector.score_block(batch.names)
+            if batch.records:
+                enricher.render(batch, results)
+
+
+def zipped(text):
+    with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("names", text)
+    return file.getvalue()
+
+
+texts = [path.read_bytes() for path in sorted(SAMPLES.iterdir()) if path.stat().st_size < 20_000]
+table = (SAMPLES / "table.csv").read_bytes()
+texts += [pack(table) for pack in (gzip.compress, bz2.compress, lzma.compress, zstd.compress, zipped)]
+texts.append(table.decode().encode("utf-16"))
+fuzz(target, [bytes([mode, 0, 0, 0]) + text for text in texts for mode in (0, 1, 7)])
