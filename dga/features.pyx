@@ -36,15 +36,11 @@ FEATURES = (
     "suffix",
     "suffix_use",
     "letters_mean",
-    "letters_worst",
     "letters_total",
     "gram_score",
     "word_entropy",
     "metric_entropy",
     "matched_share",
-    "words",
-    "longest_word",
-    "word_rarity",
     "rarity_rate",
     "family_letters",
     "family_letters_suffix",
@@ -104,11 +100,10 @@ cdef class Featurizer:
         cdef const int8_t* long_grams = &self.long_grams[0]
         cdef const int8_t* sized_pairs = &self.sized_pairs[0]
         cdef const int8_t* quad
-        cdef int at, fit = 0, worst = 127, weight = 0, digits = 0
+        cdef int at, fit = 0, weight = 0, digits = 0
         for at in range(spelling.size + 1):
             quad = quads + 2 * quad_token(spelling, at)
             fit += quad[0]
-            worst = min(worst, <int>quad[0])
             weight += quad[1] + long_grams[long_gram_token(spelling, at)]
             weight += sized_pairs[sized_pair_token(spelling, at)]
             digits += <uint8_t>(label[at] - c'0') < 10
@@ -119,7 +114,6 @@ cdef class Featurizer:
         features[<int>SUFFIX] = self.suffixes[spelling.suffix, 0]
         features[<int>SUFFIX_USE] = self.suffixes[spelling.suffix, 1]
         features[<int>LETTERS_MEAN] = fit * NATS / (spelling.size + 1)
-        features[<int>LETTERS_WORST] = worst * NATS
         features[<int>LETTERS_TOTAL] = fit * NATS
         features[<int>GRAM_SCORE] = weight * NATS
 
@@ -206,22 +200,18 @@ cdef class Featurizer:
 
 
 cdef inline void describe_cut(const uint8_t* label, int size, const Cuts* cuts, float* features) noexcept nogil:
-    cdef int at = 0, words = 0, hyphens = 0, matched = 0, longest = 0
+    cdef int at = 0, words = 0, hyphens = 0, matched = 0
     cdef Match word
     while at < size:
         word = cuts.by_entropy[at]
         hyphens += label[at] == c'-'
         matched += word.size * (word.slot != 0)
-        longest = max(longest, <int>word.size)
         at += word.size
         words += 1
     cdef int letters = max(size - hyphens, 1)
     features[<int>WORD_ENTROPY] = bits(cuts.entropy[0])
     features[<int>METRIC_ENTROPY] = bits(cuts.entropy[0]) * (words - hyphens) / letters
     features[<int>MATCHED_SHARE] = <float>matched / letters
-    features[<int>WORDS] = words - hyphens
-    features[<int>LONGEST_WORD] = longest
-    features[<int>WORD_RARITY] = cuts.cost[0]
     features[<int>RARITY_RATE] = <float>cuts.cost[0] / size
 
 

@@ -40,7 +40,7 @@ def estimator_for(kind: str, settings: Settings, shards: int = 1, jobs: int = 1)
             max_depth=settings.depth or 15,
             max_leaf_nodes=settings.leaves or 1400,
             min_samples_leaf=settings.leaf_size or 35,
-            max_features=settings.features_per_split or 7,
+            max_features=settings.features_per_split or 6,
             random_state=settings.seed,
             n_jobs=jobs,
         )
