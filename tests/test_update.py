@@ -7,8 +7,10 @@ import string
 import pytest
 
 import dga
-from dga.dictionary import common_words
+from dga.dictionary import common_words, frequencies
 from dga.model import SHIPPED
+
+FOREIGN = sorted(word for word, zipf in frequencies().items() if len(word) > 7 and 3.2 < zipf < 4)
 
 
 def stealthy(draw):
@@ -21,7 +23,9 @@ def build_server(draw):
 
 
 def ordinary(draw):
-    return "".join(draw.sample(common_words()[5000:], 2)) + draw.choice([".com", ".org", ".de"])
+    """A foreign word, alone or with an English one."""
+    label = draw.choice(FOREIGN) + draw.choice(["", "", draw.choice(common_words()[:500])])
+    return label + draw.choice([".com", ".com", ".org", ".net", ".de", ".ru", ".co.uk", ".com.br"])
 
 
 def hex_names(draw):
@@ -102,7 +106,7 @@ def test_thresholds_follow_a_sites_own_traffic(cli, tmp_path):
 @pytest.mark.parametrize(
     ("option", "names", "cause"),
     [
-        ("--dga", drawn(ordinary, 150), "look like ordinary names"),
+        ("--dga", drawn(ordinary, 150), "false-positive rate"),
         ("--dga", ["google.com", "wikipedia.org", "github.com", *drawn(jumble, 5)], "established sites"),
         ("--dga", drawn(jumble, 3), "too few names"),
         ("--dga", [], "too few names"),

@@ -22,8 +22,8 @@ NEW_WORDS = 1500  # at most, for one lesson
 NEW_WORD_SHARE = 2e-5  # among benign words. A commoner word would have a row already.
 RATES = (0.01, 0.001, 0.0001)
 # The false positives that a lesson may add, as a share of those asked for, and their price in detection.
-BUDGETS = (0.002, 0.005, 0.01, 0.02, 0.04, 0.08)
-BUDGET_PRICE = 3
+BUDGETS = (0.005, 0.01, 0.02, 0.04, 0.08)
+BUDGET_PRICE = 2
 LEAST_GAP = 2.0  # in the lesson's log-odds, between the cuts for neighbouring rates
 # A family's names beat their own profile by this many nats in under one case in a thousand.
 BENIGN_MARGIN = 7.0
@@ -122,7 +122,7 @@ def dga_rule(model: Model, names: Texts, studied: Study, audience: Audience, mos
     # Only the stand-ins that come near the family shape the boundary.
     near = np.argsort(-theirs[:, :2].max(1))[:40_000]
     inputs = np.vstack([ours, theirs[near]])
-    importance = np.append(np.full(len(ours), 150 / len(ours)), weights[near] * 300_000)
+    importance = np.append(np.full(len(ours), 150 / len(ours)), weights[near] * 150_000)
     fitted = LogisticRegression(max_iter=300).fit(inputs, np.arange(len(inputs)) < len(ours), importance)
     direction = np.maximum(fitted.coef_[0], [0.05, 0, 0])
     direction /= direction.sum()

@@ -21,6 +21,7 @@ from dga.texts import Texts
 from dga.training import learners, synthetic
 from dga.training.calibration import calibration_arrays, family_scores
 from dga.training.census import Census, count_groups, emphasis_for
+from dga.training.decoys import make_decoys
 from dga.training.diagnosis import diagnose
 from dga.training.examples import FOLDS, VALIDATION, Examples, Group, Role
 from dga.training.export import Member, Tree, merge, pack
@@ -60,6 +61,7 @@ class Prepared:
 
     census: Census
     arrays: Arrays
+    examples: Shards[Examples]
     rows: Shards[Matrix]  # all training rows, those that the gate settles included
     gate: Tree
     gate_cut: float
@@ -127,6 +129,7 @@ def prepare(dataset: Dataset, lexicon: Lexicon, seed: int = 0, progress: Progres
     return Prepared(
         census=census,
         arrays={**tables[VALIDATION], "established": lexicon.established, "typical_features": typical},
+        examples=dataset.shards,
         rows=rows,
         gate=gate,
         gate_cut=float(np.float32(gate_cut)),
@@ -193,6 +196,7 @@ def assemble(prepared: Prepared, members: Sequence[Member], settings: dict[str, 
     }
     scorer = Scorer(arrays, SCORE_UNITS, build_table([]))
     arrays |= calibration_arrays(scorer, prepared.calibration)
+    arrays["decoys"] = make_decoys(scorer, prepared.calibration, prepared.examples)
     arrays["family_scores"] = family_scores(scorer, held_out.take(held_out.where(census.groups, Role.DGA)))
     manifest = {
         "made_by": f"dga {dga.__version__}",

@@ -1,5 +1,6 @@
 """Invent stand-ins for the benign names that a model was calibrated on, since it keeps none of them."""
 
+import zlib
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +11,7 @@ from dga.errors import ModelError
 from dga.model import Model
 from dga.texts import Texts
 from dga.tokens import ALPHABET, SCALE
+from dga.training.decoys import read_decoys
 from dga.training.smoothing import shares
 
 SYMBOLS = len(ALPHABET)
@@ -19,13 +21,13 @@ SPELLINGS[ALPHABET.index("-_")] = ord("-")
 # How many labels to draw, by how closely they follow the language model, and whether from letters alone.
 # Real names have a tail of random-looking ones that the language model alone would miss.
 DRAWS = {
-    (1.0, False): 150_000,
+    (1.0, False): 80_000,
     (0.6, False): 25_000,
     (0.5, True): 40_000,
     (0.0, True): 40_000,
     (0.1, False): 15_000,
 }
-PHRASES = 80_000
+PHRASES = 60_000
 TAIL_SHARES = np.geomspace(0.5, 0.0001, 18)  # the bands of score in which stand-ins are weighed
 
 
@@ -66,24 +68,36 @@ def phrases(draw: np.random.Generator) -> list[str]:
     ]
 
 
-def stand_ins(model: Model) -> StandIns:
-    """Return names with the real ones' lengths and suffixes, weighted so that their scores spread alike."""
+def sampled(model: Model) -> Texts:
+    """Return phrases, and labels from the language model, with the real names' lengths and suffixes."""
     draw, arrays = np.random.default_rng(0), model.arrays
     real = len(model.benign_scores)
     labels, shapes = phrases(draw), [draw.integers(real, size=PHRASES)]
-    try:
-        for (heed, letters_only), count in DRAWS.items():
-            # The odder the label, the higher the scores of the real names that lend it their shape.
-            shapes.append(draw.integers(0 if heed == 1 else real * 9 // 10, real, count))
-            labels += spell(model, arrays["benign_lengths"][shapes[-1]], heed, letters_only, draw)
-        known = arrays["suffix_names"].tobytes().decode().split()
-        suffixes = [known[number] for number in arrays["benign_suffixes"][np.concatenate(shapes)].tolist()]
-    except (LookupError, TypeError, ValueError) as error:
-        raise ModelError(f"the model's record of its benign names is malformed ({error!r})") from error
-    names = Texts.of(map(".".join, zip(labels, suffixes, strict=True)))
+    for (heed, letters_only), count in DRAWS.items():
+        # The odder the label, the higher the scores of the real names that lend it their shape.
+        shapes.append(draw.integers(0 if heed == 1 else real * 9 // 10, real, count))
+        labels += spell(model, arrays["benign_lengths"][shapes[-1]], heed, letters_only, draw)
+    known = arrays["suffix_names"].tobytes().decode().split()
+    suffixes = [known[number] for number in arrays["benign_suffixes"][np.concatenate(shapes)].tolist()]
+    return Texts.of(map(".".join, zip(labels, suffixes, strict=True)))
+
+
+def weighed(model: Model, names: Texts) -> StandIns:
+    """Weigh the names so that their scores spread as the real ones' do."""
     scores, _ = model.bare_scorer.score_many(names)
     names, scores = names.take(scores >= 0), scores[scores >= 0]
     edges = np.unique([model.threshold(share) for share in TAIL_SHARES])
     bands = np.searchsorted(edges, scores)
-    wanted = np.bincount(np.searchsorted(edges, model.benign_scores), minlength=len(edges) + 1) / real
-    return StandIns(names, wanted[bands] / np.bincount(bands)[bands])
+    wanted = np.bincount(np.searchsorted(edges, model.benign_scores), minlength=len(edges) + 1)
+    return StandIns(names, wanted[bands] / np.bincount(bands)[bands] / len(model.benign_scores))
+
+
+def stand_ins(model: Model) -> StandIns:
+    """Samples are many but know no themes, and decoys the reverse. Each set counts in full, to be safe."""
+    try:
+        sets = [weighed(model, names) for names in (sampled(model), read_decoys(model.arrays["decoys"]))]
+    except (LookupError, TypeError, ValueError, zlib.error) as error:
+        raise ModelError(f"the model's record of its benign names is malformed ({error!r})") from error
+    return StandIns(
+        Texts.join([each.names for each in sets]), np.concatenate([each.weights for each in sets])
+    )

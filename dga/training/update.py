@@ -28,13 +28,17 @@ from dga.training.standins import stand_ins
 
 LEAST_NAMES = 15
 MOST_NAMES = 20_000  # of one family
-TOTAL_BUDGET = 0.16  # false positives that all lessons may add, as a share of those asked for
+TOTAL_BUDGET = 0.22  # false positives that all lessons may add, as a share of those asked for
+NOT_LEARNED = "not learned: "
 KNOWN_ALREADY = 0.98
 SUSPECT_RATE = 0.01  # benign names that score within this rate are the ones to teach
 # Signs of a poisoned or mislabelled input.
 MOST_ESTABLISHED = 0.2
 MOST_ORDINARY = 0.35
 ORDINARY_RATE = 0.1
+LEAST_FOUND = 0.25
+SURE_MARGIN = 5.0
+MOST_SURE = 0.8
 FAMILY_MARGIN = 2.0  # nats by which a known family beats any generic random name
 MOST_FLAGGED_IN_CALIBRATION = 20 * DEFAULT_FPR
 
@@ -87,7 +91,7 @@ class Teacher:
         names = examples.domains
         before = float(self.flagged(names).is_dga.mean())
         if len(examples) < LEAST_NAMES:
-            return Change(family, len(names), before, before, f"not learned: that takes {LEAST_NAMES} names")
+            return Change(family, len(names), before, before, f"{NOT_LEARNED}that takes {LEAST_NAMES} names")
         if before >= KNOWN_ALREADY and family in (UNKNOWN_FAMILY, *self.model.families):
             return Change(family, len(names), before, before, "known already")
         studied = lessons.study(self.model, examples)
@@ -101,8 +105,10 @@ class Teacher:
                 f"{ordinary:.0%} of the names given as {family} look like ordinary names, and flagging them "
                 "would break the false-positive rate. Check the feed, or pass --exclude-family"
             )
-        self.learn(studied, proposal.rule, family, proposal.budget)
         after = float(proposal.found.mean())
+        if after < LEAST_FOUND:
+            return Change(family, len(names), before, before, f"{NOT_LEARNED}it is too much like real names")
+        self.learn(studied, proposal.rule, family, proposal.budget)
         note = (
             "" if after >= 0.9 else "more would cost too many false positives: dga hunt adds up weak scores"
         )
@@ -131,10 +137,12 @@ class Teacher:
             features[:, FEATURES.index(name)]
             for name in ("family_letters_suffix", "family_words_suffix", "generic_letters")
         )
-        typical = flagged.take(np.maximum(family, words) > generic + FAMILY_MARGIN)
+        margins = np.maximum(family, words) - generic
+        sure = len(flagged) >= LEAST_NAMES and (margins > SURE_MARGIN).mean() > MOST_SURE
+        typical = flagged.take(margins > FAMILY_MARGIN)
         named = Counter(family for family in typical.families if family != UNKNOWN_FAMILY)
         for name, count in named.most_common(1):
-            if count >= max(LEAST_NAMES, len(flagged) / 4):
+            if sure or count >= max(LEAST_NAMES, len(flagged) / 4):
                 example = typical.names[typical.families.index(name)]
                 raise refusal(
                     f"{count:,} of the names given as benign, such as {example}, look like {name}. "
@@ -197,6 +205,8 @@ def update(model: Model, intake: Intake, progress: Progress = silent) -> tuple[M
     teacher = Teacher(model)
     before = teacher.standing()
     changes = list(teach(teacher, examples, intake, progress))
+    if all(change.note.startswith(NOT_LEARNED) for change in changes):
+        raise refusal(f"{changes[0].subject} cannot be learned without breaking the false-positive rate")
     record = {
         "summary": ", ".join(change.subject for change in changes),
         "inputs": list(map(asdict, intake.receipts)),
