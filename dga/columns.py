@@ -44,6 +44,8 @@ def from_arrow(column: Any) -> Texts | None:
     backed = library_of(column) == "pandas" and getattr(column.dtype, "storage", None) == "pyarrow"
     if not arrow or not (backed or library_of(column) in ("pyarrow", "polars")):
         return None
+    if library_of(column) == "polars" and int(arrow.__version__.partition(".")[0]) < 18:
+        return None  # it cannot cast the string views that Polars hands over
     array = arrow.chunked_array(column if hasattr(column, "__arrow_c_stream__") else [arrow.array(column)])
     is_dictionary = arrow.types.is_dictionary(array.type)
     values = array.type.value_type if is_dictionary else array.type

@@ -139,6 +139,9 @@ def input_files(files: list[str] | None) -> list[str]:
 @contextmanager
 def progress_bar() -> Iterator[Callable[[str, float], None]]:
     """Yield a function that shows a stage and the share of the work done, if standard error is a terminal."""
+    if not sys.stderr.isatty():  # some versions of rich print an empty line even for a disabled bar
+        yield lambda stage, done: None
+        return
     from rich.console import Console
     from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
@@ -148,8 +151,6 @@ def progress_bar() -> Iterator[Callable[[str, float], None]]:
         BarColumn(),
         TimeElapsedColumn(),
     )
-    with Progress(
-        *columns, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()
-    ) as bar:
+    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
         task = bar.add_task("Starting", total=1)
         yield lambda stage, done: bar.update(task, description=one_line(stage), completed=done)
