@@ -20,7 +20,7 @@ cdef enum:
     MILLION = 1_000_000  # scores are whole millionths, so every interface prints and compares the same
     NO_SCORE = -1
     IN_FLIGHT = 4
-    # An outcome is a or says that the name is flagged: as no known family, or as a profile's.
+    # An outcome is a Status, or says that the name is flagged: as no known family, or as a profile's.
     FLAGGED = STATUS_COUNT
     # A family is named only if it explains the name better than benign names do.
     LEAST_FAMILY_FIT = 0

@@ -3,6 +3,7 @@
 import json
 import random
 import string
+from pathlib import Path
 
 import pytest
 
@@ -122,3 +123,11 @@ def test_harmful_input_is_refused_and_the_old_model_stays(cli, tmp_path, option,
     assert done.returncode == 2
     assert cause in done.stderr and done.stderr.count("\n") == 1
     assert model.read_bytes() == b"the old model"
+
+
+def test_an_infected_log_is_not_taken_for_benign(cli, tmp_path):
+    done = cli(
+        "update", "--benign", Path(__file__).parents[1] / "examples/dns.log", "-o", tmp_path / "new.dga"
+    )
+    assert done.returncode == 2
+    assert "client 10.0.0.23 looks infected" in done.stderr

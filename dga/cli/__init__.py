@@ -1,5 +1,6 @@
 """The command line. Each command imports what it needs when it runs, so that start-up stays quick."""
 
+import gc
 import io
 import os
 import sys
@@ -86,4 +87,5 @@ def main() -> NoReturn:
             stream.flush()
         except OSError:  # Python would try again at exit, complain, and change the status
             os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+    gc.freeze()  # or the last collection walks every imported object
     sys.exit(status)

@@ -27,11 +27,12 @@ def update(
     with options.progress_bar() as progress:
         from dga.model import load_model
         from dga.training.intake import read_sources
-        from dga.training.update import update
+        from dga.training.update import check_logs, update
         from dga.writers.provenance import describe_update
 
         base = load_model(model)
         inputs = sources.with_roles(dga_files, benign_files, calibrate)
+        check_logs(base, inputs)
         taught, changes = update(
             base, read_sources(inputs, base.scorer.featurizer.parser, selection), progress
         )

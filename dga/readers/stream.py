@@ -10,7 +10,7 @@ from typing import IO, Any, cast
 from dga.errors import InputError
 from dga.readers.split import count_lines
 
-CHUNK_SIZE = 1 << 18
+CHUNK_SIZE = 1 << 19
 RECORD_LIMIT = 16 << 20
 XZ_MEMORY_LIMIT = 128 << 20  # twice what xz -9 needs
 

@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dga.evaluation.rates import mean_over_families, threshold_at
+from dga.evaluation.rates import RATES, mean_over_families, threshold_at
 from dga.model import LEAST_FALSE_POSITIVES
 from dga.scorer import Scorer
 from dga.training.census import Census
 from dga.training.examples import Examples, Role
 
-RATES = (0.1, 0.01, 0.001, 0.0001)
+LOOSEST_RATE = 0.1  # for when the benign names can measure no other
 LEAST_PER_FAMILY = 10
 GOOD_DETECTION = 0.9
 GOOD_GAP = 0.05
@@ -33,7 +33,7 @@ def diagnose(
 ) -> dict[str, Any]:
     """Return detection on both sets, at the rates that the held-out benign names can measure."""
     rates = [rate for rate in RATES if len(benign_scores) * rate >= LEAST_FALSE_POSITIVES]
-    rates = rates[1:] or list(RATES[:1])
+    rates = rates or [LOOSEST_RATE]
     thresholds = [threshold_at(benign_scores, rate) for rate in rates]
     training, validation = (detection(scorer, part, census, thresholds) for part in (trained, held_out))
     if training[0] - validation[0] > GOOD_GAP:

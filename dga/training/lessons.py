@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.linear_model import LogisticRegression
 
+from dga import DEFAULT_FPR
+from dga.evaluation.rates import RATES
 from dga.features import FEATURES, Featurizer
 from dga.model import Model
 from dga.modelfile import Arrays
@@ -20,7 +22,6 @@ from dga.training.tables import FIRST_WORD, by_profile_row, profile_table, token
 FOLDS = 7
 NEW_WORDS = 1500  # at most, for one lesson
 NEW_WORD_SHARE = 2e-5  # among benign words. A commoner word would have a row already.
-RATES = (0.01, 0.001, 0.0001)
 # The false positives that a lesson may add, as a share of those asked for, and their price in detection.
 BUDGETS = (0.005, 0.01, 0.02, 0.04, 0.08)
 BUDGET_PRICE = 2
@@ -134,9 +135,9 @@ def dga_rule(model: Model, names: Texts, studied: Study, audience: Audience, mos
         added = np.cumsum((weights * (audience.scores <= model.threshold(rate)))[order])
         return float(theirs[order[np.searchsorted(added[:-1], rate * budget)]])
 
-    flagged = model.bare_scorer.score_many(names)[0] > model.threshold(RATES[1])
+    flagged = model.bare_scorer.score_many(names)[0] > model.threshold(DEFAULT_FPR)
     budgets = [budget for budget in BUDGETS if budget <= most_budget] or [most_budget]
-    budget = max(budgets, key=lambda b: (flagged | (ours > cut(RATES[1], b))).mean() - BUDGET_PRICE * b)
+    budget = max(budgets, key=lambda b: (flagged | (ours > cut(DEFAULT_FPR, b))).mean() - BUDGET_PRICE * b)
     loose, usual, strict = (cut(rate, budget) for rate in RATES)
     low, knee, high = (to_logit(model.threshold(rate)) for rate in RATES)
     # The rule meets the default threshold at its cut, and the two others no sooner than at theirs.
@@ -152,6 +153,6 @@ def benign_rule(model: Model, names: Texts, studied: Study) -> tuple[Rule, NDArr
     """Return the rule that clears what fits these names far better than any family, and whom it clears."""
     features = model.scorer.featurizer.features(names)
     rivals = features[:, [FEATURES.index("family_letters_suffix"), FEATURES.index("generic_letters")]].max(1)
-    bias = to_logit(model.threshold(RATES[1])) + BENIGN_SLOPE * BENIGN_MARGIN
+    bias = to_logit(model.threshold(DEFAULT_FPR)) + BENIGN_SLOPE * BENIGN_MARGIN
     rule = Rule(-1, letters=-BENIGN_SLOPE, rival=BENIGN_SLOPE, bias=bias)
     return rule, studied.fits[:, 0] - rivals > BENIGN_MARGIN

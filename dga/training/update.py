@@ -2,9 +2,10 @@
 
 import warnings
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,15 +15,18 @@ from dga import DEFAULT_FPR
 from dga.detector import Detector, UnmeasuredRateWarning
 from dga.errors import InputError
 from dga.features import FEATURES, PROFILE_LIMIT
+from dga.files import StrPath
 from dga.fingerprints import build_table, fingerprints, keys_of
+from dga.hunt import hunt
 from dga.model import UNKNOWN_FAMILY, Model, too_few_for
 from dga.modelfile import Arrays
+from dga.readers import Reader
 from dga.results import Results
 from dga.texts import Texts
 from dga.training import lessons
 from dga.training.calibration import calibration_arrays
 from dga.training.examples import Examples, Role
-from dga.training.intake import Intake, clean
+from dga.training.intake import Intake, clean, part_files
 from dga.training.pipeline import SAMPLE_SIZE, Progress, silent
 from dga.training.standins import stand_ins
 
@@ -58,6 +62,11 @@ def refusal(reason: str) -> InputError:
     return InputError(f"update refused, and no model written: {reason}")
 
 
+def detector_for(model: Model, fpr: float = DEFAULT_FPR) -> Detector:
+    with warnings.catch_warnings(action="ignore", category=UnmeasuredRateWarning):
+        return Detector(model, fpr)
+
+
 class Teacher:
     """Holds the model as it changes, lesson by lesson."""
 
@@ -75,8 +84,7 @@ class Teacher:
         return lessons.Audience(invented, lessons.base_logits(self.model, invented.names), scores)
 
     def flagged(self, names: Texts, fpr: float = DEFAULT_FPR) -> Results:
-        with warnings.catch_warnings(action="ignore", category=UnmeasuredRateWarning):
-            return Detector(self.model, fpr).score_block(names)
+        return detector_for(self.model, fpr).score_block(names)
 
     def change(self, arrays: Arrays, **manifest: Any) -> None:
         self.model = Model({**self.model.arrays, **arrays}, {**self.model.manifest, **manifest})
@@ -178,6 +186,20 @@ def check_feeds(intake: Intake, established: NDArray[np.uint64]) -> None:
     keys = np.unique(fingerprints(listed.domains))
     if len(keys) and (share := np.isin(keys, established).mean()) > MOST_ESTABLISHED:
         raise refusal(f"{share:.0%} of the names given as DGA are established sites")
+
+
+def check_logs(model: Model, sources: Sequence[tuple[StrPath, Role]]) -> None:
+    """Nobody has vetted a log's names, and teaching an infection's as benign would hide it."""
+    for source, role in sources:
+        for file in filter(Path.is_file, part_files(source) if role is not Role.DGA else ()):
+            first = next(iter(Reader(file, details=True)), None)
+            if first is None or first.clients is None or not any(first.clients):
+                continue
+            for finding in hunt(file, detector=detector_for(model)):
+                raise refusal(
+                    f"in {file}, client {finding.client} looks infected. See dga hunt; "
+                    "to clear its names all the same, give them as a plain list"
+                )
 
 
 def teach(teacher: Teacher, examples: Examples, intake: Intake, progress: Progress) -> Iterator[Change]:
