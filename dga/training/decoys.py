@@ -1,4 +1,4 @@
-"""Splice held-out benign names into decoys: names that nobody listed, with the real ones' languages and themes.
+"""Splice held-out benign names into decoys: names on no list, with the real ones' languages and themes.
 
 A model carries them so that an update can count the false positives that it would add.
 """
