@@ -20,7 +20,7 @@ def stealthy(draw):
 
 
 def build_server(draw):
-    return f"qz{''.join(draw.choices('kxvw', k=3))}-{''.join(draw.choices('bdfhj', k=9))}.io"
+    return f"qz{''.join(draw.choices('kxvw', k=3))}-{''.join(draw.choices('bdfhj', k=9))}.top"
 
 
 def ordinary(draw):

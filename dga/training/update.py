@@ -41,9 +41,9 @@ MOST_ESTABLISHED = 0.2
 MOST_ORDINARY = 0.35
 ORDINARY_RATE = 0.1
 LEAST_FOUND = 0.25
-SURE_MARGIN = 5.0
-MOST_SURE = 0.8
-FAMILY_MARGIN = 2.0  # nats by which a known family beats any generic random name
+MOST_PLAIN = 0.6
+PLAIN_MARGIN = 5.0
+FAMILY_MARGIN = 2.0  # this and the last: nats by which a known family fits better than any synthetic one
 MOST_FLAGGED_IN_CALIBRATION = 20 * DEFAULT_FPR
 
 
@@ -124,7 +124,7 @@ class Teacher:
 
     def teach_benign(self, examples: Examples) -> Change:
         results = self.flagged(examples.domains)
-        self.check_benign(results.take(results.is_dga))
+        self.check_benign(results)
         suspects = examples.take(self.flagged(examples.domains, SUSPECT_RATE).is_dga)
         note = f"{len(suspects):,} added to the established names"
         if len(suspects) >= LEAST_NAMES:
@@ -139,18 +139,18 @@ class Teacher:
         after = self.flagged(examples.domains).is_dga.mean()
         return Change("benign names", len(examples), float(results.is_dga.mean()), float(after), note)
 
-    def check_benign(self, flagged: Results) -> None:
-        features = self.model.scorer.featurizer.features(flagged.names)
-        family, words, generic = (
-            features[:, FEATURES.index(name)]
-            for name in ("family_letters_suffix", "family_words_suffix", "generic_letters")
-        )
-        margins = np.maximum(family, words) - generic
-        sure = len(flagged) >= LEAST_NAMES and (margins > SURE_MARGIN).mean() > MOST_SURE
+    def check_benign(self, results: Results) -> None:
+        """Refuse names of which many are one known family's, or most are plainly some family's."""
+        flagged = results.take(results.is_dga)
+        column = dict(zip(FEATURES, self.model.scorer.featurizer.features(flagged.names).T, strict=True))
+        fits = np.maximum(column["family_letters_suffix"], column["family_words_suffix"])
+        margins = (fits - column["generic_letters"]) * [
+            family != UNKNOWN_FAMILY for family in flagged.families
+        ]
+        is_feed = (margins > PLAIN_MARGIN).sum() >= max(LEAST_NAMES, MOST_PLAIN * len(results))
         typical = flagged.take(margins > FAMILY_MARGIN)
-        named = Counter(family for family in typical.families if family != UNKNOWN_FAMILY)
-        for name, count in named.most_common(1):
-            if sure or count >= max(LEAST_NAMES, len(flagged) / 4):
+        for name, count in Counter(typical.families).most_common(1):
+            if is_feed or count >= max(LEAST_NAMES, len(flagged) / 4):
                 example = typical.names[typical.families.index(name)]
                 raise refusal(
                     f"{count:,} of the names given as benign, such as {example}, look like {name}. "
@@ -171,7 +171,7 @@ class Teacher:
                 f"{before:.1%} of the calibration names are flagged, and thresholds set on them would miss "
                 "most DGA names. Look for infected clients with dga hunt"
             )
-        self.check_benign(results.take(results.is_dga))
+        self.check_benign(results)
         self.change(calibration_arrays(self.model.bare_scorer, domains), added_false_positives=0)
         return Change("calibration names", len(domains), before, float(self.flagged(domains).is_dga.mean()))
 

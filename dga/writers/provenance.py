@@ -33,7 +33,7 @@ def facts(model: Model) -> dict[str, Any]:
 
 
 def counted(counts: Mapping[str, int]) -> str:
-    return ", ".join(f"{name} {count:,}" for name, count in counts.items())
+    return ", ".join(f"{name} {count:,}" for name, count in sorted(counts.items()))
 
 
 def input_lines(receipts: Sequence[Mapping[str, Any]], dropped: Mapping[str, int]) -> Iterator[str]:
@@ -50,7 +50,7 @@ def input_lines(receipts: Sequence[Mapping[str, Any]], dropped: Mapping[str, int
 def ranking_lines(tuning: Mapping[str, Any]) -> Iterator[str]:
     yield "Validation detection at FPR {fpr:g}, by {benign_names:,} benign names:".format_map(tuning)
     for place, trial in enumerate(tuning["ranking"], 1):
-        settings = ", ".join(f"{name} {value}" for name, value in trial["settings"].items())
+        settings = ", ".join(f"{name} {value}" for name, value in sorted(trial["settings"].items()))
         kept = "kept" if place <= tuning["merged"] else ""
         yield f"{place:4}{trial['detection']:9.2%}  {kept:6}{settings or 'the defaults'}"
     if caveat := too_few_for(tuning["fpr"], tuning["benign_names"]):
@@ -62,7 +62,7 @@ def ranking_lines(tuning: Mapping[str, Any]) -> Iterator[str]:
 def model_lines(about: Mapping[str, Any]) -> Iterator[str]:
     yield "Made by {made_by}, in format {format}".format_map(about)
     yield "Trees: {trees}. Established names: {established_names:,}".format_map(about)
-    yield "Settings: " + ", ".join(f"{name} {value}" for name, value in about["settings"].items())
+    yield "Settings: " + ", ".join(f"{name} {value}" for name, value in sorted(about["settings"].items()))
     if "tuning" in about:
         yield from ranking_lines(about["tuning"])
     yield "Inputs:"
