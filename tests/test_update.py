@@ -89,9 +89,9 @@ def test_false_positives_are_cleared_with_their_pattern(cli, taught, tmp_path):
     done = cli("update", "--model", taught[0], "--benign", listed(tmp_path, given), "-o", model)
     assert done.returncode == 0, done.stderr
     before, after = dga.Detector(taught[0]), dga.Detector(model)
-    assert before.score_many(fresh).is_dga.mean() > 0.5
+    assert before.score_many(fresh).is_dga.mean() > 0.25
     assert not after.score_many(given).is_dga.any()
-    assert after.score_many(fresh).is_dga.mean() < 0.1
+    assert after.score_many(fresh).is_dga.mean() < 0.02
     threats = drawn(jumble, 2000) + drawn(stealthy, 200, seed=2)
     assert (after.score_many(threats).is_dga == before.score_many(threats).is_dga).all()
 

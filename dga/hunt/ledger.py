@@ -8,6 +8,7 @@ from dga.hunt.sightings import (
     SIGHTING,
     Sifted,
     Sightings,
+    among,
     marked,
     merged,
     starts_of,
@@ -58,13 +59,14 @@ class Ledger:
 
     def _make_room(self) -> None:
         rows = merged(self._rows())
-        self.parts = [rows]
+        self.parts = []
         if len(rows) > MOST_SIGHTINGS // 2:
             alibis = rows.compress(marked(rows, ALIBI))
-            rows = fair_share(np.concatenate([self.judge(), alibis]), MOST_SIGHTINGS // 2)
+            weighed = judged(without_alibis(rows), self.window, self.fpr)
+            rows = fair_share(np.concatenate([weighed, alibis]), MOST_SIGHTINGS // 2)
         self.parts, self.size = [rows], len(rows)
         keys = np.fromiter(self.spellings, np.uint64)
-        for key in keys[~np.isin(keys, np.append(rows["host"], rows["domain"]))].tolist():
+        for key in keys[~among(keys, np.append(rows["host"], rows["domain"]))].tolist():
             del self.spellings[key]
 
 
@@ -76,5 +78,7 @@ def fair_share(rows: Sightings, count: int) -> Sightings:
     order = np.lexsort((ages, is_evidence, rows["host"]))
     starts = starts_of(rows["host"][order], is_evidence[order])
     ranks = np.arange(len(rows)) - np.repeat(starts, np.diff(starts, append=len(rows)))
-    best = np.lexsort((ages[order], ranks - HEAD_START * is_evidence[order]))
-    return rows.take(order[best[:count]])
+    ranks -= HEAD_START * is_evidence[order]
+    last = np.sort(ranks)[:count].max(initial=-HEAD_START)
+    sure, tied = order[ranks < last], order[ranks == last]
+    return rows.take(np.append(sure, tied[np.argsort(ages[tied])[: count - len(sure)]]))

@@ -185,7 +185,15 @@ COMBINE: dict[str, np.ufunc] = {
 }
 
 
+def among(keys: NDArray[np.uint64], others: NDArray[np.uint64]) -> Mask:
+    """Like `np.isin`, which is slow on a ledger's worth of hashes."""
+    ordered = np.sort(others)
+    if not len(ordered):
+        return np.zeros(len(keys), np.bool_)
+    return np.asarray(ordered[np.searchsorted(ordered[:-1], keys)] == keys)
+
+
 def without_alibis(rows: Sightings) -> Sightings:
     """Leave out the alibis, and the look-ups that they explain."""
     keys = rows["host"] * MIX + rows["label"]
-    return rows.compress(~np.isin(keys, keys[marked(rows, ALIBI)]))
+    return rows.compress(~among(keys, keys[marked(rows, ALIBI)]))
