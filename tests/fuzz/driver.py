@@ -12,14 +12,14 @@ import atheris
 
 
 def fuzz(target, seeds):
-    """The command line is a working folder, the minutes to run, and any libFuzzer options."""
+    """The command line is a working folder, the minutes of CPU time to spend, and any libFuzzer options."""
     folder, minutes, options = Path(sys.argv[1]), float(sys.argv[2]), sys.argv[3:]
     corpus = folder / "corpus"
     corpus.mkdir(parents=True, exist_ok=True)
     for number, seed in enumerate(seeds):
         (corpus / f"seed-{number}").write_bytes(seed)
     warnings.simplefilter("ignore")
-    places, runs, start = set(), count(1), time.monotonic()
+    places, runs, start = set(), count(1), time.process_time()
 
     def run(data):
         try:
@@ -31,10 +31,9 @@ def fuzz(target, seeds):
                 places.add(place)
                 (folder / place).write_bytes(data)
                 traceback.print_exc()
-        done, elapsed = next(runs), (time.monotonic() - start) / 60
-        if elapsed >= minutes:
-            spent = f"{elapsed:.1f} minutes ({time.process_time() / 60:.1f} of CPU)"
-            print(f"{done:,} inputs in {spent}, {len(places)} findings", flush=True)
+        done = next(runs)
+        if time.process_time() - start >= 60 * minutes:
+            print(f"{done:,} inputs in {minutes:g} minutes of CPU, {len(places)} findings", flush=True)
             os._exit(bool(places))
 
     atheris.Setup([sys.argv[0], str(corpus), f"-artifact_prefix={folder}/", "-timeout=60", *options], run)
