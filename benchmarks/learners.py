@@ -7,7 +7,6 @@ The models are left in FOLDER. SAMPLE is how many names to learn from; by defaul
 import sys
 import time
 import timeit
-from dataclasses import asdict
 from pathlib import Path
 
 from corpus import MIMICRY, write_lists
@@ -48,7 +47,7 @@ def train(prepared: pipeline.Prepared, folder: Path) -> dict[str, float]:
             (grown[learner],) = pipeline.grow(prepared, Settings(learner))
             seconds[learner] = time.perf_counter() - start
         seconds[learner] = sum(seconds[kind] for kind in kinds)
-        model = pipeline.assemble(prepared, [grown[kind] for kind in kinds], asdict(Settings(learner)))
+        model = pipeline.assemble(prepared, [grown[kind] for kind in kinds], Settings(learner))
         model.save(folder / f"{learner}.dga")
         print(f"{learner}: {seconds[learner]:.0f} s", file=sys.stderr)
     return seconds

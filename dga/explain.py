@@ -6,14 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dga.dictionary import languages
-from dga.features import FEATURES
+from dga.features import FEATURES, WORDS_WEIGHT
 from dga.model import UNKNOWN_FAMILY, Model
 from dga.results import Result
 from dga.texts import Texts
 
 ORDERS = 100  # in which features are switched on
 LIKELY_FAMILIES = 3
-WORDS_WEIGHT = 0.25
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@ from libc.stdint cimport int8_t, int16_t, uint8_t, uint16_t
 
 from dga.names cimport Name, NameParser
 from dga.segmenter cimport Segmenter
+from dga.texts cimport Texts
 from dga.tokens cimport Spelling
 
 cdef enum Feature:  # in the order of FEATURES
@@ -29,6 +30,7 @@ cdef enum Feature:  # in the order of FEATURES
 cdef enum:
     MAX_PROFILES = 256
     LANES = 32  # profiles are added this many at a time
+    WORDS_DISCOUNT = 4  # words overlap the letters that spell them, so they say less about a family
 
 cdef struct Evidence:
     float features[FEATURE_COUNT + 1]  # the trees keep the last for themselves
@@ -40,8 +42,8 @@ cdef struct Evidence:
 
 
 cdef inline int family_fit(const Evidence* evidence, int profile) noexcept nogil:
-    """Weigh the two views of a family. Words overlap the letters that spell them, so they count less."""
-    return 4 * evidence.by_letters[profile] + evidence.by_words[profile]
+    """Weigh the two views of a family."""
+    return WORDS_DISCOUNT * evidence.by_letters[profile] + evidence.by_words[profile]
 
 
 @cython.final
@@ -63,7 +65,7 @@ cdef class Featurizer:
     cdef void glance(self, const Name* name, Evidence* evidence) noexcept nogil
     cdef void fetch_profiles(self, const Evidence* evidence) noexcept nogil
     cdef void study(self, const Name* name, Evidence* evidence) noexcept nogil
-    cdef void examine(self, const Name* name, Evidence* evidence) noexcept nogil
+    cdef tuple examine_all(self, Texts names, int profiles)
 
     cdef inline const uint8_t* row(self, Py_ssize_t number) noexcept nogil:
         return &self.profiles[number, 0]

@@ -12,6 +12,7 @@ FEATURES: tuple[str, ...]
 QUICK_FEATURE_COUNT: int
 PROFILE_LIMIT: int
 PROFILE_LANES: int
+WORDS_WEIGHT: float
 
 class Featurizer:
     parser: NameParser

@@ -8,7 +8,6 @@ from libc.string cimport memcpy
 from dga.names cimport MAX_LABEL, SCORED, label_of
 from dga.prefetch cimport prefetch
 from dga.segmenter cimport Cuts, Match, bits
-from dga.texts cimport Texts
 from dga.tokens cimport (
     LENGTH_ROWS,
     LONG_GRAM_BITS,
@@ -52,6 +51,7 @@ FEATURES = (
 QUICK_FEATURE_COUNT = QUICK_FEATURES
 PROFILE_LIMIT = MAX_PROFILES
 PROFILE_LANES = LANES
+WORDS_WEIGHT = 1.0 / <int>WORDS_DISCOUNT
 
 cdef float NATS = 1.0 / <int>UNITS_PER_NAT
 
@@ -160,43 +160,36 @@ cdef class Featurizer:
         features[<int>FAMILY_WORDS_SUFFIX] = best_of(evidence.by_words, known)
         features[<int>FAMILY_BOTH] = best_of_both(evidence.by_letters, evidence.by_words, known)
 
-    cdef void examine(self, const Name* name, Evidence* evidence) noexcept nogil:
-        self.open(name, evidence)
-        self.glance(name, evidence)
-        self.study(name, evidence)
-
     def features(self, Texts names not None):
         """Return a row of FEATURES for each name, or of NaN if it cannot be scored."""
-        matrix = np.full((names.count, FEATURE_COUNT), NAN, np.float32)
-        cdef float[:, ::1] out = matrix
-        cdef Py_ssize_t row
-        cdef int column
-        cdef Name name
-        cdef Evidence evidence
-        with nogil:
-            for row in range(names.count):
-                if self.parser.parse(names.start(row), names.size(row), &name) == SCORED:
-                    self.examine(&name, &evidence)
-                    for column in range(<int>FEATURE_COUNT):
-                        out[row, column] = evidence.features[column]
-        return matrix
+        return self.examine_all(names, 0)[0]
 
     def family_fits(self, Texts names not None):
         """Return each name's log-likelihood ratios against benign, by letters and by words, per profile."""
-        fits = np.full((names.count, 2, self.width), NAN, np.float32)
-        cdef float[:, :, ::1] out = fits
+        return self.examine_all(names, self.width)[1]
+
+    cdef tuple examine_all(self, Texts names, int profiles):
+        matrix = np.full((names.count, FEATURE_COUNT), NAN, np.float32)
+        table = np.full((names.count, 2, profiles), NAN, np.float32)
+        cdef float[:, ::1] features = matrix
+        cdef float[:, :, ::1] fits = table
         cdef Py_ssize_t row
         cdef int column
         cdef Name name
         cdef Evidence evidence
         with nogil:
             for row in range(names.count):
-                if self.parser.parse(names.start(row), names.size(row), &name) == SCORED:
-                    self.examine(&name, &evidence)
-                    for column in range(self.width):
-                        out[row, 0, column] = evidence.by_letters[column] * NATS
-                        out[row, 1, column] = evidence.by_words[column] * NATS
-        return fits
+                if self.parser.parse(names.start(row), names.size(row), &name) != SCORED:
+                    continue
+                self.open(&name, &evidence)
+                self.glance(&name, &evidence)
+                self.study(&name, &evidence)
+                for column in range(<int>FEATURE_COUNT):
+                    features[row, column] = evidence.features[column]
+                for column in range(profiles):
+                    fits[row, 0, column] = evidence.by_letters[column] * NATS
+                    fits[row, 1, column] = evidence.by_words[column] * NATS
+        return matrix, table
 
 
 cdef inline void describe_cut(const uint8_t* label, int size, const Cuts* cuts, float* features) noexcept nogil:

@@ -59,8 +59,7 @@ class Model:
 
     @cached_property
     def bare_scorer(self) -> Scorer:
-        """A scorer that takes no name for established, as thresholds are set on never-seen names."""
-        return Scorer(self.arrays, SCORE_UNITS, build_table([]))
+        return bare_scorer(self.arrays)
 
     def threshold(self, fpr: float) -> int:
         """Return the score, in millionths, that at most the share `fpr` of held-out benign names exceed."""
@@ -85,6 +84,11 @@ class Model:
         if shipped_model.cache_info().currsize and self is shipped_model():
             return shipped_model, ()
         return Model, (dict(self.arrays), dict(self.manifest))
+
+
+def bare_scorer(arrays: Arrays) -> Scorer:
+    """Return a scorer that takes no name for established, as thresholds are set on never-seen names."""
+    return Scorer(arrays, SCORE_UNITS, build_table([]))
 
 
 def check_leaves(arrays: Arrays) -> None:

@@ -44,6 +44,10 @@ class Ruling(NamedTuple):
     family: str | None
     reason: str | None
 
+    @property
+    def has_score(self) -> bool:
+        return self.verdict in ("dga", "benign")
+
 
 def rulings_for(families: Sequence[str]) -> tuple[Ruling, ...]:
     unflagged = [

@@ -22,8 +22,6 @@ cdef enum:
     IN_FLIGHT = 4
     # An outcome is a Status, or says that the name is flagged: as no known family, or as a profile's.
     FLAGGED = STATUS_COUNT
-    # A family is named only if it explains the name better than benign names do.
-    LEAST_FAMILY_FIT = 0
 
 cdef enum:  # the columns of `lessons`
     SIGN
@@ -203,14 +201,14 @@ cdef class Scorer:
         return logit
 
     cdef inline int best_profile(self, const Evidence* evidence) noexcept nogil:
-        """Return the DGA profile that fits best, or -1 if none fits."""
-        cdef int column, best = LEAST_FAMILY_FIT * 256, trained = self.featurizer.trained
+        """Return the DGA profile that fits best, or -1 if none explains the name better than benign names do."""
+        cdef int column, best = 0, trained = self.featurizer.trained
         for column in range(trained):  # fit and column in one number, so that the loop has no branch
             best = max(best, family_fit(evidence, column) * 256 + 255 - column)
         for column in range(trained, trained + <int>self.lessons.shape[0]):
             if self.lessons[column - trained, <int>SIGN] > 0:
                 best = max(best, family_fit(evidence, column) * 256 + 255 - column)
-        return 255 - (best & 255) if best > LEAST_FAMILY_FIT * 256 + 255 else -1
+        return 255 - (best & 255) if best > 255 else -1
 
 
 cdef inline int32_t to_score(double logit) noexcept nogil:

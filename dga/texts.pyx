@@ -74,6 +74,18 @@ cdef class Texts:
         """Return the rows that a slice, a mask or an index array picks. The buffer is shared."""
         return Texts(self.data, self.spans[rows])
 
+    def replace(self, rows, Texts others not None):
+        """Return the column with `others` in place of the rows that a mask or an index array picks."""
+        if not others.count:
+            return self
+        spans = self.spans.copy()
+        spans[rows] = others.spans + len(self.data)
+        return Texts(self.data + others.data, spans)
+
+    def blank(self):
+        """Return as many empty strings."""
+        return Texts(b"", np.zeros_like(self.spans))
+
     def __len__(self):
         return self.count
 

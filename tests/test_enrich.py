@@ -3,44 +3,50 @@
 import csv
 import io
 import json
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from test_readers import SAMPLES, Drip, column, reading
 
 from dga.errors import InputError
+from dga.model import shipped_model
 from dga.readers import Reader
+from dga.results import Results, Ruling
+from dga.scorer import FIRST_FLAGGED
 from dga.writers.enrich import Enricher
 
 TITLES = "dga_domain,dga_score,dga_verdict,dga_family,dga_reason"
-BENIGN = ("example.com", 0.25, "benign", None, None)
+BENIGN = (250_000, Ruling("benign", None, None))
 FINDINGS = {
-    "two.example.net": ("example.net", 0.9876544, "dga", "alpha", None),
-    "formula.example": ("formula.example", 0.75, "dga", "=1+1", None),
-    "wpad": (None, np.nan, "skipped", None, "one label, no suffix"),
+    "two.example.net": (987_654, Ruling("dga", "alpha", None)),
+    "formula.example": (750_000, Ruling("dga", "=1+1", None)),
+    "wpad": (-1, Ruling("skipped", None, "one label, no suffix")),
 }
+UNFLAGGED = [BENIGN[1], *[FINDINGS["wpad"][1]] * (FIRST_FLAGGED - 1)]
+RULINGS = (*UNFLAGGED, FINDINGS["two.example.net"][1], FINDINGS["formula.example"][1])
 
 
 def score_many(names):
     """Fixed results, so that these tests do not move with the model."""
     rows = [FINDINGS.get(name.rstrip("."), BENIGN) for name in names]
-    domains, scores, verdicts, families, reasons = ([row[place] for row in rows] for place in range(5))
-    return SimpleNamespace(
-        domains=domains,
-        scores=np.array(scores, float),
-        is_dga=np.array([verdict == "dga" for verdict in verdicts], bool),
-        verdicts=verdicts,
-        families=families,
-        reasons=reasons,
+    scores = np.array([score for score, _ in rows], np.int32)
+    outcomes = np.array([RULINGS.index(ruling) for _, ruling in rows], np.int16)
+    return Results(names, scores, outcomes, RULINGS, shipped_model().scorer.featurizer.parser)
+
+
+def enriched(batches, **options):
+    enricher = Enricher(**options)
+    output = b"".join(
+        enricher.header(batch.records) + enricher.render(batch.records, score_many(batch.names))
+        for batch in batches
     )
+    return output.decode(errors="surrogateescape")
 
 
 def enrich(*inputs, field=None, **options):
-    enricher = Enricher(**options)
-    batches = (batch for data in inputs for batch in reading(data, records=True, field=field))
-    output = b"".join(enricher.render(batch, score_many(batch.names)) for batch in batches)
-    return output.decode(errors="surrogateescape")
+    return enriched(
+        (batch for data in inputs for batch in reading(data, records=True, field=field)), **options
+    )
 
 
 def test_a_table_keeps_its_cells_as_written():
@@ -111,7 +117,7 @@ def test_elastic_fields():
     text = "".join(f'{{"domain":"{name}"}}\n' for name in ("two.example.net", "a.example", "wpad"))
     output = enrich(text, elastic=True)
     assert '"ml_is_dga":{"malicious_prediction":1,"malicious_probability":0.987654}' in output
-    assert '"ml_is_dga":{"malicious_prediction":0,"malicious_probability":0.25}' in output
+    assert '"ml_is_dga":{"malicious_prediction":0,"malicious_probability":0.250000}' in output
     assert output.count("ml_is_dga") == 2
 
 
@@ -137,7 +143,8 @@ def test_only_a_top_level_key_clashes():
 
 def test_chunking_does_not_change_the_output():
     data = (SAMPLES / "table.csv").read_bytes()
-    enricher, batches = Enricher(), Reader(Drip(data.splitlines(keepends=True)), records=True)
-    assert b"".join(enricher.render(batch, score_many(batch.names)) for batch in batches).decode() == enrich(
-        data
-    )
+    assert enriched(Reader(Drip(data.splitlines(keepends=True)), records=True)) == enrich(data)
+
+
+def test_a_domain_cannot_start_a_formula():
+    assert enrich("n,domain\n1,-a.com\n").endswith("1,-a.com,'-a.com,0.250000,benign,,\n")

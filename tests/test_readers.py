@@ -125,6 +125,7 @@ def test_kind_and_families(file):
     assert reader.format.kind == (FEEDS | LISTS)[file][1]
 
 
+@pytest.mark.filterwarnings("ignore:.*is read month first")
 @pytest.mark.parametrize("file", LOGS)
 def test_details(file):
     rows = exchanges(Reader(SAMPLES / file, details=True))
@@ -205,14 +206,15 @@ def test_an_endpoint_is_its_own_client():
         ("5/13/2024 10:00", "2024-05-13 10:00"),
         ("01-May-2024 10:00:00", "2024-05-01 10:00"),
         ("May 1 2024 10:00:00", "2024-05-01 10:00"),
-        ("2024-13-45 10:00:00", None),
-        ("soon", None),
+        ("1 September 2024 10:00", "2024-09-01 10:00"),
+        ("September 1 2024 10:00", "2024-09-01 10:00"),
     ],
 )
+@pytest.mark.filterwarnings("ignore:.*is read month first")
 def test_time_spellings(stamp, expected):
     (time,) = column(reading(f"time,query\n{stamp},example.com\n", details=True), "times")
-    seconds = datetime.fromisoformat(expected).replace(tzinfo=UTC).timestamp() if expected else math.nan
-    assert time == pytest.approx(seconds, abs=1e-3, rel=0, nan_ok=True)
+    seconds = datetime.fromisoformat(expected).replace(tzinfo=UTC).timestamp()
+    assert time == pytest.approx(seconds, abs=1e-3, rel=0)
 
 
 def test_a_syslog_time_lies_in_the_past_year():
@@ -444,10 +446,65 @@ def test_dgarchive_json_is_keyed_by_seed(tmp_path):
     assert (reader.format.name, reader.passed_over.total()) == ("dgarchive", 1)
 
 
+def days(*dates, **options):
+    text = "time,query\n" + "".join(f"{date},example.com\n" for date in dates)
+    times = column(reading(text, details=True, **options), "times")
+    return [f"{datetime.fromtimestamp(time, UTC):%b %d}" for time in times]
+
+
 def test_a_date_that_reads_both_ways_brings_a_warning():
-    with pytest.warns(UserWarning, match="day first"):
-        (batch,) = Reader(io.BytesIO(b"time,query\n3/2/2021 10:00,example.com\n"), details=True)
-    assert batch.times.tolist() == [datetime(2021, 2, 3, 10, tzinfo=UTC).timestamp()]
+    with pytest.warns(UserWarning, match="3/2/2021 is read day first: pass --month-first") as caught:
+        assert days("3/2/2021 10:00", "4/2/2021 10:00") == ["Feb 03", "Feb 04"]
+    assert len(caught) == 1
+    with pytest.warns(UserWarning, match="read month first: pass --day-first"):
+        assert days("3/2/2021 10:00 AM") == ["Mar 02"]
+
+
+@pytest.mark.filterwarnings("error")
+def test_an_earlier_date_or_the_user_settles_the_order():
+    assert days("4/30/2024 23:59", "5/1/2024 0:00") == ["Apr 30", "May 01"]
+    assert days("30/4/2024 11:59 PM", "1/5/2024 1:00 AM") == ["Apr 30", "May 01"]
+    assert days("5/1/2024 0:00", day_first=False) == ["May 01"]
+    assert days("5/1/2024 1:00 AM", day_first=True) == ["Jan 05"]
+
+
+@pytest.mark.parametrize("stamp", ["2024-13-45 10:00:00", "soon", "45413.5"])
+def test_a_time_that_cannot_be_read_brings_a_warning(stamp):
+    with pytest.warns(UserWarning, match=f"{stamp}' cannot be read"):
+        (time,) = column(reading(f"time,query\n{stamp},example.com\n", details=True), "times")
+    assert math.isnan(time)
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new"),
+    [
+        ("bambenek.txt", " ", "\N{NO-BREAK SPACE}"),
+        ("bind.log", " ", "\N{NO-BREAK SPACE}"),
+        ("crux.csv", "rank", "rank,remarks"),
+        ("dgarchive.csv", '"0"', '"0.0"'),
+        ("misp.json", '"domain"', '"Domain "'),
+        ("netlab.txt", "2024-05-01 00:00:00", "45413"),
+        ("netlab.txt", "2024-05-01", "1 May 2024"),
+        ("stix.json", '"indicator"', '"INDICATOR"'),
+        ("threatfox.json", '"domain"', '"Domain"'),
+        ("tranco.csv", "1,", "1.0,"),
+        ("urlhaus.csv", "# id", "Weekly report,,\n# id"),
+        ("urlhaus.csv", "url,url_status", "URL,URL Status"),
+    ],
+)
+def test_feeds_as_people_save_them(file, old, new):
+    text = (SAMPLES / file).read_text()
+    assert old in text
+    reader = reading(text.replace(old, new))
+    assert (bare_names(reader), reader.format.name) == (NAMES, FORMAT_OF[file])
+
+
+def test_a_feed_that_a_spreadsheet_has_quoted_anew_is_refused():
+    csv.writer(saved := io.StringIO()).writerows(
+        csv.reader((SAMPLES / "threatfox.csv").read_text().splitlines())
+    )
+    with pytest.raises(InputError, match="spreadsheet"):
+        column(reading(saved.getvalue()))
 
 
 def test_a_typographic_dash_ends_a_family_as_a_hyphen_does():

@@ -166,6 +166,7 @@ def test_json_records_survive_any_layout(names, indent, as_array, sizes):
     st.sampled_from(list(FORMAT_OF)),
     st.lists(st.tuples(st.integers(0, 3000), st.integers(0, 20), st.binary(max_size=4)), max_size=4),
 )
+@pytest.mark.filterwarnings("ignore::UserWarning")
 def test_mangled_samples_give_parallel_columns_or_an_input_error(file, edits):
     data = bytearray((SAMPLES / file).read_bytes())
     for place, length, patch in edits:

@@ -28,6 +28,9 @@ def hunt(
     window: Annotated[
         str, typer.Option("--window", metavar="TIME", help="How close names must be to add up: 15m, 6h, 1d.")
     ] = "1h",
+    day_first: Annotated[
+        bool | None, typer.Option("--day-first/--month-first", help="How to read a date such as 05/01/2024.")
+    ] = None,
     fail_on_dga: Annotated[
         bool, typer.Option("--fail-on-dga", help="Exit with 1 if there is a finding.")
     ] = False,
@@ -57,7 +60,8 @@ def hunt(
         else:
             show(hunter.follow(reader))
 
-    readers = (Reader(path, input_format, field, details=True) for path in options.input_files(logs))
+    paths = options.input_files(logs)
+    readers = (Reader(path, input_format, field, details=True, day_first=day_first) for path in paths)
     try:
         whole = options.read_each(readers, read)
     except KeyboardInterrupt:  # the usual end of a live stream

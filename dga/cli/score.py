@@ -59,8 +59,8 @@ def score(
 
     def work(batch: "Batch") -> tuple["Batch", "Results", bytes]:
         results = detector.score_block(batch.names)
-        if enricher:  # it writes a header once, so it runs in order, below
-            return batch, results, b""
+        if enricher and batch.records:
+            return batch, results, enricher.render(batch.records, results)
         return batch, results, writer.render(results.take(results.is_dga) if only_dga else results)
 
     verdicts: Counter[str] = Counter()
@@ -71,9 +71,12 @@ def score(
         if is_a_name(str(reader.source), detector):
             raise InputError(f"{reader.name}: no such file. To score a name, pipe it in or use dga explain")
         for batch, results, rows in ordered_map(work, reader, usable_threads()):
-            write(header + (enricher.render(batch, results) if enricher else rows))
+            write(enricher.header(batch.records) if enricher and batch.records else header)
+            write(rows)
             header = b""
             verdicts.update(results.counts())
+        if reader.passed_over and sys.stderr.isatty():
+            options.say(f"{reader.name}: passed over {reader.omissions()}")
 
     readers = (
         Reader(path, input_format, field, records=bool(enricher)) for path in options.input_files(files)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from dga.training.intake import Selection
 
 PANEL = "Reading the --dga files"
+BENIGN_PANEL = "Reading the benign files"
 
 DgaFiles = Annotated[
     list[Path], typer.Option("--dga", metavar="FILE", help="A feed or list of DGA names. Repeatable.")
@@ -61,16 +63,8 @@ AllDga = Annotated[
         "--all-dga", help="Vouch that a threat feed or blocklist holds only DGA names.", rich_help_panel=PANEL
     ),
 ]
-InputFormat = Annotated[
-    str | None,
-    typer.Option(
-        "--input-format", metavar="NAME", help="Their format, if it is not recognised.", rich_help_panel=PANEL
-    ),
-]
-Field = Annotated[
-    str | None,
-    typer.Option("--field", metavar="FIELD", help="The names' column or JSON path.", rich_help_panel=PANEL),
-]
+format_option = partial(typer.Option, metavar="NAME", help="Their format, if it is not recognised.")
+field_option = partial(typer.Option, metavar="FIELD", help="The names' column or JSON path.")
 
 
 def select(
@@ -78,12 +72,15 @@ def select(
     only_family: OnlyFamily = [],
     exclude_family: ExcludeFamily = [],
     all_dga: AllDga = False,
-    input_format: InputFormat = None,
-    field: Field = None,
+    input_format: Annotated[str | None, format_option(rich_help_panel=PANEL)] = None,
+    field: Annotated[str | None, field_option(rich_help_panel=PANEL)] = None,
+    benign_input_format: Annotated[str | None, format_option(rich_help_panel=BENIGN_PANEL)] = None,
+    benign_field: Annotated[str | None, field_option(rich_help_panel=BENIGN_PANEL)] = None,
 ) -> "Selection":
     from dga.training.intake import Selection
 
-    return Selection(family, tuple(only_family), tuple(exclude_family), all_dga, input_format, field)
+    families = family, tuple(only_family), tuple(exclude_family)
+    return Selection(*families, all_dga, input_format, field, benign_input_format, benign_field)
 
 
 def with_roles(

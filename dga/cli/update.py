@@ -32,7 +32,7 @@ def update(
 
         base = load_model(model)
         inputs = sources.with_roles(dga_files, benign_files, calibrate)
-        check_logs(base, inputs)
+        check_logs(base, inputs, selection)
         taught, changes = update(
             base, read_sources(inputs, base.scorer.featurizer.parser, selection), progress
         )

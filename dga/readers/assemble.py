@@ -30,7 +30,7 @@ def assemble(source: Iterator[Rows], job: Job) -> Iterator[Batch]:
         rows = converted(rows, job)
         batch = Batch(rows.columns["name"], rows.columns.get("family"), records=rows.records)
         if job.details:
-            batch = with_details(batch, rows.columns, format, replies(rows, format), replies_count)
+            batch = with_details(batch, rows.columns, job, replies(rows, format), replies_count)
         yield batch
 
 

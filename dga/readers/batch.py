@@ -67,3 +67,6 @@ class Tally:
     def pass_over(self, reason: str, count: int = 1) -> None:
         if count:
             self.passed_over[reason] += count
+
+    def omissions(self) -> str:
+        return "; ".join(f"{reason}: {count:,}" for reason, count in self.passed_over.most_common())

@@ -1,11 +1,7 @@
 """Who asked for each name, when, and with what outcome."""
 
-import math
-import re
 import warnings
 from collections import OrderedDict
-from datetime import UTC, datetime, timedelta
-from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +9,7 @@ from numpy.typing import NDArray
 from dga.readers.batch import Batch, Outcome
 from dga.readers.columns import among, read_times
 from dga.readers.formats import Format
-from dga.readers.rows import Columns, Mask, Rows, either, filled
+from dga.readers.rows import Columns, Job, Mask, Rows, either, filled
 from dga.texts import Texts
 
 NO_ERROR = ("NOERROR", "0", "SUCCESS")
@@ -21,20 +17,12 @@ NO_SUCH_NAME = ("NXDOMAIN", "3", "9003", "DNS_ERROR_RCODE_NAME_ERROR")  # the la
 BLOCK_PREFIXES = ("block", "true", "denied", "blacklisted", "special")
 NULL_ADDRESS_PREFIXES = ("0.0.0.0", "::ffff:0.0.0.0", "0000:0000:0000:0000:0000:0000:0000:0000")
 
-MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-DATE_SPELLINGS = (
-    r"(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)",
-    r"(?P<day>\d\d?)[-/. ]+(?P<month>\d\d?|[a-z]{3})[-/. ]+(?P<year>\d{4})",
-    r"(?P<month>[a-z]{3}) +(?P<day>\d\d?)\b(?:,? (?P<year>\d{4}))?",
-)
-DAY_FIRST = "dates such as 05/01/2024 are read day first: if the month is first, save them as 2024-05-01"
-
 
 def with_details(
-    batch: Batch, columns: Columns, format: Format, is_reply: Mask | None = None, replies_count: bool = False
+    batch: Batch, columns: Columns, job: Job, is_reply: Mask | None = None, replies_count: bool = False
 ) -> Batch:
-    count = len(batch.names)
-    blank = Texts(b"", np.zeros((count, 2), np.int64))
+    format, count = job.layout.format, len(batch.names)
+    blank = batch.names.blank()
     no_replies = np.zeros(count, np.bool_)
     outcomes = read_outcomes(columns, blank, format)
     if format.question and is_reply is not None:
@@ -43,10 +31,21 @@ def with_details(
     return batch._replace(
         clients=clients,
         servers=servers,
-        times=read_times(columns.get("time", blank), midnight),
+        times=read_stamps(columns.get("time", blank), job),
         outcomes=outcomes,
         is_reply=no_replies if replies_count or is_reply is None else is_reply,
     )
+
+
+def read_stamps(stamps: Texts, job: Job) -> NDArray[np.float64]:
+    times = read_times(stamps, job.calendar.midnight)
+    unread = stamps.take(np.isnan(times) & filled(stamps))
+    # A text log's stamp is its whole line, which need not have a time.
+    if len(unread) and job.layout.format.syntax != "pattern" and not job.calendar.has_failed:
+        job.calendar.has_failed = True
+        advice = "so their records count as having none: save them as 2024-05-01 10:00:00"
+        warnings.warn(f"times such as {unread[0][:40]!r} cannot be read, {advice}", stacklevel=1)
+    return times
 
 
 def read_hosts(columns: Columns, blank: Texts) -> tuple[Texts, Texts]:
@@ -76,32 +75,6 @@ def read_outcomes(columns: Columns, blank: Texts, format: Format) -> NDArray[np.
         [Outcome.OTHER, Outcome.RESOLVED, Outcome.NXDOMAIN, Outcome.OTHER],
         Outcome.UNKNOWN,
     ).astype(np.uint8)
-
-
-@lru_cache(maxsize=256)
-def midnight(date: bytes, twelve_hour: bool) -> float:
-    """Return the start of a day in UTC, as epoch seconds, or NaN."""
-    text = date.decode("latin-1").lower()
-    found = next(filter(None, (re.search(spelling, text) for spelling in DATE_SPELLINGS)), None)
-    if found is None:
-        return math.nan
-    try:
-        day = int(found["day"])
-        month = int(found["month"]) if found["month"].isdigit() else MONTHS.index(found["month"]) + 1
-        could_be_american = found.start("day") < found.start("month") and found["month"].isdigit()
-        if could_be_american and day <= 12 and (twelve_hour or month > 12):
-            day, month = month, day
-        elif could_be_american and day <= 12 and day != month and "/" in found[0]:
-            warnings.warn(DAY_FIRST, stacklevel=1)
-        return datetime(int(found["year"] or latest_year(month, day)), month, day, tzinfo=UTC).timestamp()
-    except ValueError:
-        return math.nan
-
-
-def latest_year(month: int, day: int) -> int:
-    """Syslog gives no year. Take the last one that does not put the day in the future, in any zone."""
-    tomorrow = datetime.now(UTC) + timedelta(days=1)
-    return tomorrow.year - ((month, day) > (tomorrow.month, tomorrow.day))
 
 
 class Askers:

@@ -62,7 +62,9 @@ ECS_FIELDS = {
 ECS_QUESTION = ("type", ("query", "request"))
 HAS_NO_RCODE = ("rcode", ("",))
 
-DATE = r"\d+[-/.]\d+[-/.]\d+[^\t]*"
+# Loose, because a spreadsheet spells these anew when it saves a file.
+DATE = r"([^\t]*\d:\d\d[^\t]*|\d+[-/. ]\w+[-/. ]\d+|[45]\d{4}([.,]\d+)?)"
+COUNT = r"\d{1,8}([.,]0+)?(E\+\d+)?"
 DOTTED = r"[^\s.]*\.[\d.]*+\S+"  # and not a number or an address
 
 LIST = Format("list", "list", "lines")
@@ -84,7 +86,7 @@ ALL = (
         "threatfox",
         "threat feed",
         "table",
-        r".*\bioc_value\tioc_type\b",
+        r"(?=.*\bioc.value\b)(?=.*\bioc.type\b)",
         {"name": "ioc_value", "type": "ioc_type", "family": "malware_printable,fk_malware"},
         keep={"type": ("domain",)},
         convert={"family": values.threatfox_family},
@@ -93,13 +95,19 @@ ALL = (
         "urlhaus",
         "threat feed",
         "table",
-        r".*\burl\turl_status\b",
+        r".*\burl.status\b",
         {"name": "url"},
         convert={"name": values.url_host},
         nameless="URLs with no host name",
     ),
     Format("majestic", "top list", "table", r"GlobalRank\t", {"name": "Domain"}),
-    Format("crux", "top list", "table", r"(origin\trank|https?://[^\s/]+\t\d+)$", {"name": "origin,1"}),
+    Format(
+        "crux",
+        "top list",
+        "table",
+        rf"(?=.*\borigin\b)(?=.*\brank\b)|https?://[^\s/]+\t{COUNT}$",
+        {"name": "origin,1"},
+    ),
     CSV,
     CSV._replace(name="tsv"),
     # Tables without one
@@ -122,7 +130,7 @@ ALL = (
         "dgarchive",
         "dga feed",
         "table",
-        DOTTED + r"\t\d+\t[^\t]*\t[^\t]*\t\S+_dga",
+        DOTTED + r"(\t[^\t]*){3}\t\S+_dga",
         {"name": "1", "family": "5"},
         convert={"family": values.dgarchive_family},
     ),
@@ -130,7 +138,7 @@ ALL = (
         "netlab", "dga feed", "table", rf"[^\s.]+\t{DOTTED}\t{DATE}\t{DATE}$", {"name": "2", "family": "1"}
     ),
     Format("netlab", "dga feed", "table", rf"{DOTTED}\t{DATE}\t{DATE}$", {"name": "1"}),
-    Format("top-list", "top list", "table", rf"\d{{1,8}}\t{DOTTED}$", {"name": "2"}),
+    Format("top-list", "top list", "table", rf"{COUNT}\t{DOTTED}$", {"name": "2"}),
     # JSON
     Format("stix", "threat feed", "document", r'"type"\s*:\s*"bundle"|"spec_version"\s*:'),
     Format("dgarchive", "dga feed", "document", r'\A\s*\{\s*"[\w.-]+_dga(_\w+)?"\s*:\s*\['),
@@ -270,7 +278,7 @@ ALL = (
         r'\[INFO\] \S+:\d+ - \d+ "|^CoreDNS-\d|^\.:\d+\r?$',
         pattern=r'INFO\] \[?(?P<client>[^\s\]]+)\]?:\d+ - \d+ "\S+ \S+ (?P<name>.{1,1024}?) (?:udp|tcp) '
         r'[^"]*"(?: (?P<rcode>[A-Z]+))?',
-        telltale=r"INFO\] \S+:\d+ - ",
+        telltale=r"INFO\] \S+:\d+ \S+ \d",
     ),
     # Blocklists
     Format("adblock", "blocklist", "rules", r"^(\[Adblock|! Title:|(@@)?\|\|[\w.*-]+\^)"),

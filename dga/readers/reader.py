@@ -10,6 +10,7 @@ from typing import IO
 
 from dga.errors import InputError
 from dga.readers.batch import Batch, Tally
+from dga.readers.dates import Calendar
 from dga.readers.formats import FORMATS, LIST, Format
 from dga.readers.rows import Job, Layout
 from dga.readers.split import split_lines
@@ -33,7 +34,8 @@ class Reader(Tally):
 
     `source` is a path, "-" for standard input, or a binary file. `field` is a column's name, its number from
     1, or a dotted JSON path. `details` adds replies, and each row's client, time and outcome. `records`
-    adds replies, and the records themselves. An input that is not understood raises `InputError`.
+    adds replies, and the records themselves. `day_first` says how to read 05/01/2024.
+    An input that is not understood raises `InputError`.
     """
 
     def __init__(
@@ -43,6 +45,7 @@ class Reader(Tally):
         field: str | int | None = None,
         details: bool = False,
         records: bool = False,
+        day_first: bool | None = None,
     ) -> None:
         super().__init__()
         if input_format not in (None, *FORMATS):
@@ -52,6 +55,7 @@ class Reader(Tally):
         self.field = None if field is None else str(field)
         self.details = details
         self.records = records
+        self.calendar = Calendar(day_first)
         self.format: Format | None = None
 
     @property
@@ -114,9 +118,10 @@ class Reader(Tally):
             blocks = line_blocks(chain([bytes(head[answered:])], chunks))
             yield from (self._list_batch(block) for _, block in blocks)
         else:
-            yield from self._batches(
-                chain([bytes(head)], chunks), Job(layout, self.details, self.records, self)
-            )
+            yield from self._batches(chain([bytes(head)], chunks), self._job(layout))
+
+    def _job(self, layout: Layout) -> Job:
+        return Job(layout, self.details, self.records, self, self.calendar)
 
     def _recognise(self, head: bytes, final: bool) -> tuple[Layout | None, bool]:
         if self.field is None and (
@@ -134,7 +139,7 @@ class Reader(Tally):
             return Batch(names)
         from dga.readers.details import with_details
 
-        return with_details(Batch(names), {}, LIST)
+        return with_details(Batch(names), {}, self._job(Layout(LIST)))
 
     def _batches(self, chunks: Chunks, job: Job) -> Iterator[Batch]:
         from dga.readers.assemble import assemble
@@ -144,7 +149,7 @@ class Reader(Tally):
 
     def _why_no_names(self) -> str:
         assert self.format
-        seen = [f"{reason}: {count:,}" for reason, count in self.passed_over.most_common()]
+        seen = [self.omissions()] if self.passed_over else []
         if self.damaged:
             seen.append(f"damaged records: {self.damaged:,}, the first at {self.first_damage}")
         advice = (

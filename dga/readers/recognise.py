@@ -83,7 +83,9 @@ def find_layout(head: bytes, final: bool, input_format: str | None, field: str |
         return guess_table(text, formats, field)
     if input_format:
         return forced(formats, text, lines, final)
-    if format := by_signature(formats, "pattern", text) or by_signature(formats, "rules", text):
+    if format := by_signature(formats, "pattern", text.replace("\xa0", " ")) or by_signature(
+        formats, "rules", text
+    ):
         return Layout(format)
     layout = unrecognised(text, lines, final)
     if layout and all(

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dga.readers.batch import Records, Tally
+from dga.readers.dates import Calendar
 from dga.readers.formats import Format
 from dga.texts import Texts
 
@@ -31,6 +32,7 @@ class Job(NamedTuple):
     details: bool
     records: bool
     tally: Tally
+    calendar: Calendar
 
     def wants(self, role: str) -> bool:
         question = self.layout.format.question
@@ -64,10 +66,7 @@ def filled(texts: Texts) -> Mask:
 
 def either(condition: Mask, chosen: Texts, otherwise: Texts) -> Texts:
     """`numpy.where` for texts."""
-    if not condition.any():
-        return otherwise
-    spans = np.where(condition[:, None], chosen.spans + len(otherwise.data), otherwise.spans)
-    return Texts(otherwise.data + chosen.data, spans)
+    return otherwise.replace(condition, chosen.take(condition))
 
 
 def note_damage(tally: Tally, texts: Texts, first_line: int, cause: str) -> None:

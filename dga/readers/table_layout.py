@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from dga.errors import InputError
 from dga.readers.formats import CSV, Format
 from dga.readers.rows import Layout
 from dga.readers.tables import find_column, listed
@@ -13,6 +14,7 @@ from dga.readers.tables import find_column, listed
 DELIMITERS = ",\t;|"
 MOST_TITLES = 30
 WIDEST_ROW = 1 << 16
+REQUOTED = "a spreadsheet has put quotes into this feed's cells, and may have shifted them: use the download"
 
 # Loose on purpose: these tell lists from other text, and the name parser judges each name.
 NAME = re.compile(r"\s*[\w*.][\w*.:/@%?=&+~#()\[\]-]*+\s*(#.*)?")
@@ -37,11 +39,13 @@ def find_table(text: str, formats: Sequence[Format], field: str | None, one_colu
             titles = [cells(title.text, delimiter) for title in lines[:place] if not title.commented]
             if (one_column and (titles or len(row) > 1)) or not all(is_title(title, row) for title in titles):
                 continue
-            joined = "\t".join(cell.replace("\t", " ") for cell in row).rstrip("\t")
+            joined = "\t".join(" ".join(cell.split()) for cell in row).rstrip("\t")
             for format in formats:
                 if not re.match(format.signature, joined, re.IGNORECASE):
                     continue
                 if is_header(row, below, line.commented, format, field):
+                    if format.signature and below and is_requoted(below[0]):
+                        raise InputError(REQUOTED)
                     return Layout(format, delimiter, tuple(row), line.number + 1)
                 if numbered_column(format) and not line.commented:
                     return Layout(format, delimiter, (), line.number)
@@ -77,15 +81,16 @@ def unknown_table(lines: Sequence[str]) -> str | None:
 
 
 def opening_lines(text: str) -> Iterator[Line]:
-    """Yield the first lines that hold something. The comment just above them may be the header."""
+    """Yield the first lines that hold something. A comment just above one may be the header."""
     comment, count = None, 0
     for number, line in enumerate(text.split("\n"), 1):
         line = line[:WIDEST_ROW].rstrip("\r")
         if line.startswith("#"):
-            if not count and line.strip('# ",;\t'):
+            if line.strip('# ",;\t'):
                 comment = Line(number, line if line[1] in DELIMITERS else line[1:], commented=True)
         elif line.strip(' ",;\t'):
-            yield from [comment, Line(number, line)] if comment and not count else [Line(number, line)]
+            yield from filter(None, [comment, Line(number, line)])
+            comment = None
             if (count := count + 1) > MOST_TITLES:
                 return
 
@@ -122,6 +127,11 @@ def shape(lines: Sequence[str], candidates: str) -> tuple[str, int]:
 def is_wording(row: Sequence[str]) -> bool:
     """Tell whether no cell is a number or an address."""
     return not any(re.fullmatch(r"[\d.:/ -]+", cell) for cell in row)
+
+
+def is_requoted(row: Sequence[str]) -> bool:
+    """A spreadsheet takes a quote after a space for text, and then parts cells at the commas inside it."""
+    return 2 * sum(cell.startswith('"') for cell in row) > len(row)
 
 
 def is_title(title: Sequence[str], first_row: Sequence[str]) -> bool:

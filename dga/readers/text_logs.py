@@ -31,7 +31,9 @@ def read_text_log(chunks: Chunks, job: Job) -> Iterator[Rows]:
 
 def log_lines(chunks: Chunks, job: Job) -> Iterator[tuple[int, Rows]]:
     if not job.layout.envelope:
-        return ((line, Rows({"line": split_lines(block)})) for line, block in line_blocks(chunks))
+        # Lines that were pasted from a page or a mail have no-break spaces.
+        blocks = ((line, block.replace(b"\xc2\xa0", b" ")) for line, block in line_blocks(chunks))
+        return ((line, Rows({"line": split_lines(block)})) for line, block in blocks)
     from dga.readers.json_records import pluck_fields
 
     return pluck_fields(chunks, {"line": [job.layout.envelope], "time": ["time", "@timestamp"]}, job)

@@ -64,12 +64,16 @@ def text(node: Node, key: str) -> str:
     return value if isinstance(value, str) else ""
 
 
+def type_of(node: Node, key: str = "type") -> str:
+    return text(node, key).strip().lower()
+
+
 def misp(documents: list[Node], tally: Tally) -> Entries:
     for event in unwrapped(unwrapped(documents, "response"), "Event"):
         event_family = galaxy_family(event)
         for holder in [event, *nodes(event.get("Object"))]:
             for attribute in nodes(holder.get("Attribute")):
-                if attribute.get("type") not in MISP_TYPES:
+                if type_of(attribute) not in MISP_TYPES:
                     tally.pass_over(OTHER_TYPES)
                 elif attribute.get("deleted") is True:
                     tally.pass_over("withdrawn indicators")
@@ -86,16 +90,16 @@ def galaxy_family(node: Node) -> str:
 
 def stix(documents: list[Node], tally: Tally) -> Entries:
     objects = unwrapped(documents, "objects")
-    malware = {text(node, "id"): text(node, "name") for node in objects if node.get("type") == "malware"}
+    malware = {text(node, "id"): text(node, "name") for node in objects if type_of(node) == "malware"}
     families = {
         text(node, near): malware[text(node, far)]
         for node in objects
         for near, far in (("source_ref", "target_ref"), ("target_ref", "source_ref"))
-        if node.get("type") == "relationship" and text(node, far) in malware
+        if type_of(node) == "relationship" and text(node, far) in malware
     }
     for node in objects:
-        if node.get("type") != "indicator":
-            if node.get("type") not in ("domain-name", "malware", "relationship"):
+        if type_of(node) != "indicator":
+            if type_of(node) not in ("domain-name", "malware", "relationship"):
                 tally.pass_over("other STIX objects")
             continue
         comparisons = STIX_COMPARISON.findall(text(node, "pattern"))
@@ -107,9 +111,9 @@ def stix(documents: list[Node], tally: Tally) -> Entries:
         else:
             yield from ((name, families.get(text(node, "id"), "")) for name in names)
     # A bundle that has indicators uses bare observables for context, and often repeats its names in them.
-    has_indicators = any(node.get("type") == "indicator" for node in objects)
+    has_indicators = any(type_of(node) == "indicator" for node in objects)
     for node in objects:
-        if node.get("type") == "domain-name":
+        if type_of(node) == "domain-name":
             if has_indicators:
                 tally.pass_over("observables beside indicators")
             else:
@@ -120,7 +124,7 @@ def threatfox(documents: list[Node], tally: Tally) -> Entries:
     for node in unwrapped(documents, "data"):
         keyed_by_id = (record for value in node.values() for record in nodes(value))
         for record in [node] if "ioc_type" in node else keyed_by_id:
-            if record.get("ioc_type") == "domain":
+            if type_of(record, "ioc_type") == "domain":
                 name = text(record, "ioc") or text(record, "ioc_value")
                 yield name, threatfox_family(text(record, "malware_printable"))
             else:

@@ -37,7 +37,9 @@ def message_rcode(message: str) -> str:
 
 
 def bambenek_family(description: str) -> str:
-    found = re.match(r"(?i)Domain used by (.+?)(?:\s[-\u2013]\s| DGA\b| \(| for |$)", description)
+    found = re.match(
+        r"(?i)Domain used by (.+?)(?:\s[-\u2013]\s| DGA\b| \(| for |$)", " ".join(description.split())
+    )
     return found[1] if found else ""
 
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from dga import DEFAULT_FPR
 from dga.evaluation.rates import mean_over_families, threshold_at
 from dga.features import Featurizer
-from dga.model import too_few_for
+from dga.model import bare_scorer, too_few_for
 from dga.scorer import Scorer
 from dga.training import pipeline
 from dga.training.diagnosis import LEAST_PER_FAMILY
@@ -98,7 +98,7 @@ class Trial:
 
     def scorer(self, members: Sequence[Member]) -> Scorer:
         """Return the scorer of a finished model with these members."""
-        return pipeline.assemble(self.prepared, members, {}).bare_scorer
+        return bare_scorer(pipeline.scoring_arrays(self.prepared, members))
 
     def flagged(self, scores: NDArray[Any], fpr: float) -> NDArray[np.bool_]:
         """Tell which held-out names are flagged, given a score for each."""

@@ -2,6 +2,7 @@
 
 import glob
 import hashlib
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -23,9 +24,19 @@ MIXED_KINDS = ("threat feed", "blocklist")
 PIECE_SIZE = 500_000  # names
 
 
+class BenignReader(Reader):
+    """Its advice names the options that reach a benign file."""
+
+    def __iter__(self) -> Iterator[Batch]:
+        try:
+            yield from super().__iter__()
+        except InputError as error:
+            raise InputError(re.sub(r" --(?=field|input-format)", " --benign-", str(error))) from error
+
+
 @dataclass(frozen=True)
 class Selection:
-    """Which rows of the DGA feeds count, and under what family."""
+    """Where the inputs keep their names, which rows of the DGA feeds count, and under what family."""
 
     family: str | None = None  # for rows that name none
     only: tuple[str, ...] = ()
@@ -33,6 +44,15 @@ class Selection:
     trust: bool = False  # the user's word that a general feed holds DGA names alone
     input_format: str | None = None
     field: str | None = None
+    benign_input_format: str | None = None
+    benign_field: str | None = None
+
+    def reader(self, file: StrPath, role: Role, details: bool = False) -> Reader:
+        if role is Role.DGA:
+            return Reader(str(file), self.input_format, self.field, details)
+        if role is Role.ESTABLISHED:
+            return Reader(str(file))
+        return BenignReader(str(file), self.benign_input_format, self.benign_field, details)
 
     def family_of(self, given: str) -> str | None:
         """Return the family to file a row under, or None to leave it out."""
@@ -110,8 +130,7 @@ def read_pieces(
     file: Path, source: StrPath, role: Role, parser: NameParser, selection: Selection
 ) -> Iterator[Intake]:
     """Read one of a source's files in bounded pieces. The last piece has the receipt."""
-    selection = selection if role is Role.DGA else Selection()
-    reader = Reader(str(file), selection.input_format, selection.field)
+    reader = selection.reader(file, role)
     receipt = receipt_for(file, role)
     numbers: dict[str, int] = {}
     dropped: Counter[str] = Counter()
@@ -138,7 +157,7 @@ def read_pieces(
 
 
 def read_source(path: StrPath, role: Role, parser: NameParser, selection: Selection) -> Intake:
-    """Read a file, or a folder or pattern of part files. `selection` applies only to a DGA feed."""
+    """Read a file, or a folder or pattern of part files."""
     whole = combined(
         [piece for file in part_files(path) for piece in read_pieces(file, path, role, parser, selection)]
     )
@@ -157,7 +176,7 @@ def check_kind(reader: Reader, batch: Batch, selection: Selection) -> None:
 
 def family_numbers(batch: Batch, selection: Selection, numbers: dict[str, int]) -> NDArray[np.int32]:
     """Number each row's family, adding new ones to `numbers`. A row that is not selected gets -1."""
-    given = Texts.of([""] * len(batch.names)) if batch.families is None else batch.families
+    given = batch.names.blank() if batch.families is None else batch.families
     _, firsts, kinds = np.unique(fingerprints(given), return_index=True, return_inverse=True)
     families = [selection.family_of(given[row]) for row in firsts]
     return np.array([numbers.setdefault(name, len(numbers)) if name else -1 for name in families], np.int32)[

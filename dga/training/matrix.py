@@ -72,11 +72,7 @@ def moved(examples: Examples, census: Census, suffixes: dict[str, float], draw: 
     ]
     picks = draw.choices(list(suffixes), list(suffixes.values()), k=len(rows))
     labels = (examples.domains[row].partition(".")[0] for row in rows)
-    order = np.arange(len(examples))
-    order[rows] = len(examples) + np.arange(len(rows))
-    return Texts.join([examples.domains, Texts.of(map(".".join, zip(labels, picks, strict=True)))]).take(
-        order
-    )
+    return examples.domains.replace(np.array(rows, int), Texts.of(map("{}.{}".format, labels, picks)))
 
 
 def out_of_fold(

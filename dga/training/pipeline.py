@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -12,11 +12,11 @@ import dga
 from dga.dictionary import common_words
 from dga.features import FEATURES, Featurizer
 from dga.files import StrPath
-from dga.fingerprints import build_table, fingerprints, keys_of
-from dga.model import Model
+from dga.fingerprints import fingerprints, keys_of
+from dga.model import Model, bare_scorer
 from dga.modelfile import Arrays
 from dga.parallel import usable_threads
-from dga.scorer import LESSON_WIDTH, SCORE_UNITS, Scorer
+from dga.scorer import LESSON_WIDTH
 from dga.texts import Texts
 from dga.training import learners, synthetic
 from dga.training.calibration import calibration_arrays, family_scores
@@ -70,6 +70,10 @@ class Prepared:
     calibration: Texts
     provenance: dict[str, Any]
     jobs: int
+
+    @cached_property
+    def held_out_rows(self) -> Matrix:
+        return Matrix.of(self.held_out, Featurizer(self.arrays).features(self.held_out.domains), self.census)
 
 
 def load(
@@ -182,19 +186,22 @@ def grow(prepared: Prepared, settings: Settings) -> list[Member]:
     return [merge(members) for members in zip(*prepared.rows.collect(grow_shard)[:shards], strict=True)]
 
 
-def assemble(prepared: Prepared, members: Sequence[Member], settings: dict[str, Any]) -> Model:
-    """Fit the combiner, set the thresholds and measure the result, all on held-out names."""
-    census, held_out = prepared.census, prepared.held_out
-    rows = Matrix.of(held_out, Featurizer(prepared.arrays).features(held_out.domains), census)
-    arrays = {
+def scoring_arrays(prepared: Prepared, members: Sequence[Member]) -> Arrays:
+    """Join the members with a combiner, which is fitted on held-out names."""
+    rows = past_gate(prepared.held_out_rows, prepared.gate, prepared.gate_cut)
+    return {
         **prepared.arrays,
-        **learners.with_combiner(
-            pack(prepared.gate, members), past_gate(rows, prepared.gate, prepared.gate_cut)
-        ),
+        **learners.with_combiner(pack(prepared.gate, members), rows),
         "gate_cut": np.array([prepared.gate_cut], np.float32),
         "lessons": np.zeros((0, LESSON_WIDTH), np.float32),
     }
-    scorer = Scorer(arrays, SCORE_UNITS, build_table([]))
+
+
+def assemble(prepared: Prepared, members: Sequence[Member], settings: Settings) -> Model:
+    """Set the thresholds and measure the result, on held-out names."""
+    census, held_out = prepared.census, prepared.held_out
+    arrays = dict(scoring_arrays(prepared, members))
+    scorer = bare_scorer(arrays)
     arrays |= calibration_arrays(scorer, prepared.calibration)
     arrays["decoys"] = make_decoys(scorer, prepared.calibration, prepared.examples)
     arrays["family_scores"] = family_scores(scorer, held_out.take(held_out.where(census.groups, Role.DGA)))
@@ -202,7 +209,7 @@ def assemble(prepared: Prepared, members: Sequence[Member], settings: dict[str, 
         "made_by": f"dga {dga.__version__}",
         "features": list(FEATURES),
         "families": census.families,
-        "settings": {name: value for name, value in settings.items() if value is not None},
+        "settings": {name: value for name, value in asdict(settings).items() if value is not None},
         **prepared.provenance,
         **diagnose(scorer, arrays["benign_scores"], prepared.trained, held_out, census),
     }
@@ -213,4 +220,4 @@ def fit(prepared: Prepared, settings: Settings, progress: Progress = silent) -> 
     progress("Growing trees", 0.5)
     members = grow(prepared, settings)
     progress("Setting thresholds", 0.95)
-    return assemble(prepared, members, asdict(settings))
+    return assemble(prepared, members, settings)

@@ -9,12 +9,13 @@ from sklearn.model_selection import ParameterGrid, ParameterSampler
 from threadpoolctl import ThreadpoolController
 
 from dga.errors import InputError
-from dga.model import Model, too_few_for
+from dga.evaluation.rates import threshold_at
+from dga.model import Model, bare_scorer, too_few_for
 from dga.texts import Texts
 from dga.training.diagnosis import detection
 from dga.training.examples import Role
 from dga.training.export import Member
-from dga.training.pipeline import Prepared, Progress, assemble, grow, silent
+from dga.training.pipeline import Prepared, Progress, assemble, grow, scoring_arrays, silent
 from dga.training.settings import Settings
 from dga.training.shards import in_threads
 
@@ -76,15 +77,16 @@ def tune(
     Trials run `at_once` on threads. On a cluster each thread only waits for its own job.
     """
     ranking_names, calibration = benign_names_for(prepared, fpr)
-    contest = replace(prepared, calibration=ranking_names, jobs=max(1, prepared.jobs // len(trials)))
+    contest = replace(prepared, jobs=max(1, prepared.jobs // len(trials)))
     pools = ThreadpoolController()
     finished: list[Settings] = []
 
     def attempt(settings: Settings) -> tuple[float, Settings, list[Member]]:
         with pools.limit(limits=contest.jobs, user_api="openmp"):
             members = grow(contest, settings)
-        model = assemble(contest, members, {})
-        (found,) = detection(model.bare_scorer, contest.held_out, contest.census, [model.threshold(fpr)])
+        scorer = bare_scorer(scoring_arrays(contest, members))
+        threshold = threshold_at(scorer.score_many(ranking_names)[0], fpr)
+        (found,) = detection(scorer, contest.held_out, contest.census, [threshold])
         finished.append(settings)
         progress(f"Tried {len(finished)} of {len(trials)} settings", 0.5 + 0.45 * len(finished) / len(trials))
         return found, settings, members
@@ -93,7 +95,7 @@ def tune(
     ranked = sorted(in_threads(attempt, trials, at_once), key=lambda result: -result[0])
     progress("Setting thresholds", 0.95)
     best = [member for _, _, members in ranked[:merge] for member in members]
-    model = assemble(replace(prepared, calibration=calibration), best, asdict(ranked[0][1]))
+    model = assemble(replace(prepared, calibration=calibration), best, ranked[0][1])
     tuning = {
         "fpr": fpr,
         "merged": min(merge, len(ranked)),

@@ -20,13 +20,12 @@ from dga.fingerprints import build_table, fingerprints, keys_of
 from dga.hunt import hunt
 from dga.model import UNKNOWN_FAMILY, Model, too_few_for
 from dga.modelfile import Arrays
-from dga.readers import Reader
 from dga.results import Results
 from dga.texts import Texts
 from dga.training import lessons
 from dga.training.calibration import calibration_arrays
 from dga.training.examples import Examples, Role
-from dga.training.intake import Intake, clean, part_files
+from dga.training.intake import Intake, Selection, clean, part_files
 from dga.training.pipeline import SAMPLE_SIZE, Progress, silent
 from dga.training.standins import stand_ins
 
@@ -188,14 +187,14 @@ def check_feeds(intake: Intake, established: NDArray[np.uint64]) -> None:
         raise refusal(f"{share:.0%} of the names given as DGA are established sites")
 
 
-def check_logs(model: Model, sources: Sequence[tuple[StrPath, Role]]) -> None:
+def check_logs(model: Model, sources: Sequence[tuple[StrPath, Role]], selection: Selection) -> None:
     """Nobody has vetted a log's names, and teaching an infection's as benign would hide it."""
     for source, role in sources:
         for file in filter(Path.is_file, part_files(source) if role is not Role.DGA else ()):
-            first = next(iter(Reader(file, details=True)), None)
+            first = next(iter(selection.reader(file, role, details=True)), None)
             if first is None or first.clients is None or not any(first.clients):
                 continue
-            for finding in hunt(file, detector=detector_for(model)):
+            for finding in hunt(selection.reader(file, role, details=True), detector=detector_for(model)):
                 raise refusal(
                     f"in {file}, client {finding.client} looks infected. See dga hunt; "
                     "to clear its names all the same, give them as a plain list"

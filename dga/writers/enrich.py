@@ -1,23 +1,23 @@
 """Pass each record through whole, with the verdict on its name added."""
 
 import csv
-import math
 import re
-from collections.abc import Callable, Iterator, Sequence
-from functools import cache
+from collections.abc import Callable, Sequence
+from functools import cache, partial
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from dga.errors import InputError
-from dga.readers import Batch, Records
-from dga.texts import encoded
+from dga.readers import Records
+from dga.results import Results, Ruling
+from dga.texts import Texts, encoded
 from dga.writers.escapes import inert
-
-if TYPE_CHECKING:
-    from dga.results import Results
+from dga.writers.join import escaped, join_rows, score_texts
+from dga.writers.rows import json_fields
 
 # Column titles, with their types in a Zeek log.
 COLUMNS = {
@@ -28,22 +28,21 @@ COLUMNS = {
     "dga_reason": "string",
 }
 ELASTIC_COLUMNS = {"ml_is_dga.malicious_prediction": "count", "ml_is_dga.malicious_probability": "double"}
-LINE_BREAK = re.compile(rb"[\r\n]\s*")
+LINE_BREAK = re.compile(r"[\r\n]\s*", re.ASCII)
 
 
-class Finding(NamedTuple):
-    domain: str | None
-    score: float | None
-    verdict: str
-    family: str | None
-    reason: str | None
+class Findings(NamedTuple):
+    """Records, each with what was found on its name. The last ruling, None, is for those with no name."""
 
-
-Entry = tuple[int, bytes, Finding | None]  # a record's place in its batch, its text, and what was found
+    records: Texts
+    domains: Texts
+    scores: Texts
+    outcomes: NDArray[np.int16]
+    rulings: tuple[Ruling | None, ...]
 
 
 class Enricher:
-    """Renders the batches of `Reader(records=True)`. Give it one output's batches in order.
+    """Renders the records of `Reader(records=True)`.
 
     `elastic` adds the two fields that Elastic's DGA rules query. `only_dga` leaves out every other record.
     """
@@ -55,98 +54,149 @@ class Enricher:
         self.keys = ("dga", "ml_is_dga", *ELASTIC_COLUMNS) if elastic else ("dga",)
         self.layout: tuple[str, str, tuple[str, ...]] | None = None
 
-    def render(self, batch: Batch, results: "Results") -> bytes:
-        """Return the batch's records as lines. The first batch of a table brings the header."""
-        records = batch.records
-        if records is None:
-            raise InputError("--enrich needs CSV, TSV, Zeek or JSON records")
-        layout = (records.syntax, records.delimiter, records.header)
-        if self.layout not in (None, layout):
-            raise InputError(
-                "--enrich writes one header, and the inputs' columns differ: enrich each by itself"
-            )
-        lines = [] if self.layout else self._header(records)
+    def header(self, records: Records) -> bytes:
+        """Return what goes before these records, which is nothing after the first. Ask in their order."""
+        layout, earlier = (records.syntax, records.delimiter, records.header), self.layout
+        if earlier not in (None, layout):
+            raise InputError("--enrich writes one header, and the inputs' columns differ: enrich each alone")
         self.layout = layout
-        entries = self._entries(records, results)
-        if records.syntax == "json":
-            lines += (self._json(text, finding) for _, text, finding in entries)
-        elif records.syntax == "zeek":
-            lines += self._zeek(records, entries)
-        else:
-            lines += self._table(records, entries)
-        return b"\n".join([*lines, b""])
-
-    def _entries(self, records: Records, results: "Results") -> Iterator[Entry]:
-        # A record with several names takes the finding on the most suspicious.
-        order = np.lexsort((np.nan_to_num(results.scores, nan=-1), results.is_dga))
-        if self.only_dga:
-            order = order[results.is_dga[order]]
-        chosen = dict(zip(records.owners[order].tolist(), order.tolist(), strict=True))
-        scores = [None if math.isnan(score) else score for score in results.scores.round(6).tolist()]
-        columns = (results.domains, scores, results.verdicts, results.families, results.reasons)
-        findings = list(map(Finding, *columns))
-        for place, (start, end) in enumerate(records.texts.spans.tolist()):
-            row = chosen.get(place)
-            if row is not None or not self.only_dga:
-                yield place, records.texts.data[start:end], None if row is None else findings[row]
-
-    def _header(self, records: Records) -> list[bytes]:
+        if earlier or not records.header:
+            return b""
         for title in records.header:
             if title.lower() in self.columns:
                 raise clash(title)
         if records.syntax == "table":
-            return [csv_line([*records.header, *self.columns], records.delimiter)] if records.header else []
+            return encoded(csv_line([*records.header, *self.columns], records.delimiter) + "\n")
         added = {b"#fields": list(self.columns), b"#types": list(self.columns.values())}
         separator = records.delimiter.encode()
-        return [
-            separator.join([line, *map(str.encode, added.get(line.partition(separator)[0], []))])
+        return b"".join(
+            separator.join([line, *map(str.encode, added.get(line.partition(separator)[0], []))]) + b"\n"
             for line in records.preamble
-        ]
+        )
 
-    def _cells(self, finding: Finding | None) -> list[str]:
-        if finding is None:
-            return [""] * len(self.columns)
-        score = "" if finding.score is None else f"{finding.score:.6f}"
-        cells = [finding.domain or "", score, finding.verdict, finding.family or "", finding.reason or ""]
-        if self.elastic:
-            cells += [score and str(int(finding.verdict == "dga")), score]
-        return cells
-
-    def _table(self, records: Records, entries: Iterator[Entry]) -> Iterator[bytes]:
+    def render(self, records: Records, results: Results) -> bytes:
+        """Return the records as lines, given the results for their names. Any thread may call this."""
+        rows = most_suspicious(records, results)
+        kept = np.append(results.is_dga, False)[rows] if self.only_dga else slice(None)
+        rows = rows[kept]
+        findings = Findings(
+            records.texts.take(kept),
+            Texts(results.domain_texts.data, np.vstack([results.domain_texts.spans, [0, 0]])[rows]),
+            score_texts(np.append(results.millionths, np.int32(-1))[rows]),
+            np.append(results.outcomes, np.int16(len(results.rulings)))[rows],
+            (*results.rulings, None),
+        )
+        if records.syntax == "json":
+            return self._json(findings)
+        if records.syntax == "zeek":
+            return self._zeek(findings, records)
         assert records.widths is not None
-        delimiter, width, widths = records.delimiter, len(records.header), records.widths.tolist()
-        for place, text, finding in entries:
-            cells = list(map(inert, self._cells(finding)))
-            if 0 < width < widths[place]:  # our cells belong under their titles, so the surplus follows them
-                row = csv_cells(text, delimiter)
-                yield csv_line([*row[:width], *cells, *row[width:]], delimiter)
-            else:
-                yield text + csv_line([""] * (max(width - widths[place], 0) + 1) + cells, delimiter)
+        return self._table(findings, records.delimiter, records.widths[kept], len(records.header))
 
-    def _zeek(self, records: Records, entries: Iterator[Entry]) -> Iterator[bytes]:
-        separator = records.delimiter
-        declared = (line.partition(separator.encode()) for line in records.preamble)
+    def _json(self, findings: Findings) -> bytes:
+        records = one_line_each(findings.records)
+        if b'dga"' in records.data or b'"ml_is_dga.' in records.data:
+            for record in map(encoded, records.take(findings.outcomes < len(findings.rulings) - 1)):
+                self._check_keys(record)
+        opened = Texts(records.data, records.spans - [0, 1])  # less the closing brace
+        columns = [opened, findings.domains, *[findings.scores] * (1 + self.elastic)]
+        return join_rows(columns, json_joints(findings.rulings, self.elastic), findings.outcomes)
+
+    def _check_keys(self, record: bytes) -> None:
+        for key in msgspec.json.decode(record.decode("utf-8", "replace"), type=dict[str, msgspec.Raw]):
+            if key in self.keys:
+                raise clash(key)
+
+    def _zeek(self, findings: Findings, records: Records) -> bytes:
+        declared = (line.partition(records.delimiter.encode()) for line in records.preamble)
         unset = next((value.decode("latin-1") for key, _, value in declared if key == b"#unset_field"), "-")
-        escapes = {ord(char): f"\\x{ord(char):02x}" for char in separator + "\r\n"}
-        for _, text, finding in entries:
-            cells = [cell.translate(escapes) if cell else unset for cell in self._cells(finding)]
-            yield text + encoded(separator + separator.join(cells))
+        joints = cell_joints(findings.rulings, self.elastic, records.delimiter, unset)
+        nothing = findings.records.blank()
+        cells = [findings.domains, *[findings.scores] * (1 + self.elastic)]
+        return join_rows([findings.records, *cells, nothing], joints, findings.outcomes)
 
-    def _json(self, text: bytes, finding: Finding | None) -> bytes:
-        text = text.strip()
-        if b"\n" in text:  # a string cannot hold a bare line break, so this is only indentation
-            text = LINE_BREAK.sub(b"", text)
-        if finding is None:
-            return text
-        if b'dga"' in text or b'"ml_is_dga.' in text:
-            for key in msgspec.json.decode(text.decode("utf-8", "replace"), type=dict[str, msgspec.Raw]):
-                if key in self.keys:
-                    raise clash(key)
-        added: dict[str, object] = {"dga": finding._asdict()}
-        if self.elastic and finding.score is not None:
-            prediction = int(finding.verdict == "dga")
-            added["ml_is_dga"] = {"malicious_prediction": prediction, "malicious_probability": finding.score}
-        return b"%s,%s" % (text[:-1], msgspec.json.encode(added)[1:])
+    def _table(self, findings: Findings, delimiter: str, widths: NDArray[np.int64], width: int) -> bytes:
+        # Our cells belong under their titles, so a short row is padded, and surplus cells go last.
+        ragged = np.flatnonzero((widths != width) & (width > 0))
+        parts = list(map(partial(fitted, delimiter, width), findings.records.take(ragged), widths[ragged]))
+        heads = findings.records.replace(ragged, Texts.of(head for head, _ in parts))
+        tails = findings.records.blank().replace(ragged, Texts.of(tail for _, tail in parts))
+        cells = [escaped(findings.domains, inert), *[findings.scores] * (1 + self.elastic)]
+        joints = cell_joints(findings.rulings, self.elastic, delimiter, None)
+        return join_rows([heads, *cells, tails], joints, findings.outcomes)
+
+
+def most_suspicious(records: Records, results: Results) -> NDArray[np.intp]:
+    """Return the row of the results that speaks for each record, or -1 if it has no name."""
+    rows = np.full(len(records.texts), -1)
+    order = np.arange(len(results))
+    if not np.diff(records.owners).all():
+        order = np.lexsort((results.millionths, results.is_dga, records.owners))
+        order = order[np.diff(records.owners[order], append=-1) != 0]
+    rows[records.owners[order]] = order
+    return rows
+
+
+def one_line_each(records: Texts) -> Texts:
+    """A JSON string cannot hold a bare line break, so what follows one is only indentation."""
+    data, (starts, ends) = np.frombuffer(records.data, np.uint8), records.spans.T
+    breaks = np.flatnonzero(data == ord("\n"))
+    has_break = np.searchsorted(breaks, starts) < np.searchsorted(breaks, ends)
+    loose = np.flatnonzero(has_break | (data[starts] != ord("{")) | (data[ends - 1] != ord("}")))
+    return records.replace(loose, Texts.of(LINE_BREAK.sub("", text.strip()) for text in records.take(loose)))
+
+
+def fitted(delimiter: str, width: int, row: str, cells: int) -> tuple[str, str]:
+    """Return the row at the header's width, and its surplus cells."""
+    if cells < width:
+        return row + delimiter * (width - cells), ""
+    try:
+        parsed = next(csv.reader([row], delimiter=delimiter, skipinitialspace=True))
+    except csv.Error as error:
+        raise InputError(f"a row with more cells than the header cannot be enriched ({error})") from error
+    return csv_line(parsed[:width], delimiter), csv_line(["", *parsed[width:]], delimiter)
+
+
+@cache
+def json_joints(rulings: tuple[Ruling | None, ...], elastic: bool) -> Texts:
+    """Return what goes around a record, its domain, its score and, for Elastic, its score again."""
+
+    def joints(ruling: Ruling | None) -> list[str]:
+        if ruling is None:
+            return [*[""] * (3 + elastic), "}\n"]
+        before_domain, before_score, rest = json_fields(ruling)
+        around = ["", ',"dga":{' + before_domain, before_score, rest]
+        if elastic and ruling.has_score:
+            prediction = f'"malicious_prediction":{int(ruling.verdict == "dga")}'
+            return [*around[:-1], f'{rest},"ml_is_dga":{{{prediction},"malicious_probability":', "}}\n"]
+        return [*around[:-1], *[""] * elastic, rest + "}\n"]
+
+    return Texts.of(joint for ruling in rulings for joint in joints(ruling))
+
+
+@cache
+def cell_joints(
+    rulings: tuple[Ruling | None, ...], elastic: bool, delimiter: str, unset: str | None
+) -> Texts:
+    """The same for a row, with its surplus cells last. Zeek has a word for an `unset` cell, and CSV none."""
+
+    def cell(text: str | None) -> str:
+        if unset is None:
+            return csv_line(["", inert(text or "")], delimiter)
+        return delimiter + re.sub(
+            f"[{re.escape(delimiter)}\r\n]", lambda c: f"\\x{ord(c[0]):02x}", text or unset
+        )
+
+    def joints(ruling: Ruling | None) -> list[str]:
+        has_score = ruling is not None and ruling.has_score
+        slot = delimiter if has_score else cell(None)
+        words = "".join(map(cell, ruling or [None] * 3))
+        if not elastic:
+            return ["", slot, slot, words, "\n"]
+        prediction = cell(str(int(ruling.verdict == "dga")) if ruling and has_score else None)
+        return ["", slot, slot, words + prediction + slot, "", "\n"]
+
+    return Texts.of(joint for ruling in rulings for joint in joints(ruling))
 
 
 def clash(field: str) -> InputError:
@@ -155,19 +205,11 @@ def clash(field: str) -> InputError:
     )
 
 
-def csv_line(cells: Sequence[str], delimiter: str) -> bytes:
-    return encoded(row_formatter(delimiter)(cells).removesuffix("\r\n"))
+def csv_line(cells: Sequence[str], delimiter: str) -> str:
+    return row_formatter(delimiter)(cells).removesuffix("\r\n")
 
 
 @cache
 def row_formatter(delimiter: str) -> Callable[[Sequence[str]], str]:
     # `writerow` returns whatever the file's `write` does.
     return csv.writer(SimpleNamespace(write=str), delimiter=delimiter).writerow
-
-
-def csv_cells(line: bytes, delimiter: str) -> list[str]:
-    try:
-        text = line.decode("utf-8", "surrogateescape")
-        return next(csv.reader([text], delimiter=delimiter, skipinitialspace=True))
-    except csv.Error as error:
-        raise InputError(f"a row with more cells than the header cannot be enriched ({error})") from error

@@ -1,8 +1,10 @@
 from collections.abc import Callable
 
-from dga.results import Results
+import numpy as np
+from numpy.typing import NDArray
+
 from dga.texts import Texts
 
-def join_rows(
-    results: Results, joints: Texts, escape: Callable[[str], str], domains: Texts | None = None
-) -> bytes: ...
+def join_rows(columns: list[Texts], joints: Texts, outcomes: NDArray[np.int16]) -> bytes: ...
+def score_texts(millionths: NDArray[np.int32]) -> Texts: ...
+def escaped(names: Texts, escape: Callable[[str], str]) -> Texts: ...

@@ -1,6 +1,7 @@
 """Join columns of results into lines, with no Python object per ordinary name."""
 
-from libc.stdint cimport int16_t, int32_t, uint8_t
+from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
+from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t
 from libc.string cimport memcpy
 
 from dga.texts cimport Texts
@@ -9,58 +10,72 @@ import numpy as np
 
 cdef enum:
     SCORE_SIZE = 8
+    MOST_COLUMNS = 8
 
 cdef bint PLAIN[256]  # the bytes that no format escapes
 for code in range(33, 127):
     PLAIN[code] = chr(code) not in "\"\\,;"
 
+cdef struct Column:
+    const uint8_t* base
+    const int64_t* bounds
 
-def join_rows(results, Texts joints not None, escape, Texts domains=None):
-    """Return a line for each result: joint, name, joint, domain, joint, score, joint.
 
-    `joints` has those four texts for each outcome. `escape` is asked only about names that may need it.
+def join_rows(list columns not None, Texts joints not None, const int16_t[:] outcomes not None):
+    """Return a line for each outcome: its row of each column, with a joint before, between and after them.
+
+    `joints` has the joints of outcome 0, then those of outcome 1, and so on.
     """
-    cdef Texts names = results.names
-    cdef const int32_t[:] scores = results.millionths
-    cdef const int16_t[:] outcomes = results.outcomes
-    odd_rows = find_odd(names)
-    cdef Texts escaped_domains = Texts.of([])
-    if domains is not None:  # one can open with a hyphen, as a formula does
-        odd_rows = np.array(sorted({*odd_rows.tolist(), *find_odd(domains).tolist()}), np.intp)
-        escaped_domains = Texts.of(map(escape, domains.take(odd_rows)))
-    cdef Texts escaped = Texts.of(map(escape, names.take(odd_rows)))
-    cdef const Py_ssize_t[::1] odd = np.append(odd_rows, -1)
-    if not (
-        names.count == len(scores) == len(outcomes)
-        and (domains is None or domains.count == names.count)
-        and 4 * (int(results.outcomes.max(initial=0)) + 1) <= joints.count
+    cdef Py_ssize_t rows = len(outcomes), width = len(columns), row, place, first, size = 0
+    cdef Column[MOST_COLUMNS] cells
+    cdef Column glue = Column(joints.base, joints.bounds)
+    cdef Texts column
+    picks = np.asarray(outcomes)
+    if width > MOST_COLUMNS or {*map(len, columns)} != {rows} or not (
+        0 <= picks.min(initial=0) <= picks.max(initial=0) < joints.count // (width + 1)
     ):
         raise ValueError("the columns do not fit together")
-    room = total_size(names) + len(escaped.data) + (0 if domains is None else total_size(domains))
-    room += len(escaped_domains.data)
-    room += names.count * (SCORE_SIZE + int(np.diff(joints.spans).reshape(-1, 4).sum(1).max()))
-    cdef uint8_t[::1] buffer = np.empty(room + 1, np.uint8)
-    cdef uint8_t* out = &buffer[0]
-    cdef Py_ssize_t row, joint, odd_done = 0
-    cdef bint is_odd
+    for place, column in enumerate(columns):
+        cells[place] = Column(column.base, column.bounds)
     with nogil:
-        for row in range(names.count):
-            joint = 4 * outcomes[row]
-            out = put(out, joints, joint)
-            is_odd = row == odd[odd_done]
-            out = put(out, escaped, odd_done) if is_odd else put(out, names, row)
-            out = put(out, joints, joint + 1)
-            if domains is not None:
-                out = put(out, escaped_domains, odd_done) if is_odd else put(out, domains, row)
-                out = put(out, joints, joint + 2)
-            if scores[row] >= 0:
-                out = put_score(out, scores[row])
-            out = put(out, joints, joint + 3)
-            odd_done += is_odd
-    return (<char*>&buffer[0])[:out - &buffer[0]]
+        for row in range(rows):
+            first = (width + 1) * outcomes[row]
+            for place in range(width):
+                size += size_of(glue, first + place) + size_of(cells[place], row)
+            size += size_of(glue, first + width)
+    lines = PyBytes_FromStringAndSize(NULL, size)
+    cdef char* out = PyBytes_AS_STRING(lines)
+    with nogil:
+        for row in range(rows):
+            first = (width + 1) * outcomes[row]
+            for place in range(width):
+                out = put(put(out, glue, first + place), cells[place], row)
+            out = put(out, glue, first + width)
+    return lines
 
 
-cdef find_odd(Texts names):
+def score_texts(const int32_t[:] millionths not None):
+    """Spell scores with six decimals. A missing one is empty."""
+    cdef Py_ssize_t rows = len(millionths), row, at
+    data, spans = PyBytes_FromStringAndSize(NULL, rows * SCORE_SIZE), np.empty((rows, 2), np.int64)
+    cdef int64_t[:, ::1] bounds = spans
+    cdef char* out = PyBytes_AS_STRING(data)
+    cdef unsigned int left
+    with nogil:
+        for row in range(rows):
+            left = millionths[row]
+            for at in range(SCORE_SIZE - 1, 1, -1):
+                out[at] = c'0' + left % 10
+                left //= 10
+            out[0], out[1] = c'0' + left % 10, c'.'
+            out += <int>SCORE_SIZE
+            bounds[row, 0] = row * SCORE_SIZE
+            bounds[row, 1] = (row + (millionths[row] >= 0)) * SCORE_SIZE
+    return Texts(data, spans)
+
+
+def escaped(Texts names not None, escape):
+    """Return the names after `escape`, which is asked only about those that may need it."""
     rows = np.empty(names.count, np.intp)
     cdef Py_ssize_t[::1] out = rows
     cdef Py_ssize_t row, at, found = 0
@@ -74,26 +89,13 @@ cdef find_odd(Texts names):
                 plain &= PLAIN[name[at]]
             out[found] = row
             found += not plain
-    return rows[:found]
+    return names.replace(rows[:found], Texts.of(map(escape, names.take(rows[:found]))))
 
 
-cdef Py_ssize_t total_size(Texts texts) noexcept:
-    cdef Py_ssize_t row, total = 0
-    for row in range(texts.count):
-        total += texts.size(row)
-    return total
+cdef inline Py_ssize_t size_of(Column column, Py_ssize_t row) noexcept nogil:
+    return column.bounds[2 * row + 1] - column.bounds[2 * row]
 
 
-cdef inline uint8_t* put(uint8_t* out, Texts texts, Py_ssize_t row) noexcept nogil:
-    memcpy(out, texts.start(row), texts.size(row))
-    return out + texts.size(row)
-
-
-cdef inline uint8_t* put_score(uint8_t* out, unsigned int millionths) noexcept nogil:
-    cdef int at
-    for at in range(SCORE_SIZE - 1, 1, -1):
-        out[at] = c'0' + millionths % 10
-        millionths //= 10
-    out[0] = c'0' + millionths
-    out[1] = c'.'
-    return out + <int>SCORE_SIZE
+cdef inline char* put(char* out, Column column, Py_ssize_t row) noexcept nogil:
+    memcpy(out, column.base + column.bounds[2 * row], size_of(column, row))
+    return out + size_of(column, row)

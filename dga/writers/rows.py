@@ -7,9 +7,9 @@ from typing import NamedTuple
 from dga.results import Results, Ruling
 from dga.texts import Texts
 from dga.writers.escapes import csv_cell, json_string, visible
-from dga.writers.join import join_rows
+from dga.writers.join import escaped, join_rows, score_texts
 
-Joints = tuple[str, str, str, str]
+Joints = tuple[str, ...]
 
 NAME_WIDTH = 48
 COLOURS = {"dga": "1;31", "benign": "32", "skipped": "2", "invalid": "33"}
@@ -20,7 +20,7 @@ def detail(ruling: Ruling) -> str:
 
 
 def tsv_joints(ruling: Ruling) -> Joints:
-    return "", "\t", "", f"\t{ruling.verdict}\t{detail(ruling)}\n"
+    return "", "\t", f"\t{ruling.verdict}\t{detail(ruling)}\n"
 
 
 def csv_joints(ruling: Ruling) -> Joints:
@@ -28,21 +28,28 @@ def csv_joints(ruling: Ruling) -> Joints:
 
 
 def json_joints(ruling: Ruling) -> Joints:
-    rest = "".join(f',"{key}":{json_string(value)}' for key, value in ruling._asdict().items()) + "}\n"
-    if ruling.verdict in ("skipped", "invalid"):
-        return '{"name":"', '","domain":null', ',"score":null', rest
-    return '{"name":"', '","domain":"', '","score":', rest
+    before_domain, before_score, rest = json_fields(ruling)
+    return '{"name":"', f'",{before_domain}', before_score, rest + "\n"
+
+
+def json_fields(ruling: Ruling) -> tuple[str, str, str]:
+    """Return the end of an object, from its domain on, with gaps for the domain and the score."""
+    rest = "".join(f',"{key}":{json_string(value)}' for key, value in ruling._asdict().items()) + "}"
+    return (
+        ('"domain":"', '","score":', rest) if ruling.has_score else ('"domain":null', ',"score":null', rest)
+    )
 
 
 class Lines(NamedTuple):
     header: bytes
-    joints: Callable[[Ruling], Joints]
+    joints: Callable[[Ruling], Joints]  # around the name, the domain if there is one, and the score
     escape: Callable[[str], str]
     has_domain: bool = True
 
     def render(self, results: Results) -> bytes:
-        domains = results.domain_texts if self.has_domain else None
-        return join_rows(results, joint_table(self.joints, results.rulings), self.escape, domains)
+        names = [results.names, results.domain_texts] if self.has_domain else [results.names]
+        columns = [*(escaped(texts, self.escape) for texts in names), score_texts(results.millionths)]
+        return join_rows(columns, joint_table(self.joints, results.rulings), results.outcomes)
 
 
 @cache

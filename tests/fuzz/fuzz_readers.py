@@ -44,7 +44,7 @@ def target(data):
                 assert column is None or len(list(column)) == len(batch.names)
             results = detector.score_block(batch.names)
             if batch.records:
-                enricher.render(batch, results)
+                enricher.header(batch.records), enricher.render(batch.records, results)
 
 
 def zipped(text):
