@@ -8,11 +8,11 @@ from pathlib import Path
 
 from learners import prepare
 
-from dga.evaluation.rates import mean_over_families, threshold_at
 from dga.features import FEATURES, Featurizer
+from dga.intake import Role
+from dga.rates import mean_over_families, threshold_at
 from dga.study.features import CORE
 from dga.training.diagnosis import LEAST_PER_FAMILY
-from dga.training.examples import Role
 from dga.training.learners import estimator_for
 from dga.training.settings import Settings
 

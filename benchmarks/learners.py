@@ -14,10 +14,9 @@ from corpus import MIMICRY, write_lists
 from dga import Detector
 from dga.evaluation.labelled import read_labelled
 from dga.evaluation.measure import Scored
+from dga.intake import Role, Selection
 from dga.study.trial import sampled
 from dga.training import pipeline
-from dga.training.examples import Role
-from dga.training.intake import Selection
 from dga.training.learners import MEMBERS
 from dga.training.lexicon import build_lexicon
 from dga.training.settings import Settings

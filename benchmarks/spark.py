@@ -26,8 +26,8 @@ from corpus import train_command, write_lists
 from pyspark.sql import functions
 
 import dga.spark
-from dga.evaluation.rates import mean_over_families, threshold_at
 from dga.model import SHIPPED, read_model
+from dga.rates import mean_over_families, threshold_at
 from dga.spark.session import spark_session
 
 PARTS = ("score", "train", "scale", "detect")

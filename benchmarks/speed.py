@@ -23,8 +23,7 @@ import tldextract
 from peers import dgaintel_seconds, ndpi_seconds, scikit_learn_seconds
 
 import dga
-from dga.training.examples import VALIDATION, Examples, Role
-from dga.training.intake import Selection, read_source
+from dga.intake import VALIDATION, Examples, Role, Selection, read_source
 
 MILLION = 1_000_000
 DGA = shutil.which("dga") or "dga"

@@ -14,15 +14,13 @@ from urllib.parse import urlsplit
 from platformdirs import user_config_path
 
 from dga.errors import InputError
+from dga.readers import FORMATS
 
 PLACEHOLDER = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
 CHOICES = {
     "holds": ("dga", "threats", "benign"),
     "access": ("open", "account", "paid", "closed"),
-    "format": (
-        *("netlab", "bambenek", "dgarchive", "threatfox", "urlhaus", "misp", "stix"),
-        *("hosts", "adblock", "rpz", "top-list", "csv", "json", "list"),
-    ),
+    "format": FORMATS,
 }
 
 

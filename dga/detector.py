@@ -16,6 +16,7 @@ from dga.fingerprints import build_table, fingerprints
 from dga.model import Model, load_model
 from dga.names import host_of
 from dga.parallel import map_all, usable_threads
+from dga.rates import check_rate
 from dga.results import Result, Results, result_of, rulings_for
 from dga.scorer import Scorer
 from dga.segmenter import Word
@@ -47,8 +48,7 @@ class Detector:
         established: bool = True,
         threads: int | None = None,
     ) -> None:
-        if not 0 < fpr < 1:
-            raise InputError(f"the false-positive rate must lie between 0 and 1, such as 0.001, not {fpr}")
+        check_rate(fpr)
         self.model = load_model(model)
         self.fpr = fpr
         self.allow = tuple(filter(None, map(allowed_zone, [allow] if isinstance(allow, str) else allow)))
@@ -109,6 +109,12 @@ def allowed_zone(entry: str) -> str | None:
         return host_of(entry.strip().removeprefix("."))
     except ValueError as error:
         raise InputError(f"cannot allow {entry!r}: {error}") from error
+
+
+def quiet_detector(model: Model, fpr: float = DEFAULT_FPR) -> Detector:
+    """For a check of our own, where a rough rate is nothing to tell the user."""
+    with warnings.catch_warnings(action="ignore", category=UnmeasuredRateWarning):
+        return Detector(model, fpr)
 
 
 @cache

@@ -15,13 +15,12 @@ from dga.features import FEATURES
 from dga.files import StrPath
 from dga.fingerprints import build_table
 from dga.modelfile import Arrays, read_arrays, write_arrays
+from dga.rates import rank_at, too_few_for
 from dga.scorer import SCORE_UNITS, Scorer
 from dga.trees import LEAF_FEATURE
 
 SHIPPED = Path(__file__).with_name("model.dga")
 UNKNOWN_FAMILY = "unknown"
-# A rate is measured when at least this many held-out benign names lie above its threshold.
-LEAST_FALSE_POSITIVES = 10
 LARGEST_NUMBER = 1e12  # so that no product of two overflows
 
 
@@ -63,7 +62,7 @@ class Model:
 
     def threshold(self, fpr: float) -> int:
         """Return the score, in millionths, that at most the share `fpr` of held-out benign names exceed."""
-        return int(self.benign_scores[-1 - int(len(self.benign_scores) * fpr)])
+        return int(self.benign_scores[rank_at(fpr, len(self.benign_scores))])
 
     def false_positive_rates(self, scores: NDArray[np.float64]) -> NDArray[np.float64]:
         """Return the share of never-seen benign names that score at least as high as each of `scores`."""
@@ -106,16 +105,6 @@ def check_leaves(arrays: Arrays) -> None:
             raise ValueError("its trees lead to leaves that are out of range")
 
 
-def too_few_for(fpr: float, benign_names: int) -> str | None:
-    needed = round(LEAST_FALSE_POSITIVES / fpr)
-    if benign_names >= needed:
-        return None
-    return (
-        f"{benign_names:,} held-out benign names are too few to measure a false-positive rate of {fpr:g}: "
-        f"that takes {needed:,}"
-    )
-
-
 def read_model(path: StrPath) -> Model:
     tensors = read_arrays(path)
     try:
@@ -129,9 +118,13 @@ def shipped_model() -> Model:
     return read_model(SHIPPED)
 
 
+def model_path(given: StrPath | None = None) -> Path:
+    """By default, the model that DGA_MODEL names. The word "shipped" stands for that one's long path."""
+    path = (os.environ.get("DGA_MODEL") or "shipped") if given is None else given
+    return SHIPPED if path == "shipped" else Path(path)
+
+
 def load_model(model: "StrPath | Model | None" = None) -> Model:
-    """Return the model at a path. By default, the one that DGA_MODEL names, or else the shipped one."""
     if isinstance(model, Model):
         return model
-    path = (os.environ.get("DGA_MODEL") or None) if model is None else model
-    return shipped_model() if path is None else read_model(path)
+    return shipped_model() if (path := model_path(model)) == SHIPPED else read_model(path)

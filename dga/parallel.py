@@ -40,29 +40,48 @@ def ordered_map(work: Callable[[Item], Done], items: Iterable[Item], threads: in
 
 
 def _on_threads(work: Callable[[Item], Done], items: Iterator[Item], threads: int) -> Iterator[Done]:
-    from concurrent.futures import Future, ThreadPoolExecutor
-    from queue import SimpleQueue
+    from concurrent.futures import ThreadPoolExecutor
 
-    pending: SimpleQueue[Future[Done] | BaseException | None] = SimpleQueue()
-    room = threading.Semaphore(2 * threads)
+    pool = ThreadPoolExecutor(threads)
+    try:
+        futures = read_ahead((pool.submit(work, item) for item in items), 2 * threads)
+        yield from (future.result() for future in futures if future)
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def read_ahead(items: Iterable[Item], depth: int, patience: float | None = None) -> Iterator[Item | None]:
+    """Draw up to `depth` items early, on a thread. Yield None whenever `patience` seconds bring none."""
+    from queue import Empty, SimpleQueue
+
+    queue: SimpleQueue[Item | BaseException] = SimpleQueue()
+    room, abandoned = threading.Semaphore(depth - 1), threading.Event()
 
     def feed() -> None:
         try:
             for item in items:
+                queue.put(item)
                 room.acquire()
-                pending.put(pool.submit(work, item))
-        except BaseException as error:  # raised again by the consumer, after the results before it
-            pending.put(error)
-        pending.put(None)
+                if abandoned.is_set():
+                    return
+            queue.put(StopIteration())
+        except BaseException as error:  # raised again by the consumer, after the items before it
+            queue.put(error)
 
-    pool = ThreadPoolExecutor(threads)
     threading.Thread(target=feed, daemon=True).start()
     try:
-        while (future := pending.get()) is not None:
-            if isinstance(future, BaseException):
-                raise future
-            yield future.result()
+        while True:
+            try:
+                item = queue.get(timeout=patience)
+            except Empty:
+                yield None
+                continue
+            if isinstance(item, StopIteration):
+                return
+            if isinstance(item, BaseException):
+                raise item
             room.release()
+            yield item
     finally:
-        pool.shutdown(cancel_futures=True)
-        room.release()  # the feeder then meets the closed pool, and ends
+        abandoned.set()
+        room.release()

@@ -334,3 +334,15 @@ def test_a_name_in_place_of_a_file_gets_a_hint(cli):
 def test_the_word_shipped_names_the_shipped_model(cli):
     done = cli("score", "--model", "shipped", input="wikipedia.org", env={"DGA_MODEL": "absent.dga"})
     assert (done.returncode, done.stderr) == (0, "")
+
+
+def test_records_without_a_name_are_reported_in_a_pipe_too(cli):
+    done = cli("score", input='{"domain":"xjkqwzrtplmvbn.com"}\n{"query":"wikipedia.org"}\n')
+    assert "passed over records with no name: 1" in done.stderr
+
+
+def test_a_blocklist_cannot_serve_as_an_allowlist(cli, tmp_path):
+    (rules := tmp_path / "rules.txt").write_text("||xjkqwzrtplmvbn.com^\n")
+    done = cli("score", "--allow", rules, input="xjkqwzrtplmvbn.com\n")
+    assert (done.returncode, done.stdout) == (2, "")
+    assert "is a blocklist" in done.stderr

@@ -105,7 +105,8 @@ def test_hard_cases_stay_and_only_repeats_and_unscorable_benign_names_go(evaluat
     (tmp_path / "benign").write_text("gardenhouse.com\nmail.gardenhouse.com\nprinter.local\nbluewater.com\n")
     answer = evaluate("--dga", tmp_path / "dga", "--benign", tmp_path / "benign", "--family", "Mixed")
     assert (answer["names"], answer["families"]) == ({"dga": 4, "benign": 2}, {"mixed": 4})
-    assert answer["dropped"] == {"repeat": 2, "benign and not registrable": 1}
+    assert answer["dropped"] == {"repeat": 2}
+    assert answer["inputs"][-1]["dropped"] == {"not a registrable name": 1}
     assert answer["models"][0]["own_threshold"]["pooled"]["rate"] == 0.25
     for cause in "both DGA and benign", "skipped or invalid", "established sites":
         assert any(cause in note and note.endswith(": 1") for note in answer["notes"])

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from dga.errors import InputError
-from dga.readers import FORMATS, Outcome, Reader
+from dga.readers import FORMATS, Outcome, Reader, recognise
 
 SAMPLES = Path(__file__).parent / "samples"
 SHARED = Path(__file__).parents[2] / "shared" / "formats"
@@ -510,3 +510,18 @@ def test_a_feed_that_a_spreadsheet_has_quoted_anew_is_refused():
 def test_a_typographic_dash_ends_a_family_as_a_hyphen_does():
     feed = (SAMPLES / "bambenek.txt").read_text().replace(" - ", " \N{EN DASH} ")
     assert "beta" in [family for batch in Reader(io.BytesIO(feed.encode())) for family in batch.families]
+
+
+def test_an_adblock_list_may_hold_names_and_hosts_lines():
+    assert column(reading("! Title: x\n||a.example^\nb.example\n0.0.0.0 c.example\n/ads/*\n")) == [
+        f"{label}.example" for label in "abc"
+    ]
+
+
+def test_a_system_log_is_examined_again_only_when_a_dns_line_comes(monkeypatch):
+    heads, examine = [], recognise.find_layout
+    monkeypatch.setattr(recognise, "find_layout", lambda *given: heads.append(given) or examine(*given))
+    lines = [b"May  1 10:00:00 desk cron[7]: job done\n"] * 500
+    lines += [b"May  1 10:00:01 desk dnsmasq[7]: query[A] a.example ", b"from 192.0.2.1\n"]
+    assert column(Reader(Drip(lines))) == ["a.example"]
+    assert len(heads) < 30

@@ -14,14 +14,13 @@ pytest.importorskip("pyspark")
 import dga.spark
 from dga import Detector, InputError
 from dga.fingerprints import fingerprints
+from dga.intake import Role, Selection, by_label, read_source
 from dga.model import read_model
 from dga.modelfile import checksum
 from dga.spark import loading, session
 from dga.spark.shards import SparkShards
 from dga.texts import Texts
 from dga.training import pipeline, tuning
-from dga.training.examples import Role
-from dga.training.intake import Selection, by_label, read_source
 from dga.training.lexicon import build_lexicon
 from dga.training.settings import Settings
 from dga.training.shards import LocalShards

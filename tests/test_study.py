@@ -10,12 +10,11 @@ import pytest
 from threadpoolctl import threadpool_limits
 
 from dga import FEATURES
+from dga.intake import Role, Selection
 from dga.study import complexity, features, run_study
 from dga.study.trial import Trial, sampled
 from dga.training import learners, pipeline
 from dga.training.census import count_groups
-from dga.training.examples import Role
-from dga.training.intake import Selection
 from dga.training.lexicon import build_lexicon
 from dga.training.settings import Settings
 from dga.writers.study import as_json, as_text

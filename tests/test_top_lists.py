@@ -9,11 +9,9 @@ import pytest
 from dga import zones
 from dga.cli import run
 from dga.errors import InputError, MissingExtraError
+from dga.intake import Role, Selection, read_source, reading, top_lists
 from dga.model import read_model
 from dga.names import NameParser
-from dga.training import intake, top_lists
-from dga.training.examples import Role
-from dga.training.intake import Selection, read_source
 
 
 @pytest.fixture(scope="module")
@@ -86,8 +84,8 @@ def test_a_source_with_no_files_is_refused(parser, tmp_path, source):
 
 def test_pieces_add_up_to_the_file(parser, tiny_corpus, monkeypatch):
     whole = read_source(tiny_corpus.benign, Role.BENIGN, parser, Selection())
-    monkeypatch.setattr(intake, "PIECE_SIZE", 1000)
-    pieces = list(intake.read_pieces(tiny_corpus.benign, "benign", Role.BENIGN, parser, Selection()))
+    monkeypatch.setattr(reading, "PIECE_SIZE", 1000)
+    pieces = list(reading.read_pieces(tiny_corpus.benign, "benign", Role.BENIGN, parser, Selection()))
     assert len(pieces) > 2
-    assert list(intake.combined(pieces).examples.domains) == list(whole.examples.domains)
-    assert intake.combined(pieces).receipts == whole.receipts
+    assert list(reading.combined(pieces).examples.domains) == list(whole.examples.domains)
+    assert reading.combined(pieces).receipts == whole.receipts

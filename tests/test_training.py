@@ -11,11 +11,10 @@ import pytest
 from dga import Detector, InputError
 from dga.detector import UnmeasuredRateWarning
 from dga.features import Featurizer
+from dga.intake import FOLDS, VALIDATION, Role, Selection
 from dga.model import read_model
 from dga.texts import Texts
 from dga.training import pipeline
-from dga.training.examples import FOLDS, VALIDATION, Role
-from dga.training.intake import Selection
 from dga.training.lexicon import build_lexicon, read_words
 from dga.training.settings import Settings
 
@@ -253,3 +252,9 @@ def test_a_failed_run_is_one_line_and_keeps_the_old_model(cli, tiny_corpus, tmp_
         assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)
         assert cause in done.stderr
     assert old.read_bytes() == b"old"
+
+
+def test_thresholds_are_not_set_on_established_names(load, lexicon, generated, tiny_corpus):
+    benign, calibration = tiny_corpus.fresh_benign[:1500], tiny_corpus.fresh_benign[1500:]
+    prepared = pipeline.prepare(load(generated, benign, ["wikipedia.org", *calibration]), lexicon)
+    assert sorted(prepared.calibration) == sorted(calibration)

@@ -8,11 +8,10 @@ from threadpoolctl import threadpool_limits
 
 from dga import Detector
 from dga.cli import run
+from dga.intake import Role, Selection, by_label
 from dga.model import read_model
 from dga.modelfile import checksum
 from dga.training import pipeline, tuning
-from dga.training.examples import Role
-from dga.training.intake import Selection, by_label
 from dga.training.lexicon import build_lexicon
 from dga.training.settings import Settings
 from dga.training.shards import LocalShards

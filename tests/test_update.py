@@ -11,6 +11,7 @@ import dga
 from dga.dictionary import common_words, frequencies
 from dga.model import SHIPPED
 
+EXAMPLES = Path(__file__).parents[1] / "examples"
 FOREIGN = sorted(word for word, zipf in frequencies().items() if len(word) > 7 and 3.2 < zipf < 4)
 
 
@@ -125,9 +126,20 @@ def test_harmful_input_is_refused_and_the_old_model_stays(cli, tmp_path, option,
     assert model.read_bytes() == b"the old model"
 
 
-def test_an_infected_log_is_not_taken_for_benign(cli, tmp_path):
+@pytest.mark.parametrize("command", [["update"], ["train", "--dga", EXAMPLES / "domains.txt"]])
+@pytest.mark.parametrize("source", [EXAMPLES / "dns.log", "-"])
+def test_an_infected_log_is_not_taken_for_benign(cli, tmp_path, command, source):
     done = cli(
-        "update", "--benign", Path(__file__).parents[1] / "examples/dns.log", "-o", tmp_path / "new.dga"
+        *command, "--benign", source, "-o", tmp_path / "new.dga", input=(EXAMPLES / "dns.log").read_text()
     )
     assert done.returncode == 2
     assert "client 10.0.0.23 looks infected" in done.stderr
+
+
+def test_a_false_positive_from_the_calibration_traffic_is_cleared(cli, tmp_path):
+    name, model = "xjkqwzrtplmvbn.com", tmp_path / "site.dga"
+    traffic = listed(tmp_path, [name, *drawn(ordinary, 20_000)])
+    done = cli("update", "--benign", "-", "--calibrate", traffic, "-o", model, input=name)
+    assert done.returncode == 0, done.stderr
+    assert dga.score(name).is_dga
+    assert dga.Detector(model).score(name).reason == "established"

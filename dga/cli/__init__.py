@@ -11,11 +11,10 @@ from typing import Annotated, NoReturn
 import typer
 
 import dga
-from dga.cli.options import say
+from dga.cli.options import TROUBLE, say
 
 # Each is the name of a module here, and of the function in it.
 COMMANDS = ("score", "explain", "hunt", "train", "update", "evaluate", "study", "info", "serve")
-TROUBLE = 2
 INTERRUPTED = 130
 
 

@@ -1,6 +1,5 @@
 """`dga evaluate`: how good a model is on the user's own names."""
 
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,7 +10,7 @@ from dga.cli import options, sources
 from dga.errors import require_extra
 
 if TYPE_CHECKING:
-    from dga.training.intake import Selection
+    from dga.intake import Selection
 
 EXAMPLE = (
     "dga evaluate --dga feed.csv --benign sites.txt --model shipped --model site.dga --report report.html"
@@ -25,11 +24,10 @@ def evaluate(
     dga_files: sources.DgaFiles,
     benign_files: sources.BenignFiles,
     models: Annotated[
-        list[Path],
+        list[str],
         typer.Option(
             "--model",
             metavar="FILE",
-            parser=options.model_path,
             help="A model to measure, or the word shipped. Twice compares two.",
         ),
     ] = [],
@@ -48,7 +46,7 @@ def evaluate(
     from dga.evaluation.labelled import read_labelled
     from dga.evaluation.measure import Evaluation, Scored
     from dga.files import atomic_write
-    from dga.model import SHIPPED
+    from dga.model import model_path
     from dga.writers.evaluation import as_json, as_text
 
     if len(models) > 2:
@@ -60,12 +58,12 @@ def evaluate(
         sources.check_writable(report)
     with options.progress_bar() as progress:
         progress("Reading", 0.1)
-        models = models or [Path(os.environ.get("DGA_MODEL") or SHIPPED)]
-        detectors = [options.open_detector(path, fpr, no_established=no_established) for path in models]
+        paths = list(map(model_path, models)) or [model_path()]
+        detectors = [options.open_detector(str(path), fpr, no_established=no_established) for path in paths]
         parser = detectors[0].model.scorer.featurizer.parser
         names = read_labelled(dga_files, benign_files, parser, selection)
         progress("Scoring", 0.4)
-        pairs = zip(titles_of(models), detectors, strict=True)
+        pairs = zip(titles_of(paths), detectors, strict=True)
         evaluation = Evaluation(names, [Scored.of(title, detector, names) for title, detector in pairs])
         if report:
             from dga.writers.report import page

@@ -70,4 +70,4 @@ def hunt(
     show(hunter.remaining())
     if sys.stderr.isatty() and (hunter.lookups or whole):
         options.say(f"look-ups: {hunter.lookups:,}, findings: {shown:,}")
-    raise typer.Exit(int(fail_on_dga and shown > 0) if whole else 2)
+    raise options.verdict_status(whole, fail_on_dga and shown > 0)

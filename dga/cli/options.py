@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import wraps
 from inspect import Signature, signature
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
@@ -21,20 +20,14 @@ if TYPE_CHECKING:
 
 Command = Callable[..., None]
 
-
-def model_path(given: str) -> Path:
-    """The shipped model lies inside the installation, so a word stands for its path."""
-    from dga.model import SHIPPED
-
-    return SHIPPED if given == "shipped" else Path(given)
+TROUBLE = 2
 
 
 ModelPath = Annotated[
-    Path | None,
+    str | None,
     typer.Option(
         "--model",
         metavar="FILE",
-        parser=model_path,
         help="A model to use, in place of $DGA_MODEL or the shipped one.",
     ),
 ]
@@ -104,7 +97,12 @@ def allowed_zones(path: str) -> list[str]:
     from dga.detector import allowed_zone
     from dga.readers import Reader
 
-    entries = [entry for batch in Reader(path) for entry in batch.names]
+    reader = Reader(path)
+    entries = [entry for batch in reader for entry in batch.names]
+    if reader.format and reader.format.kind not in ("list", "table", "top list"):
+        raise InputError(f"{path} is a {reader.format.kind}: give --allow a list of the names to allow")
+    if reader.damaged:
+        raise InputError(f"{path}: {reader.first_damage}")
     try:
         return list(filter(None, map(allowed_zone, entries)))
     except InputError as error:
@@ -122,10 +120,18 @@ def read_each(readers: Iterable["Reader"], read: Callable[["Reader"], None]) -> 
                 raise
             say(error)
             whole = False
+        else:
+            # Most logs hold more than queries, so that is worth saying only to someone who is watching.
+            if reader.format and reader.passed_over and (reader.format.kind != "log" or sys.stderr.isatty()):
+                say(f"{reader.name}: passed over {reader.omissions()}")
         if reader.damaged:
             damage = f"{reader.damaged:,}, the first at {reader.first_damage}"
             say(f"{reader.name}: damaged records left out: {damage}")
     return whole
+
+
+def verdict_status(whole: bool, failed: bool) -> typer.Exit:
+    return typer.Exit(int(failed) if whole else TROUBLE)
 
 
 def input_files(files: list[str] | None) -> list[str]:

@@ -75,8 +75,6 @@ def score(
             write(rows)
             header = b""
             verdicts.update(results.counts())
-        if reader.passed_over and sys.stderr.isatty():
-            options.say(f"{reader.name}: passed over {reader.omissions()}")
 
     readers = (
         Reader(path, input_format, field, records=bool(enricher)) for path in options.input_files(files)
@@ -87,7 +85,7 @@ def score(
     if verdicts and sys.stderr.isatty():
         counts = ", ".join(f"{count:,} {verdict}" for verdict, count in verdicts.most_common())
         options.say(f"{verdicts.total():,} scored at a false-positive rate of {detector.fpr:g}: {counts}")
-    raise typer.Exit(int(fail_on_dga and verdicts["dga"] > 0) if whole else 2)
+    raise options.verdict_status(whole, fail_on_dga and verdicts["dga"] > 0)
 
 
 def is_a_name(argument: str, detector: "Detector") -> bool:

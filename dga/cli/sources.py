@@ -11,8 +11,7 @@ import typer
 from dga import InputError
 
 if TYPE_CHECKING:
-    from dga.training.examples import Role
-    from dga.training.intake import Selection
+    from dga.intake import Role, Selection
 
 PANEL = "Reading the --dga files"
 BENIGN_PANEL = "Reading the benign files"
@@ -77,7 +76,7 @@ def select(
     benign_input_format: Annotated[str | None, format_option(rich_help_panel=BENIGN_PANEL)] = None,
     benign_field: Annotated[str | None, field_option(rich_help_panel=BENIGN_PANEL)] = None,
 ) -> "Selection":
-    from dga.training.intake import Selection
+    from dga.intake import Selection
 
     families = family, tuple(only_family), tuple(exclude_family)
     return Selection(*families, all_dga, input_format, field, benign_input_format, benign_field)
@@ -86,8 +85,11 @@ def select(
 def with_roles(
     dga: Sequence[Path], benign: Sequence[Path], calibration: Sequence[Path]
 ) -> list[tuple[Path, "Role"]]:
-    from dga.training.examples import Role
+    from dga.intake import Role
+    from dga.intake.receipts import part_files
 
+    for path in {*dga, *benign, *calibration} - {Path("-")}:
+        part_files(path)[0].stat()  # a mistyped name fails now, and not after the files before it are read
     files = {Role.DGA: dga, Role.BENIGN: benign, Role.CALIBRATION: calibration}
     return [(path, role) for role, paths in files.items() for path in paths]
 

@@ -9,7 +9,7 @@ from dga.cli import options, sources
 from dga.errors import require_extra
 
 if TYPE_CHECKING:
-    from dga.training.intake import Selection
+    from dga.intake import Selection
 
 EXAMPLE = "dga study features --dga feed.csv --benign tranco.zip --plots pictures"
 DEFAULT_SAMPLES = {"features": 200_000, "complexity": 100_000, "ensemble": 100_000}

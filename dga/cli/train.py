@@ -1,16 +1,19 @@
 """`dga train`: a new model from feeds and benign lists."""
 
 from contextlib import ExitStack
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from dga import DEFAULT_FPR, InputError
 from dga.cli import options, sources
+from dga.training.settings import Learner, Settings
 
 if TYPE_CHECKING:
-    from dga.training.intake import Selection
+    from dga.intake import Selection
 
 EXAMPLE = "dga train --dga feed.csv --benign tranco.zip -o site.dga"
 TUNING = "Tuning"
@@ -33,9 +36,7 @@ def train(
     words: Annotated[
         list[Path], typer.Option(metavar="FILE", help="Your own words, for the dictionary. Repeatable.")
     ] = [],
-    learner: Annotated[
-        Literal["forest", "boosted", "memorizing", "stack"], typer.Option(help="How the trees are grown.")
-    ] = "forest",
+    learner: Annotated[Learner, typer.Option(help="How the trees are grown.")] = "forest",
     seed: sources.Seed = 0,
     tune: Annotated[
         bool, typer.Option("--tune", help="Try several settings, and keep the best.", rich_help_panel=TUNING)
@@ -90,21 +91,22 @@ def train(
     trials, merge, fpr = trials or TRIALS, merge or 1, DEFAULT_FPR if fpr is None else fpr
     if merge > trials:
         raise InputError(f"cannot merge the best {merge} of {trials} settings: raise --trials")
-    if not 0 < fpr < 1:
-        raise InputError(f"--fpr must lie between 0 and 1, such as 0.001, not {fpr}")
 
     with options.progress_bar() as progress, ExitStack() as cluster:
+        from dga.detector import Detector
+        from dga.intake.top_lists import read_top_lists
+        from dga.rates import check_rate
         from dga.training import pipeline, tuning
         from dga.training.lexicon import build_lexicon
-        from dga.training.settings import Settings
-        from dga.training.top_lists import read_top_lists
         from dga.writers.provenance import describe
 
+        check_rate(fpr)
+        selection = replace(selection, watchdog=partial(Detector, "shipped"))
         progress("Reading", 0.02)
         settings = Settings(learner, seed)
         candidates = tuning.candidates(settings, trials) if tune else []
-        lexicon = build_lexicon(words, established)
         inputs = sources.with_roles(dga_files, benign_files, calibrate)
+        lexicon = build_lexicon(words, established)
         given = [] if benign_files else [read_top_lists(lexicon.parser)]
         if spark is None:
             dataset = pipeline.load(inputs, lexicon, selection, given)

@@ -1,12 +1,14 @@
 """`dga update`: teach a model new names in seconds."""
 
+from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 from dga import InputError
 from dga.cli import options, sources
 
 if TYPE_CHECKING:
-    from dga.training.intake import Selection
+    from dga.intake import Selection
 
 EXAMPLE = "dga update --dga sightings.txt --family newbot -o site.dga"
 
@@ -25,14 +27,15 @@ def update(
         raise InputError("nothing to learn: give --dga, --benign or --calibrate")
     sources.check_writable(output)
     with options.progress_bar() as progress:
+        from dga.detector import quiet_detector
+        from dga.intake import read_sources
         from dga.model import load_model
-        from dga.training.intake import read_sources
-        from dga.training.update import check_logs, update
+        from dga.training.update import update
         from dga.writers.provenance import describe_update
 
         base = load_model(model)
         inputs = sources.with_roles(dga_files, benign_files, calibrate)
-        check_logs(base, inputs, selection)
+        selection = replace(selection, watchdog=partial(quiet_detector, base))
         taught, changes = update(
             base, read_sources(inputs, base.scorer.featurizer.parser, selection), progress
         )

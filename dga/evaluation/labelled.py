@@ -2,8 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import cast
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,15 +10,14 @@ from numpy.typing import NDArray
 from dga.errors import InputError
 from dga.files import StrPath
 from dga.fingerprints import fingerprints
+from dga.intake import Receipt, Role, Selection, read_sources
 from dga.names import NameParser
 from dga.texts import Texts
-from dga.training.examples import Role
-from dga.training.intake import Receipt, Selection, read_sources
 
 
 @dataclass(frozen=True)
 class Labelled:
-    """Names as they were given, one for each registrable domain of each family."""
+    """Registrable domains, each once in a family. A DGA name that has none stands as it was given."""
 
     dga: Texts
     family_numbers: NDArray[np.intp]
@@ -30,44 +28,29 @@ class Labelled:
     disputed: int  # domains on both sides
 
 
-class Verbatim:
-    """Stands in for a parser, so that intake hands over every name unchanged."""
-
-    def split(self, names: Texts) -> tuple[Texts, Texts, NDArray[np.uint8]]:
-        return names, names, np.zeros(len(names), np.uint8)
-
-
 def read_labelled(
     dga_files: Sequence[StrPath], benign_files: Sequence[StrPath], parser: NameParser, selection: Selection
 ) -> Labelled:
     """A DGA name that cannot be scored stays, as a miss. A benign one goes, as it could never be flagged."""
     sources = [(path, Role.DGA) for path in dga_files] + [(path, Role.BENIGN) for path in benign_files]
-    intake = read_sources(sources, cast(NameParser, Verbatim()), selection)
-    names, groups = intake.examples.domains, intake.examples.groups
+    intake = read_sources(sources, parser, replace(selection, keeps_unscorable=True))
     is_dga = intake.examples.where(intake.groups, Role.DGA)
-    domains, _, statuses = parser.split(names)
-    keys = np.where(statuses == 0, fingerprints(domains), fingerprints(names))
-
-    usable = is_dga | (statuses == 0)
-    _, domain_numbers = np.unique(keys, return_inverse=True)
-    identities = domain_numbers * (len(intake.groups) + 1) + np.where(is_dga, groups + 1, 0)
-    firsts = np.sort(np.unique(identities, return_index=True)[1])
-    firsts = firsts[usable[firsts]]
-    dga, benign = firsts[is_dga[firsts]], firsts[~is_dga[firsts]]
-    for kind, rows in ("DGA", dga[statuses[dga] == 0]), ("benign", benign):
-        if not len(rows):
+    dga = intake.examples.take(is_dga).distinct()
+    benign = intake.examples.take(~is_dga)
+    benign = replace(benign, groups=np.zeros_like(benign.groups)).distinct()  # once, whatever its files
+    for kind, names in ("DGA", dga), ("benign", benign):
+        if (parser.split(names.domains)[2] != 0).all():
             raise InputError(
                 f"no {kind} names to evaluate on: none is a registrable name, or none is selected"
             )
 
-    present, numbers = np.unique(groups[dga], return_inverse=True)
-    dropped = {"repeat": int(usable.sum()) - len(firsts), "benign and not registrable": int((~usable).sum())}
+    present, numbers = np.unique(dga.groups, return_inverse=True)
     return Labelled(
-        dga=names.take(dga),
+        dga=dga.domains,
         family_numbers=numbers,
         families=[intake.groups[group].name for group in present],
-        benign=names.take(benign),
+        benign=benign.domains,
         receipts=intake.receipts,
-        dropped=+Counter(dropped),
-        disputed=len(np.intersect1d(keys[dga], keys[benign])),
+        dropped=+Counter(repeat=intake.repeats + len(intake.examples) - len(dga) - len(benign)),
+        disputed=len(np.intersect1d(fingerprints(dga.domains), fingerprints(benign.domains))),
     )

@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 from dga.detector import Detector
 from dga.evaluation.intervals import Estimate, mean_rate
 from dga.evaluation.labelled import Labelled
-from dga.evaluation.rates import RATES, threshold_at
-from dga.model import too_few_for
+from dga.rates import RATES, threshold_at, too_few_for
 from dga.results import Results
 from dga.scorer import SCORE_UNITS
 

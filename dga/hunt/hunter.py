@@ -14,7 +14,7 @@ from dga.hunt.findings import Finding, describe, episodes, ranked
 from dga.hunt.ledger import Ledger
 from dga.hunt.sightings import Sifted, Sifter
 from dga.parallel import ordered_map, usable_threads
-from dga.readers import Reader
+from dga.readers import Batch, Reader
 
 Log = StrPath | IO[bytes] | Reader
 Duration = str | float | timedelta
@@ -45,6 +45,10 @@ class Hunter:
         """Take in a whole log: a path, "-", a binary file, or a `Reader` with `details=True`."""
         for sifted in self._sift(log):
             self._add(sifted)
+
+    def take(self, batch: Batch) -> None:
+        """Take in one batch of such a `Reader`."""
+        self._add(self._sifter.sift(batch))
 
     def follow(self, log: Log) -> Iterator[Finding]:
         """Take in a stream. While it is live, yield findings as they are established. See `remaining`."""

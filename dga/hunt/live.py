@@ -1,15 +1,11 @@
 """Report from a stream that may never end."""
 
-import threading
 import time
 from collections.abc import Iterable, Iterator
-from queue import Empty, Queue
-from typing import TypeVar
 
 from dga.hunt.findings import Finding
 from dga.hunt.sightings import Sifted
-
-Item = TypeVar("Item")
+from dga.parallel import read_ahead
 
 TICK = 2.0  # seconds between looks at a stream
 REPLAY_RATE = 10_000  # look-ups a second; a stored log comes faster than this
@@ -17,7 +13,7 @@ REPLAY_RATE = 10_000  # look-ups a second; a stored log comes faster than this
 
 def paced(stream: Iterable[Sifted]) -> Iterator[Sifted | None]:
     """Pass a stream on, with a None after each tick in which it was live."""
-    items = with_pauses(stream, TICK / 4)
+    items = read_ahead(stream, 2, TICK / 4)
     first = next(filter(None, items), None)  # a slow start does not make a stream live
     if first is None:
         return
@@ -51,37 +47,3 @@ def is_news(finding: Finding, told: Finding, window: float) -> bool:
         (finding.last_seen - told.last_seen).total_seconds() if finding.last_seen and told.last_seen else 0
     )
     return finding.resolved_count >= 2 * told.resolved_count or waited >= window
-
-
-def with_pauses(items: Iterable[Item], seconds: float) -> Iterator[Item | None]:
-    """Yield the items, and None whenever `seconds` pass without one."""
-    queue: Queue[Item | BaseException] = Queue(1)
-    abandoned = threading.Event()
-
-    def feed() -> None:
-        try:
-            for item in items:
-                queue.put(item)
-                if abandoned.is_set():
-                    return
-            queue.put(StopIteration())
-        except BaseException as error:  # raised again by the consumer
-            queue.put(error)
-
-    threading.Thread(target=feed, daemon=True).start()
-    try:
-        while True:
-            try:
-                item = queue.get(timeout=seconds)
-            except Empty:
-                yield None
-                continue
-            if isinstance(item, StopIteration):
-                return
-            if isinstance(item, BaseException):
-                raise item
-            yield item
-    finally:
-        abandoned.set()
-        if queue.full():
-            queue.get()  # frees the feeder

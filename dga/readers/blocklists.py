@@ -11,6 +11,7 @@ from dga.texts import Texts
 
 HOSTS_BOILERPLATE = re.compile(r"localhost(\.localdomain)?|local|broadcasthost|ip6-[a-z]+", re.IGNORECASE)
 ADBLOCK_HOST = re.compile(r"\|\|([\w.-]*[\w-])\^(?:\$.*)?")
+PLAIN_ENTRY = re.compile(r"([\d.:]+\s+)?\w[\w-]*(\.[\w-]+)+")  # DNS filters take names and hosts lines too
 ZONE_RECORD = re.compile(r"(\S+)\s+(?:(?:\d\w*|IN)\s+){0,2}([A-Z]+)\s+(\S+)", re.IGNORECASE)
 OTHER_TRIGGERS = (".rpz-ip", ".rpz-client-ip", ".rpz-nsip", ".rpz-nsdname")
 
@@ -47,7 +48,9 @@ def adblock_rule(line: str) -> list[str] | str:
     if line.startswith("@@") or "badfilter" in line.partition("$")[2]:
         return "exceptions"
     found = ADBLOCK_HOST.fullmatch(line)
-    return [found[1]] if found else "rules that name no single domain"
+    if found:
+        return [found[1]]
+    return hosts_rule(line) if PLAIN_ENTRY.fullmatch(line) else "rules that name no single domain"
 
 
 class Zone:

@@ -13,6 +13,10 @@ SPELLINGS = (
 )
 
 
+class TimeWarning(UserWarning):
+    """Some times of an input were guessed at, or could not be read."""
+
+
 class Calendar:
     """The dates of one input. Unless told, it learns from one such as 4/30/2024 whether days come first."""
 
@@ -44,8 +48,16 @@ class Calendar:
             return self.day_first is not False
         self.day_first = not twelve_hour
         guess, other = ("day", "month") if self.day_first else ("month", "day")
-        warnings.warn(f"{date} is read {guess} first: pass --{other}-first if that is wrong", stacklevel=1)
+        self._warn(f"{date} is read {guess} first: pass --{other}-first if that is wrong")
         return self.day_first
+
+    def give_up_on(self, stamp: str) -> None:
+        if not self.has_failed:
+            self._warn(f"times such as {stamp[:40]!r} cannot be read: save them as 2024-05-01 10:00:00")
+        self.has_failed = True
+
+    def _warn(self, message: str) -> None:
+        warnings.warn(message, TimeWarning, stacklevel=1)
 
 
 def latest_year(month: int, day: int) -> int:

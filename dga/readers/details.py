@@ -1,6 +1,5 @@
 """Who asked for each name, when, and with what outcome."""
 
-import warnings
 from collections import OrderedDict
 
 import numpy as np
@@ -41,10 +40,8 @@ def read_stamps(stamps: Texts, job: Job) -> NDArray[np.float64]:
     times = read_times(stamps, job.calendar.midnight)
     unread = stamps.take(np.isnan(times) & filled(stamps))
     # A text log's stamp is its whole line, which need not have a time.
-    if len(unread) and job.layout.format.syntax != "pattern" and not job.calendar.has_failed:
-        job.calendar.has_failed = True
-        advice = "so their records count as having none: save them as 2024-05-01 10:00:00"
-        warnings.warn(f"times such as {unread[0][:40]!r} cannot be read, {advice}", stacklevel=1)
+    if len(unread) and job.layout.format.syntax != "pattern":
+        job.calendar.give_up_on(unread[0])
     return times
 
 

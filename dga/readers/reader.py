@@ -12,7 +12,7 @@ from dga.errors import InputError
 from dga.readers.batch import Batch, Tally
 from dga.readers.dates import Calendar
 from dga.readers.formats import FORMATS, LIST, Format
-from dga.readers.rows import Job, Layout
+from dga.readers.rows import Doubt, Job, Layout
 from dga.readers.split import split_lines
 from dga.readers.stream import Chunks, documents, line_blocks
 
@@ -92,19 +92,23 @@ class Reader(Tally):
         earlier_format = self.format
         head = bytearray()
         answered = 0  # bytes already given out as the bad lines of a list
-        layout = None
-        while layout is None:
+        layout: Layout | Doubt = Doubt.UNCLEAR
+        examined = 0
+        while isinstance(layout, Doubt):
             chunk = next(chunks, None)
             if chunk is None and not len(split_lines(bytes(head))):
                 return
             head += chunk or b""
             final = chunk is None or len(head) >= HEAD_LIMIT
-            if final or b"\n" in (chunk or b""):
-                layout, bad_lines_so_far = self._recognise(bytes(head), final)
-                if bad_lines_so_far and not self.records:
-                    self.format = LIST
-                    yield self._list_batch(bytes(head[answered:]))
-                    answered = len(head)
+            if not final and b"\n" not in (chunk or b""):
+                continue
+            fresh, examined = bytes(head[examined:]), head.rfind(b"\n")
+            if final or layout is not Doubt.OTHER_LOG or has_dns_line(fresh):
+                layout = self._recognise(bytes(head), final)
+            if layout is Doubt.BAD_LINES and not self.records:
+                self.format = LIST
+                yield self._list_batch(bytes(head[answered:]))
+                answered = len(head)
         self.format = layout.format
         if earlier_format and earlier_format.name != self.format.name:
             raise InputError(
@@ -123,15 +127,13 @@ class Reader(Tally):
     def _job(self, layout: Layout) -> Job:
         return Job(layout, self.details, self.records, self, self.calendar)
 
-    def _recognise(self, head: bytes, final: bool) -> tuple[Layout | None, bool]:
-        if self.field is None and (
-            self.input_format == "list" or (not self.input_format and opens_list(head))
-        ):
-            return Layout(LIST), False
-        from dga.readers.recognise import BAD_LINES, recognise
+    def _recognise(self, head: bytes, final: bool) -> Layout | Doubt:
+        is_list = self.input_format == "list" or (not self.input_format and opens_list(head))
+        if is_list and self.field is None:
+            return Layout(LIST)
+        from dga.readers.recognise import recognise
 
-        layout = recognise(head, final, self.input_format, self.field)
-        return (None, True) if layout is BAD_LINES and not final else (layout, False)
+        return recognise(head, final, self.input_format, self.field)
 
     def _list_batch(self, block: bytes) -> Batch:
         names = split_lines(block)
@@ -158,6 +160,12 @@ class Reader(Tally):
         if self.format.syntax == "pattern":
             advice = f"turn on the server's query log, or {advice}"
         return f"no names in this {self.format.name} input ({'; '.join(seen)}): {advice}"
+
+
+def has_dns_line(lines: bytes) -> bool:
+    from dga.readers.recognise import text_log
+
+    return text_log(lines.decode("utf-8", "replace")) is not None
 
 
 def opens_list(head: bytes) -> bool:

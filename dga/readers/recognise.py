@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from dga.errors import InputError
 from dga.readers.formats import ALL, CSV, LIST, Format
-from dga.readers.rows import Layout
+from dga.readers.rows import Doubt, Layout
 from dga.readers.split import split_lines
 from dga.readers.table_layout import (
     DOTTED_NAME,
@@ -15,9 +15,6 @@ from dga.readers.table_layout import (
     numbered_column,
     unknown_table,
 )
-
-# Nothing but bad lines so far: a list, unless what follows says otherwise.
-BAD_LINES = Layout(LIST)
 
 SAMPLE_LINES = 1000
 FEW_LINES = 20
@@ -39,10 +36,12 @@ TIME_STAMP = re.compile(r"\d:\d\d:\d\d|^\[?\d{10}\b.*\s")
 ADVICE = "use --input-format, or --input-format list to take each line as a name"
 
 
-def recognise(head: bytes, final: bool, input_format: str | None, field: str | None) -> Layout | None:
-    """Return the layout, or None to see more. Once the head is `final`, return a layout or raise."""
+def recognise(head: bytes, final: bool, input_format: str | None, field: str | None) -> Layout | Doubt:
+    """Once the head is `final`, return a layout or raise."""
     layout = find_layout(head, final, input_format, field)
-    return layout._replace(format=with_field(layout.format, field)) if layout and field else layout
+    if isinstance(layout, Doubt):
+        return Doubt.UNCLEAR if field and layout is Doubt.BAD_LINES else layout
+    return layout._replace(format=with_field(layout.format, field)) if field else layout
 
 
 def with_field(format: Format, field: str) -> Format:
@@ -56,7 +55,7 @@ def with_field(format: Format, field: str) -> Format:
     return Format(format.name, format.kind, format.syntax, fields={**format.fields, "name": field})
 
 
-def find_layout(head: bytes, final: bool, input_format: str | None, field: str | None) -> Layout | None:
+def find_layout(head: bytes, final: bool, input_format: str | None, field: str | None) -> Layout | Doubt:
     if input_format == "list":
         return Layout(LIST)
     whole = head if final else head[: head.rfind(b"\n") + 1]
@@ -71,28 +70,25 @@ def find_layout(head: bytes, final: bool, input_format: str | None, field: str |
     if lines and not is_list and looks_like_json(lines):
         from dga.readers.json_layout import find_json
 
-        if (layout := find_json(head, lines, final, formats, field)) or not final:
-            return layout
+        if (records := find_json(head, lines, final, formats, field)) or not final:
+            return records or Doubt.UNCLEAR
     if table := find_table(text, formats, field, one_column=is_list):
         return table
     if not lines:
-        return Layout(LIST) if final else None
+        return Layout(LIST) if final else Doubt.UNCLEAR
     if is_list:
         return Layout(LIST)
     if field and field.isdecimal() and CSV.syntax in (format.syntax for format in formats):
         return guess_table(text, formats, field)
     if input_format:
         return forced(formats, text, lines, final)
-    if format := by_signature(formats, "pattern", text.replace("\xa0", " ")) or by_signature(
-        formats, "rules", text
-    ):
+    if format := text_log(text) or by_signature(formats, "rules", text):
         return Layout(format)
     layout = unrecognised(text, lines, final)
-    if layout and all(
-        re.fullmatch(r'"[^"]*"', line) for line in lines
-    ):  # as jq and spreadsheets write a list
+    is_quoted_list = all(re.fullmatch(r'"[^"]*"', line) for line in lines)  # as jq and spreadsheets write one
+    if is_quoted_list and layout not in (Doubt.UNCLEAR, Doubt.OTHER_LOG):
         return guess_table(text, formats, "1")
-    return None if layout is BAD_LINES and len(whole) < len(head) else layout
+    return Doubt.UNCLEAR if layout is Doubt.BAD_LINES and len(whole) < len(head) else layout
 
 
 def refuse_foreign(head: bytes) -> None:
@@ -110,12 +106,16 @@ def by_signature(formats: Iterable[Format], syntax: str, text: str) -> Format | 
     return next((format for format in candidates if re.search(format.signature, text, re.MULTILINE)), None)
 
 
+def text_log(text: str) -> Format | None:
+    return by_signature(ALL, "pattern", text.replace("\xa0", " "))
+
+
 def looks_like_json(lines: Sequence[str]) -> bool:
     opening = "\n".join(lines[:FEW_LINES])
     return bool(JSON_START.match(opening)) or share(lines, lambda line: line.startswith('{"')) >= 0.5
 
 
-def forced(formats: Sequence[Format], text: str, lines: Sequence[str], final: bool) -> Layout | None:
+def forced(formats: Sequence[Format], text: str, lines: Sequence[str], final: bool) -> Layout | Doubt:
     """Read as the user says, unless that takes a header that is not there."""
     format = formats[0]
     if format.syntax != "table":
@@ -123,13 +123,13 @@ def forced(formats: Sequence[Format], text: str, lines: Sequence[str], final: bo
     if column := numbered_column(format):
         return guess_table(text, formats, column)
     if not final and len(lines) < FEW_LINES:
-        return None
+        return Doubt.UNCLEAR
     raise InputError(
         unknown_table(lines) or f"this is not {format.name} input with a known header: use --field"
     )
 
 
-def unrecognised(text: str, lines: Sequence[str], final: bool) -> Layout | None:
+def unrecognised(text: str, lines: Sequence[str], final: bool) -> Layout | Doubt:
     """Tell a list with bad lines from something else."""
     if share(lines, DOTTED_NAME.fullmatch) >= 0.1:
         return Layout(LIST)
@@ -141,12 +141,14 @@ def unrecognised(text: str, lines: Sequence[str], final: bool) -> Layout | None:
         return Layout(LIST)
     if problem := unknown_table(lines):
         settled = final or many
-    elif share(lines, TIME_STAMP.search) >= 0.5:  # DNS lines may still come, as in a system log
+    elif share(lines, TIME_STAMP.search) >= 0.5:
+        if many and not final:
+            return Doubt.OTHER_LOG
         problem, settled = f"this is a log of an unknown kind, starting {lines[0][:80]!r}: {ADVICE}", final
     elif many:
         problem, settled = f"this text holds no list of names, and starts {lines[0][:80]!r}: {ADVICE}", final
     else:
-        return BAD_LINES
+        return Layout(LIST) if final else Doubt.BAD_LINES
     if settled:
         raise InputError(problem)
-    return None
+    return Doubt.UNCLEAR

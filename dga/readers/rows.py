@@ -1,5 +1,6 @@
 """What the reader of each syntax is given, and what it hands back."""
 
+from enum import Enum, auto
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +26,14 @@ class Layout(NamedTuple):
     first_line: int = 1  # of a table's rows
     json_lines: bool = False  # one record a line
     envelope: str = ""  # the JSON key that holds each line of a text log
+
+
+class Doubt(Enum):
+    """What an input looks like, while more of it may still show otherwise."""
+
+    BAD_LINES = auto()  # of a list
+    OTHER_LOG = auto()  # with no DNS line so far, as a system log may be
+    UNCLEAR = auto()
 
 
 class Job(NamedTuple):

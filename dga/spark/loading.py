@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -14,21 +14,12 @@ from pyspark import SparkContext, StorageLevel
 from dga.errors import DgaError, InputError
 from dga.files import StrPath
 from dga.fingerprints import fingerprints, keys_of
+from dga.intake import Examples, Intake, Role, Selection, by_label, clean, combined
+from dga.intake.reading import read_pieces, regrouped
+from dga.intake.receipts import joint_receipt, part_files
 from dga.names import NameParser
 from dga.spark.shards import SparkShards
 from dga.training.census import LEAST_NAMES, Census, count_groups
-from dga.training.examples import Examples, Group, Role
-from dga.training.intake import (
-    Intake,
-    Receipt,
-    Selection,
-    by_label,
-    clean,
-    joint_receipt,
-    part_files,
-    read_pieces,
-    regrouped,
-)
 from dga.training.lexicon import Lexicon
 from dga.training.pipeline import Dataset
 
@@ -45,18 +36,10 @@ class Task(NamedTuple):
     role: Role
 
 
-class Piece(NamedTuple):
-    intake: Intake
-    repeats: int  # merged already
-
-
-@dataclass(frozen=True)
-class Summary:
+class Summary(NamedTuple):
     """What the driver learns of one task."""
 
-    groups: set[Group]
-    receipts: list[Receipt]
-    repeats: int
+    intake: Intake  # without its examples
     lowest_keys: NDArray[np.uint64]
 
 
@@ -82,21 +65,23 @@ def load(
             raise summary
         summaries.append(summary)
 
-    groups = sorted({group for summary in summaries for group in summary.groups})
+    whole = combined([summary.intake for summary in summaries])
+    selection.check_spelling(whole.offered)
+    groups = whole.groups
     count = shards or max(LEAST_SHARDS, -(-distinct_names(summaries) // NAMES_PER_SHARD))
     established = keys_of(lexicon.established)
     cleaned = SparkShards(
-        pieces.flatMap(lambda piece: by_label(regrouped(piece.intake, groups), count))  # type: ignore[union-attr]
+        pieces.flatMap(lambda piece: by_label(regrouped(piece, groups), count))  # type: ignore[arg-type]
         .partitionBy(count, int)
         .mapPartitions(lambda rows: [clean(Examples.join([part for _, part in rows]), groups, established)])
     )
-    dropped = cleaned.sum(lambda shard: shard[1]) + Counter(repeat=sum(each.repeats for each in summaries))
+    dropped = cleaned.sum(lambda shard: shard[1]) + Counter(repeat=whole.repeats)
     examples = cleaned.map(lambda _, shard: shard[0])
     check_size(Census(groups, examples.sum(partial(count_groups, groups=groups))), count)
     pieces.unpersist()
     cleaned.parts.unpersist()
 
-    each = (receipt for summary in summaries for receipt in summary.receipts)
+    each = iter(whole.receipts)
     receipts = [joint_receipt(source[0].source, [next(each) for _ in source]) for source in tasks]
     return Dataset(examples, groups, [*receipts, *each], dropped, jobs=1)
 
@@ -107,37 +92,22 @@ def shared(file: Path) -> Path:
     return file.absolute()
 
 
-def read(task: Task | Intake, parser: NameParser, selection: Selection) -> Iterator[Piece | Exception]:
+def read(task: Task | Intake, parser: NameParser, selection: Selection) -> Iterator[Intake | Exception]:
     """A bad file is reported as a value: Spark would try it again, and then bury the message."""
     try:
-        intakes = [task] if isinstance(task, Intake) else read_pieces(*task, parser, selection)
-        yield from map(without_repeats, intakes)
+        yield from [task] if isinstance(task, Intake) else read_pieces(*task, parser, selection)
     except (DgaError, OSError) as error:
         yield error
 
 
-def without_repeats(intake: Intake) -> Piece:
-    """Merge repeats early, or a log's most popular names would flood their shards."""
-    keys = fingerprints(intake.examples.domains)
-    order = np.lexsort((intake.examples.groups, keys))
-    first = np.ones(len(order), bool)
-    first[1:] = (np.diff(keys[order]) != 0) | (np.diff(intake.examples.groups[order]) != 0)
-    kept = Examples.join([intake.examples.take(order[first])])
-    return Piece(replace(intake, examples=kept), len(order) - len(kept))
-
-
-def summarise(pieces: Iterable[Piece | Exception]) -> Summary | Exception:
-    summary = Summary(set(), [], 0, np.zeros(0, np.uint64))
+def summarise(pieces: Iterable[Intake | Exception]) -> Summary | Exception:
+    hollow, keys = [], np.zeros(0, np.uint64)
     for piece in pieces:
         if isinstance(piece, Exception):
             return piece
-        summary = Summary(
-            summary.groups | set(piece.intake.groups),
-            summary.receipts + piece.intake.receipts,
-            summary.repeats + piece.repeats,
-            lowest([summary.lowest_keys, fingerprints(piece.intake.examples.domains)]),
-        )
-    return summary
+        hollow.append(replace(piece, examples=piece.examples.take(np.arange(0)).compacted()))
+        keys = lowest([keys, fingerprints(piece.examples.domains)])
+    return Summary(combined(hollow), keys)
 
 
 def lowest(keys: Sequence[NDArray[np.uint64]]) -> NDArray[np.uint64]:

@@ -3,13 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from dga.evaluation.rates import RATES
-from dga.model import too_few_for
+from dga.intake import Role
+from dga.rates import RATES, too_few_for
 from dga.study.complexity import Complexity, study_complexity
 from dga.study.ensemble import Ensembles, study_ensemble
 from dga.study.features import Features, study_features
 from dga.study.trial import Trial
-from dga.training.examples import Role
 from dga.training.lexicon import Lexicon
 from dga.training.pipeline import Dataset, Progress, silent
 

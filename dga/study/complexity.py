@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from dga.intake import Role
 from dga.study.trial import Trial, log_loss
 from dga.training import learners, pipeline
 from dga.training.diagnosis import ADVICE
-from dga.training.examples import Role
 from dga.training.export import Member, pack
 from dga.training.matrix import Matrix
 from dga.training.pipeline import Progress

@@ -6,7 +6,7 @@ from typing import cast
 
 import numpy as np
 
-from dga.evaluation.rates import RATES, roc
+from dga.rates import RATES, roc
 from dga.study.trial import Trial, correlations, log_loss
 from dga.training.diagnosis import LEAST_PER_FAMILY
 from dga.training.learners import MEMBERS

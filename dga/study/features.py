@@ -11,14 +11,14 @@ from sklearn.feature_selection import mutual_info_classif
 from sklearn.preprocessing import scale
 
 from dga.features import FEATURES
+from dga.intake import Role
+from dga.parallel import map_all
 from dga.scorer import Scorer
 from dga.study.trial import Trial, correlations, log_loss
-from dga.training.examples import Role
 from dga.training.learners import fit_members
 from dga.training.matrix import Matrix
 from dga.training.pipeline import Progress
 from dga.training.settings import Settings
-from dga.training.shards import in_threads
 
 CORE = ("word_entropy", "metric_entropy", "suffix", "matched_share", "digits", "length")
 BALANCED_ROWS = 10_000  # of each class, at most
@@ -166,7 +166,7 @@ def study_features(trial: Trial, progress: Progress) -> Features:
         )
 
     features = sorted(
-        in_threads(judge, range(len(FEATURES)), trial.prepared.jobs), key=lambda each: -each.loss_added
+        map_all(judge, range(len(FEATURES)), trial.prepared.jobs), key=lambda each: -each.loss_added
     )
     near_constant = [feature.name for feature in features if feature.is_near_constant]
     dead = [feature.name for feature in features if feature.is_dead_weight]

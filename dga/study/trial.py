@@ -9,13 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dga import DEFAULT_FPR
-from dga.evaluation.rates import mean_over_families, threshold_at
 from dga.features import Featurizer
-from dga.model import bare_scorer, too_few_for
+from dga.intake import VALIDATION, Examples, Group, Role
+from dga.model import bare_scorer
+from dga.rates import mean_over_families, measurable_rates, threshold_at, too_few_for
 from dga.scorer import Scorer
 from dga.training import pipeline
 from dga.training.diagnosis import LEAST_PER_FAMILY
-from dga.training.examples import VALIDATION, Examples, Group, Role
 from dga.training.export import Member
 from dga.training.lexicon import Lexicon
 from dga.training.matrix import Matrix
@@ -23,7 +23,6 @@ from dga.training.pipeline import Dataset, Prepared
 from dga.training.settings import Learner, Settings
 
 DGA_SHARE = 1 / 3  # of a sample, at most
-ROUGHEST_RATE = 0.1
 
 
 def thinned(_: int, examples: Examples, groups: Sequence[Group], size: int) -> Examples:
@@ -35,7 +34,7 @@ def thinned(_: int, examples: Examples, groups: Sequence[Group], size: int) -> E
     turns = np.arange(len(dga)) - np.searchsorted(examples.groups[dga], examples.groups[dga])
     dga = dga[np.argsort(turns, kind="stable")[: max(int(size * DGA_SHARE), size - len(benign))]]
     keep[dga] = keep[benign[: size - len(dga)]] = True
-    return Examples.join([examples.take(keep)])
+    return examples.take(keep).compacted()
 
 
 def sampled(dataset: Dataset, size: int) -> Dataset:
@@ -91,7 +90,7 @@ class Trial:
     @property
     def main_rate(self) -> float:
         """The default false-positive rate, or else the nearest one that can be measured."""
-        return next(filter(self.can_measure, (DEFAULT_FPR, 0.01)), ROUGHEST_RATE)
+        return min(fpr for fpr in measurable_rates(len(self.prepared.calibration)) if fpr >= DEFAULT_FPR)
 
     def grow(self, learner: Learner) -> list[Member]:
         return pipeline.grow(self.prepared, Settings(learner, self.seed))

@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from dga.intake import Examples
 from dga.modelfile import Arrays
 from dga.scorer import Scorer
 from dga.texts import Texts
-from dga.training.examples import Examples
 
 MOST_SUFFIXES = 1 << 16
 QUANTILES = (np.arange(2000) + 0.5) / 2000

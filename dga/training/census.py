@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 
 from dga.errors import InputError
 from dga.features import PROFILE_LIMIT
+from dga.intake import FOLDS, VALIDATION, Examples, Group, Role
+from dga.intake.examples import having
 from dga.model import UNKNOWN_FAMILY
 from dga.texts import Texts
-from dga.training.examples import FOLDS, VALIDATION, Examples, Group, Role
 from dga.training.smoothing import shares
 
 LEAST_NAMES = 100
@@ -64,7 +65,7 @@ class Census:
         return self.counts[:, 0]
 
     def having(self, *roles: Role) -> NDArray[np.bool_]:
-        return np.array([group.role in roles for group in self.groups], bool)
+        return having(self.groups, *roles)
 
     def total(self, role: Role) -> int:
         return int(self.counts[self.having(role)].sum())

@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dga.fingerprints import fingerprints
+from dga.intake import Examples
 from dga.scorer import Scorer
 from dga.segmenter import Segmenter
 from dga.texts import Texts
-from dga.training.examples import Examples
 from dga.training.shards import Shards
 
 MOST_DECOYS = 200_000

@@ -5,13 +5,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dga.evaluation.rates import RATES, mean_over_families, threshold_at
-from dga.model import LEAST_FALSE_POSITIVES
+from dga.intake import Examples, Role
+from dga.rates import mean_over_families, measurable_rates, threshold_at
 from dga.scorer import Scorer
 from dga.training.census import Census
-from dga.training.examples import Examples, Role
 
-LOOSEST_RATE = 0.1  # for when the benign names can measure no other
 LEAST_PER_FAMILY = 10
 GOOD_DETECTION = 0.9
 GOOD_GAP = 0.05
@@ -32,8 +30,7 @@ def diagnose(
     scorer: Scorer, benign_scores: NDArray[np.int32], trained: Examples, held_out: Examples, census: Census
 ) -> dict[str, Any]:
     """Return detection on both sets, at the rates that the held-out benign names can measure."""
-    rates = [rate for rate in RATES if len(benign_scores) * rate >= LEAST_FALSE_POSITIVES]
-    rates = rates or [LOOSEST_RATE]
+    rates = measurable_rates(len(benign_scores))
     thresholds = [threshold_at(benign_scores, rate) for rate in rates]
     training, validation = (detection(scorer, part, census, thresholds) for part in (trained, held_out))
     if training[0] - validation[0] > GOOD_GAP:

@@ -9,12 +9,13 @@ from scipy.sparse import csr_array
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import SGDClassifier
 
+from dga.intake import FOLDS, Examples
 from dga.names import NameParser
+from dga.parallel import map_all
 from dga.texts import Texts
 from dga.tokens import ALPHABET, LONG_GRAM_COUNT, QUAD_COUNT, SIZED_PAIR_COUNT, gram_tokens
 from dga.training.census import Census
-from dga.training.examples import FOLDS, Examples
-from dga.training.shards import Shards, in_threads
+from dga.training.shards import Shards
 
 Weights = NDArray[np.float64]
 
@@ -61,7 +62,7 @@ def one_pass(
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         for first in range(0, len(examples), CHUNK):
             chunk = examples.take(slice(first, first + CHUNK))
-            in_threads(
+            map_all(
                 partial(improve, chunk=chunk, matrix=design_matrix(parser, chunk.domains)),
                 range(FOLDS + 1),
                 jobs,

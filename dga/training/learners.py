@@ -1,5 +1,6 @@
 """The scikit-learn estimators behind each learner, the gate before them and the combiner after."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -64,7 +65,11 @@ def estimator_for(kind: str, settings: Settings, shards: int = 1, jobs: int = 1)
 
 def fit_members(rows: Matrix, settings: Settings, shards: int, jobs: int) -> list[Member]:
     rows = rows.sample(MOST_ROWS, settings.seed)
-    estimators = [estimator_for(kind, settings, shards, jobs) for kind in MEMBERS[settings.learner]]
+    kinds = MEMBERS[settings.learner]
+    chosen = dict.fromkeys(kinds, settings)
+    if settings.learner == "stack":  # limits that suit the others would stop this member from memorising
+        chosen["memorizing"] = replace(settings, depth=None, leaf_size=None, learning_rate=None)
+    estimators = [estimator_for(kind, chosen[kind], shards, jobs) for kind in kinds]
     return [export(each.fit(rows.features, rows.is_dga, rows.weights)) for each in estimators]
 
 

@@ -8,23 +8,25 @@ from numpy.typing import NDArray
 from sklearn.linear_model import LogisticRegression
 
 from dga import DEFAULT_FPR
-from dga.evaluation.rates import RATES
 from dga.features import FEATURES, Featurizer
+from dga.intake import Examples
 from dga.model import Model
 from dga.modelfile import Arrays
+from dga.rates import RATES
 from dga.scorer import to_logit
 from dga.texts import Texts
-from dga.training.examples import Examples
 from dga.training.smoothing import profile
 from dga.training.standins import StandIns
 from dga.training.tables import FIRST_WORD, by_profile_row, profile_table, token_matrix
 
-FOLDS = 7
+LOTS = 7  # each is judged by a profile of the others
 NEW_WORDS = 1500  # at most, for one lesson
 NEW_WORD_SHARE = 2e-5  # among benign words. A commoner word would have a row already.
 # The false positives that a lesson may add, as a share of those asked for, and their price in detection.
 BUDGETS = (0.005, 0.01, 0.02, 0.04, 0.08)
 BUDGET_PRICE = 2
+NEAREST_STAND_INS = 40_000  # only those that come near a family shape the boundary
+FAMILY_WEIGHT = 150  # of all its names; the benign names within the default rate weigh the same
 LEAST_GAP = 2.0  # in the lesson's log-odds, between the cuts for neighbouring rates
 # A family's names beat their own profile by this many nats in under one case in a thousand.
 BENIGN_MARGIN = 7.0
@@ -88,9 +90,9 @@ def study(model: Model, examples: Examples) -> Study:
     tokens = token_matrix(model.arrays, examples.domains)
     arrays = with_words(model.arrays, tokens[:, FIRST_WORD:].sum(0))
     tokens = by_profile_row(tokens, arrays["word_rows"])
-    folds = (examples.labels >> np.uint64(8)).astype(np.int64) % FOLDS
+    folds = examples.lots(LOTS)
     benign = arrays["benign_tokens"].astype(float)
-    *others, whole = (profile((folds != fold) @ tokens, benign) for fold in range(FOLDS + 1))
+    *others, whole = (profile((folds != fold) @ tokens, benign) for fold in range(LOTS + 1))
     fits = probe(arrays, others).family_fits(examples.domains)
     return Study(arrays, whole, fits[np.arange(len(folds)), :, folds])
 
@@ -120,10 +122,11 @@ def dga_rule(model: Model, names: Texts, studied: Study, audience: Audience, mos
     weights = audience.stand_ins.weights
     ours = np.column_stack([studied.fits, base_logits(model, names)])
     theirs = np.column_stack([studied.fits_of(audience.stand_ins.names), audience.logits])
-    # Only the stand-ins that come near the family shape the boundary.
-    near = np.argsort(-theirs[:, :2].max(1))[:40_000]
+    near = np.argsort(-theirs[:, :2].max(1))[:NEAREST_STAND_INS]
     inputs = np.vstack([ours, theirs[near]])
-    importance = np.append(np.full(len(ours), 150 / len(ours)), weights[near] * 150_000)
+    importance = np.append(
+        np.full(len(ours), FAMILY_WEIGHT / len(ours)), weights[near] * FAMILY_WEIGHT / DEFAULT_FPR
+    )
     fitted = LogisticRegression(max_iter=300).fit(inputs, np.arange(len(inputs)) < len(ours), importance)
     direction = np.maximum(fitted.coef_[0], [0.05, 0, 0])
     direction /= direction.sum()

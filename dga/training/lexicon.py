@@ -13,13 +13,12 @@ from dga import dictionary, zones
 from dga.errors import InputError
 from dga.files import StrPath
 from dga.fingerprints import build_table, fingerprints, keys_of
+from dga.intake import Receipt, Role, Selection, read_source, receipt_for
 from dga.model import shipped_model
 from dga.modelfile import Arrays
 from dga.names import NameParser
 from dga.readers.stream import documents, line_blocks
 from dga.texts import Texts
-from dga.training.examples import Role
-from dga.training.intake import Receipt, Selection, read_source, receipt_for
 
 
 @dataclass(frozen=True)

@@ -9,14 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dga.features import FEATURES, Featurizer
+from dga.intake import FOLDS, Examples, Role
 from dga.modelfile import Arrays
+from dga.parallel import map_all
 from dga.texts import Texts
 from dga.training.census import Census
-from dga.training.examples import FOLDS, Examples, Role
-from dga.training.shards import in_threads
 
 MOVED_SHARE = 0.15  # of DGA names, put under another suffix so that the trees do not lean on it
 WORDY_WEIGHT = 3.5  # of a DGA name made of words, which the mass of real names like it would outvote
+WORDY_SHARE, WORDY_LENGTH = 0.9, 8  # such a name lies above both
 STRANGER_WEIGHT = 0.3  # of a name whose family its tables do not know
 
 
@@ -31,8 +32,10 @@ class Matrix:
     def of(cls, examples: Examples, features: NDArray[np.float32], census: Census) -> Self:
         groups = examples.groups
         column = dict(zip(FEATURES, features.T, strict=True))
-        is_wordy = (column["family_words"] > column["family_letters"]) & (column["matched_share"] > 0.9)
-        is_wordy &= (column["length"] > 8) & examples.where(census.groups, Role.DGA)
+        is_wordy = (column["family_words"] > column["family_letters"]) & (
+            column["matched_share"] > WORDY_SHARE
+        )
+        is_wordy &= (column["length"] > WORDY_LENGTH) & examples.where(census.groups, Role.DGA)
         weights = census.tree_weights[groups] * np.where(is_wordy, WORDY_WEIGHT, 1)
         return cls(features, census.is_dga[groups], weights, groups)
 
@@ -90,4 +93,4 @@ def out_of_fold(
         matrix.weights[census.absent_fold[part.groups] == fold] *= STRANGER_WEIGHT
         return matrix.take(~np.isnan(matrix.features[:, 0]))  # a moved label can turn into a suffix
 
-    return Matrix.join(in_threads(featurize, range(FOLDS), jobs))
+    return Matrix.join(map_all(featurize, range(FOLDS), jobs))

@@ -7,12 +7,26 @@ from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 import dga
 from dga.dictionary import common_words
 from dga.features import FEATURES, Featurizer
 from dga.files import StrPath
 from dga.fingerprints import fingerprints, keys_of
+from dga.intake import (
+    FOLDS,
+    VALIDATION,
+    Examples,
+    Group,
+    Intake,
+    Receipt,
+    Role,
+    Selection,
+    clean,
+    combined,
+    read_sources,
+)
 from dga.model import Model, bare_scorer
 from dga.modelfile import Arrays
 from dga.parallel import usable_threads
@@ -20,12 +34,10 @@ from dga.scorer import LESSON_WIDTH
 from dga.texts import Texts
 from dga.training import learners, synthetic
 from dga.training.calibration import calibration_arrays, family_scores
-from dga.training.census import Census, count_groups, emphasis_for
+from dga.training.census import LEAST_NAMES, Census, count_groups, emphasis_for
 from dga.training.decoys import make_decoys
 from dga.training.diagnosis import diagnose
-from dga.training.examples import FOLDS, VALIDATION, Examples, Group, Role
 from dga.training.export import Member, Tree, merge, pack
-from dga.training.intake import Intake, Receipt, Selection, clean, combined, read_sources
 from dga.training.lexicon import Lexicon
 from dga.training.matrix import Matrix, out_of_fold
 from dga.training.settings import Settings
@@ -85,7 +97,13 @@ def load(
     """Read the sources into one shard in this process, with any names that are `given` already read."""
     intake = combined([read_sources(sources, lexicon.parser, selection), *given])
     examples, dropped = clean(intake.examples, intake.groups, keys_of(lexicon.established))
-    return Dataset(LocalShards([examples]), intake.groups, intake.receipts, dropped, usable_threads())
+    return Dataset(
+        LocalShards([examples]),
+        intake.groups,
+        intake.receipts,
+        dropped + Counter(repeat=intake.repeats),
+        usable_threads(),
+    )
 
 
 def prepare(dataset: Dataset, lexicon: Lexicon, seed: int = 0, progress: Progress = silent) -> Prepared:
@@ -96,7 +114,7 @@ def prepare(dataset: Dataset, lexicon: Lexicon, seed: int = 0, progress: Progres
     benign, listed = (trained.take(trained.where(groups, role)) for role in (Role.BENIGN, Role.DGA))
     suffixes = synthetic.suffix_weights(benign.domains, listed.domains)
     calibrates = Role.CALIBRATION if real.total(Role.CALIBRATION) else Role.BENIGN
-    calibration = gather(dataset.shards, groups, True, calibrates).domains
+    calibration = never_seen(gather(dataset.shards, groups, True, calibrates), lexicon.established).domains
 
     progress("Inventing synthetic families", 0.08)
     count = int(np.clip(SYNTHETIC_PER_DGA * real.total(Role.DGA), *SYNTHETIC_LIMITS)) // len(dataset.shards)
@@ -111,7 +129,7 @@ def prepare(dataset: Dataset, lexicon: Lexicon, seed: int = 0, progress: Progres
             for n, (kind, share) in kinds
         ]
         mixed = Examples.join([examples, *invented])
-        return Examples.join([mixed.take(np.argsort(fingerprints(mixed.domains), kind="stable"))])
+        return mixed.take(np.argsort(fingerprints(mixed.domains), kind="stable")).compacted()
 
     shards = dataset.shards.map(with_synthetic)
     groups = [*groups, *(Group(kind, Role.SYNTHETIC) for kind in synthetic.KINDS)]
@@ -161,6 +179,12 @@ def gather(shards: Shards[Examples], groups: Sequence[Group], held_out: bool, *r
         )
 
     return Examples.join(shards.collect(sample))
+
+
+def never_seen(benign: Examples, established: NDArray[np.uint64]) -> Examples:
+    """Leave out established names, which are never flagged, unless a short top list is all that there is."""
+    is_known = np.isin(fingerprints(benign.domains), keys_of(established))
+    return benign.take(np.argsort(is_known, kind="stable")[: max(int((~is_known).sum()), LEAST_NAMES)])
 
 
 def past_gate(rows: Matrix, gate: Tree, cut: float) -> Matrix:

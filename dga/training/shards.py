@@ -5,10 +5,7 @@ from functools import reduce
 from operator import add
 from typing import Any, Protocol, TypeVar
 
-from joblib import Parallel, delayed
-
 Part = TypeVar("Part", covariant=True)
-Item = TypeVar("Item")
 Done = TypeVar("Done")
 
 
@@ -44,8 +41,3 @@ class LocalShards(Shards[Part]):
         results: Iterable[Any] = map(work, self.parts)
         total: Done = reduce(add, results)
         return total
-
-
-def in_threads(work: Callable[[Item], Done], items: Iterable[Item], jobs: int) -> list[Done]:
-    """Run work that releases the GIL, as the kernels and scikit-learn's solvers do."""
-    return list(Parallel(jobs, backend="threading")(map(delayed(work), items)))

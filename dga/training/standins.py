@@ -12,9 +12,8 @@ from dga.model import Model
 from dga.texts import Texts
 from dga.tokens import ALPHABET, SCALE
 from dga.training.decoys import read_decoys
-from dga.training.smoothing import shares
+from dga.training.smoothing import SYMBOLS, shares
 
-SYMBOLS = len(ALPHABET)
 LETTERS = slice(1, 27)
 SPELLINGS = np.array([[ord((characters * 12)[at]) for at in range(12)] for characters in ALPHABET], np.uint8)
 SPELLINGS[ALPHABET.index("-_")] = ord("-")

@@ -8,18 +8,21 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array, hstack
 
 from dga.features import PROFILE_LANES
+from dga.intake import FOLDS, Examples, Role
 from dga.modelfile import Arrays
 from dga.names import NameParser
+from dga.parallel import map_all
 from dga.segmenter import Segmenter
 from dga.texts import Texts
 from dga.tokens import ALPHABET, QUAD_COUNT, ROWS, gram_tokens, profile_tokens
 from dga.training.census import Census
-from dga.training.examples import FOLDS, Examples, Role
 from dga.training.grams import CHUNK, fit_grams, gram_tables
-from dga.training.shards import Shards, in_threads
+from dga.training.shards import Shards
 from dga.training.smoothing import Floats, benign_shares, language_model, profile, quantised, shares
 
 VOCABULARY_SIZE = 24_000
+CHANCE_COUNT = 0.7  # taken off each word's count, since a word seen once may be chance
+LEAST_DIVISOR = 500  # so that a tiny family's words do not crowd out all others
 FIRST_WORD = ROWS["words"].start
 SYNTHETIC_HANDICAP = 1.5  # in nats: a known family that fits about as well is the better hint
 SUFFIX_SMOOTHING = 0.3  # bounds how far a suffix alone can speak for benign
@@ -48,7 +51,7 @@ def count_tokens(examples: Examples, lexicon: Arrays, census: Census, jobs: int)
         quads = csr_array((np.ones(len(grams)), grams[:, 0], offsets), shape=(len(benign), QUAD_COUNT))
         return hstack([owners @ token_matrix(lexicon, chunk.domains), owners[:, benign] @ quads], "csr")
 
-    return sum(in_threads(count, range(0, len(examples) or 1, CHUNK // 4), jobs))
+    return sum(map_all(count, range(0, len(examples) or 1, CHUNK // 4), jobs))
 
 
 def choose_vocabulary(word_counts: csr_array, census: Census) -> NDArray[np.uint16]:
@@ -58,7 +61,7 @@ def choose_vocabulary(word_counts: csr_array, census: Census) -> NDArray[np.uint
     for group in np.flatnonzero(census.having(Role.DGA)):
         row = word_counts[[group]]
         surprise = np.log(np.maximum(shares(row.data) / benign[row.indices], 1))
-        gain = (row.data - 0.7) / max(census.sizes[group], 500) * surprise
+        gain = (row.data - CHANCE_COUNT) / max(census.sizes[group], LEAST_DIVISOR) * surprise
         gains[row.indices] = np.maximum(gains[row.indices], gain)
     gains[: 2 * len(ALPHABET)] = np.inf
     chosen = np.argsort(-gains, kind="stable")[: min(VOCABULARY_SIZE, np.count_nonzero(gains))]
@@ -124,4 +127,4 @@ def learn_tables(shards: Shards[Examples], lexicon: Arrays, census: Census, jobs
     gram_weights = fit_grams(shards, NameParser(lexicon["suffix_rules"]), census, jobs)
     learned = Counts(by_profile_row(tokens, word_rows), counts[:, -QUAD_COUNT:], gram_weights, census)
     shared = {**lexicon, "word_rows": word_rows}
-    return [{**shared, **tables} for tables in in_threads(learned.tables, range(FOLDS + 1), jobs)]
+    return [{**shared, **tables} for tables in map_all(learned.tables, range(FOLDS + 1), jobs)]

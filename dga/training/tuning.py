@@ -4,20 +4,19 @@ from collections.abc import Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
-import numpy as np
 from sklearn.model_selection import ParameterGrid, ParameterSampler
 from threadpoolctl import ThreadpoolController
 
 from dga.errors import InputError
-from dga.evaluation.rates import threshold_at
-from dga.model import Model, bare_scorer, too_few_for
+from dga.intake import Role
+from dga.model import Model, bare_scorer
+from dga.parallel import map_all
+from dga.rates import threshold_at, too_few_for
 from dga.texts import Texts
 from dga.training.diagnosis import detection
-from dga.training.examples import Role
 from dga.training.export import Member
-from dga.training.pipeline import Prepared, Progress, assemble, grow, scoring_arrays, silent
+from dga.training.pipeline import Prepared, Progress, assemble, grow, never_seen, scoring_arrays, silent
 from dga.training.settings import Settings
-from dga.training.shards import in_threads
 
 BOOSTING = {"learning_rate": [0.04, 0.08, 0.15], "leaf_size": [10, 40, 100]}
 CHOICES: dict[str, dict[str, Any]] = {
@@ -51,13 +50,15 @@ def candidates(base: Settings, count: int) -> list[Settings]:
 def benign_names_for(prepared: Prepared, fpr: float) -> tuple[Texts, Texts]:
     """Return the names to rank by and those to set thresholds on. They are the same only if there are few."""
     census, held_out = prepared.census, prepared.held_out
-    benign = held_out.take(held_out.where(census.groups, Role.BENIGN))
+    benign = never_seen(
+        held_out.take(held_out.where(census.groups, Role.BENIGN)), prepared.arrays["established"]
+    )
     if census.total(Role.CALIBRATION):
         parts = benign.domains, prepared.calibration
         scarce = len(benign)
     else:
-        first_half = (benign.labels >> np.uint64(32)) % np.uint64(2) == 0
-        parts = benign.domains.take(first_half), benign.domains.take(~first_half)
+        first, second = benign.halves()
+        parts = first.domains, second.domains
         scarce = min(map(len, parts))
     if too_few_for(fpr, scarce) and len(prepared.calibration) > scarce:
         return prepared.calibration, prepared.calibration
@@ -92,7 +93,7 @@ def tune(
         return found, settings, members
 
     progress(f"Trying {len(trials)} settings", 0.5)
-    ranked = sorted(in_threads(attempt, trials, at_once), key=lambda result: -result[0])
+    ranked = sorted(map_all(attempt, trials, at_once), key=lambda result: -result[0])
     progress("Setting thresholds", 0.95)
     best = [member for _, _, members in ranked[:merge] for member in members]
     model = assemble(replace(prepared, calibration=calibration), best, ranked[0][1])

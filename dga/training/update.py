@@ -1,40 +1,36 @@
 """Teach a model new families and false positives, with none of the names that it was trained on."""
 
-import warnings
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dga import DEFAULT_FPR
-from dga.detector import Detector, UnmeasuredRateWarning
+from dga.detector import quiet_detector
 from dga.errors import InputError
 from dga.features import FEATURES, PROFILE_LIMIT
-from dga.files import StrPath
 from dga.fingerprints import build_table, fingerprints, keys_of
-from dga.hunt import hunt
-from dga.model import UNKNOWN_FAMILY, Model, too_few_for
+from dga.intake import Examples, Intake, Role, clean
+from dga.model import UNKNOWN_FAMILY, Model
 from dga.modelfile import Arrays
+from dga.rates import too_few_for
 from dga.results import Results
 from dga.texts import Texts
 from dga.training import lessons
 from dga.training.calibration import calibration_arrays
-from dga.training.examples import Examples, Role
-from dga.training.intake import Intake, Selection, clean, part_files
 from dga.training.pipeline import SAMPLE_SIZE, Progress, silent
 from dga.training.standins import stand_ins
 
 LEAST_NAMES = 15
 MOST_NAMES = 20_000  # of one family
 TOTAL_BUDGET = 0.22  # false positives that all lessons may add, as a share of those asked for
-NOT_LEARNED = "not learned: "
 KNOWN_ALREADY = 0.98
-SUSPECT_RATE = 0.01  # benign names that score within this rate are the ones to teach
+WELL_LEARNED = 0.9
+TEACHING_RATE = 0.01  # benign names that score within this rate are the ones to teach
 # Signs of a poisoned or mislabelled input.
 MOST_ESTABLISHED = 0.2
 MOST_ORDINARY = 0.35
@@ -55,15 +51,11 @@ class Change:
     before: float
     after: float
     note: str = ""
+    is_refused: bool = False
 
 
 def refusal(reason: str) -> InputError:
     return InputError(f"update refused, and no model written: {reason}")
-
-
-def detector_for(model: Model, fpr: float = DEFAULT_FPR) -> Detector:
-    with warnings.catch_warnings(action="ignore", category=UnmeasuredRateWarning):
-        return Detector(model, fpr)
 
 
 class Teacher:
@@ -71,6 +63,8 @@ class Teacher:
 
     def __init__(self, model: Model) -> None:
         self.model = model
+        # Less those that the update adds: they score highest, and thresholds set on the rest would be low.
+        self.established = keys_of(model.arrays["established"])
 
     @property
     def spent(self) -> float:
@@ -83,7 +77,7 @@ class Teacher:
         return lessons.Audience(invented, lessons.base_logits(self.model, invented.names), scores)
 
     def flagged(self, names: Texts, fpr: float = DEFAULT_FPR) -> Results:
-        return detector_for(self.model, fpr).score_block(names)
+        return quiet_detector(self.model, fpr).score_block(names)
 
     def change(self, arrays: Arrays, **manifest: Any) -> None:
         self.model = Model({**self.model.arrays, **arrays}, {**self.model.manifest, **manifest})
@@ -98,7 +92,9 @@ class Teacher:
         names = examples.domains
         before = float(self.flagged(names).is_dga.mean())
         if len(examples) < LEAST_NAMES:
-            return Change(family, len(names), before, before, f"{NOT_LEARNED}that takes {LEAST_NAMES} names")
+            return Change(
+                family, len(names), before, before, f"not learned: that takes {LEAST_NAMES} names", True
+            )
         if before >= KNOWN_ALREADY and family in (UNKNOWN_FAMILY, *self.model.families):
             return Change(family, len(names), before, before, "known already")
         studied = lessons.study(self.model, examples)
@@ -114,17 +110,21 @@ class Teacher:
             )
         after = float(proposal.found.mean())
         if after < LEAST_FOUND:
-            return Change(family, len(names), before, before, f"{NOT_LEARNED}it is too much like real names")
+            return Change(
+                family, len(names), before, before, "not learned: it is too much like real names", True
+            )
         self.learn(studied, proposal.rule, family, proposal.budget)
         note = (
-            "" if after >= 0.9 else "more would cost too many false positives: dga hunt adds up weak scores"
+            ""
+            if after >= WELL_LEARNED
+            else "more would cost too many false positives: dga hunt adds up weak scores"
         )
         return Change(family, len(names), before, after, note)
 
     def teach_benign(self, examples: Examples) -> Change:
         results = self.flagged(examples.domains)
         self.check_benign(results)
-        suspects = examples.take(self.flagged(examples.domains, SUSPECT_RATE).is_dga)
+        suspects = examples.take(self.flagged(examples.domains, TEACHING_RATE).is_dga)
         note = f"{len(suspects):,} added to the established names"
         if len(suspects) >= LEAST_NAMES:
             sample = suspects.take(slice(MOST_NAMES))
@@ -157,9 +157,7 @@ class Teacher:
                 )
 
     def calibrate(self, examples: Examples) -> Change:
-        domains = examples.domains.take(
-            ~np.isin(fingerprints(examples.domains), keys_of(self.model.arrays["established"]))
-        )
+        domains = examples.domains.take(~np.isin(fingerprints(examples.domains), self.established))
         if caveat := too_few_for(DEFAULT_FPR, len(domains)):
             raise refusal(f"counting distinct names that are not established, {caveat}")
         domains = domains.take(slice(SAMPLE_SIZE))
@@ -187,20 +185,6 @@ def check_feeds(intake: Intake, established: NDArray[np.uint64]) -> None:
         raise refusal(f"{share:.0%} of the names given as DGA are established sites")
 
 
-def check_logs(model: Model, sources: Sequence[tuple[StrPath, Role]], selection: Selection) -> None:
-    """Nobody has vetted a log's names, and teaching an infection's as benign would hide it."""
-    for source, role in sources:
-        for file in filter(Path.is_file, part_files(source) if role is not Role.DGA else ()):
-            first = next(iter(selection.reader(file, role, details=True)), None)
-            if first is None or first.clients is None or not any(first.clients):
-                continue
-            for finding in hunt(selection.reader(file, role, details=True), detector=detector_for(model)):
-                raise refusal(
-                    f"in {file}, client {finding.client} looks infected. See dga hunt; "
-                    "to clear its names all the same, give them as a plain list"
-                )
-
-
 def teach(teacher: Teacher, examples: Examples, intake: Intake, progress: Progress) -> Iterator[Change]:
     for number, group in enumerate(intake.groups):
         own = examples.take(np.flatnonzero(examples.groups == number)[:MOST_NAMES])
@@ -215,18 +199,18 @@ def teach(teacher: Teacher, examples: Examples, intake: Intake, progress: Progre
 
 def update(model: Model, intake: Intake, progress: Progress = silent) -> tuple[Model, list[Change]]:
     """Return the taught model and what changed. Raise InputError for inputs that would do harm."""
-    established = keys_of(model.arrays["established"])
-    check_feeds(intake, established)
-    examples, dropped = clean(intake.examples, intake.groups, established)
+    teacher = Teacher(model)
+    check_feeds(intake, teacher.established)
+    examples, dropped = clean(intake.examples, intake.groups, teacher.established, hold_out=False)
+    dropped += Counter(repeat=intake.repeats)
     if (
         np.bincount(examples.groups, minlength=1).max() < LEAST_NAMES
         and examples.where(intake.groups, Role.DGA).all()
     ):
         raise InputError(f"too few names: {len(examples)} are usable, and a family takes {LEAST_NAMES}")
-    teacher = Teacher(model)
     before = teacher.standing()
     changes = list(teach(teacher, examples, intake, progress))
-    if all(change.note.startswith(NOT_LEARNED) for change in changes):
+    if all(change.is_refused for change in changes):
         raise refusal(f"{changes[0].subject} cannot be learned without breaking the false-positive rate")
     record = {
         "summary": ", ".join(change.subject for change in changes),
@@ -236,5 +220,5 @@ def update(model: Model, intake: Intake, progress: Progress = silent) -> tuple[M
     }
     teacher.change({}, updates=[*model.manifest.get("updates", []), record])
     subjects = "known families", "never-seen benign names"
-    notes = "held out in training", "estimated"
+    notes = "estimated from their scores in training", "estimated"
     return teacher.model, changes + list(map(Change, subjects, [None] * 2, before, teacher.standing(), notes))

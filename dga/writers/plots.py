@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullFormatter
 
-from dga.model import LEAST_FALSE_POSITIVES
+from dga.rates import LEAST_FALSE_POSITIVES
 from dga.writers.escapes import one_line
 from dga.writers.grids import rate_name
 

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 from dga import DEFAULT_FPR
 from dga.errors import ModelError
-from dga.evaluation.rates import RATES
 from dga.fingerprints import keys_of
-from dga.model import UNKNOWN_FAMILY, Model, too_few_for
+from dga.model import UNKNOWN_FAMILY, Model
 from dga.modelfile import FORMAT_VERSION
+from dga.rates import RATES, too_few_for
 from dga.scorer import SCORE_UNITS
 from dga.writers.escapes import one_line
 

@@ -11,7 +11,7 @@ from jinja2 import Environment, StrictUndefined
 import dga
 from dga.errors import InputError
 from dga.evaluation.measure import Evaluation, Scored
-from dga.training.intake import tidy
+from dga.intake.selection import tidy
 from dga.writers import evaluation as tables
 from dga.writers.escapes import one_line
 from dga.writers.grids import Grid, percent, rate_name

@@ -8,8 +8,8 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from dga.evaluation.measure import Evaluation
-from dga.evaluation.rates import roc
 from dga.features import FEATURES
+from dga.rates import roc
 from dga.texts import Texts
 from dga.writers.plots import COLOURS, GREY, ORANGE, PERCENT, draw_rocs, label, log_axis
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from itertools import accumulate
 
-from dga.evaluation.rates import RATES
+from dga.rates import RATES
 from dga.study import Answer
 from dga.study.complexity import Boosting, Complexity, Fit
 from dga.study.ensemble import Ensembles

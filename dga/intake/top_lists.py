@@ -1,6 +1,6 @@
 """Benign names for those who bring none: the Tranco and CrUX lists that the `feeds` extra carries.
 
-They overlap the names that the shipped model is tested on, so they serve neither to build it nor to evaluate.
+They overlap the names that the shipped model learned from and is tested on, so no evaluation uses them.
 """
 
 import json
@@ -8,10 +8,11 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from dga.errors import MissingExtraError
+from dga.intake.examples import Examples, Group, Role
+from dga.intake.reading import Intake, combined
+from dga.intake.receipts import UNSCORABLE, receipt_for
 from dga.names import NameParser
 from dga.texts import Texts
-from dga.training.examples import Examples, Group, Role
-from dga.training.intake import Intake, combined, receipt_for
 
 PACKAGE = "pymispwarninglists"
 LISTS = ("google-chrome-crux-1million", "tranco")
@@ -40,7 +41,7 @@ def read_top_list(path: Path, parser: NameParser) -> Intake:
     receipt = receipt_for(path, Role.BENIGN)
     receipt.file, receipt.format, receipt.names = f"{path.parent.name} {version}", PACKAGE, len(names)
     if len(examples) < len(names):
-        receipt.dropped = {"not a registrable name": len(names) - len(examples)}
+        receipt.dropped = {UNSCORABLE: len(names) - len(examples)}
     return Intake(examples, [Group(path.parent.name, Role.BENIGN)], [receipt])
 
 

@@ -1,0 +1,116 @@
+"""From inputs to examples, in pieces of bounded size."""
+
+import warnings
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dga.files import StrPath
+from dga.fingerprints import fingerprints
+from dga.intake.examples import Examples, Group, Role
+from dga.intake.receipts import UNSCORABLE, Receipt, joint_receipt, part_files, receipt_for
+from dga.intake.selection import Selection
+from dga.names import NameParser
+from dga.readers import Batch
+from dga.readers.dates import TimeWarning
+from dga.texts import Texts
+
+PIECE_SIZE = 500_000  # names
+
+
+@dataclass(frozen=True)
+class Intake:
+    examples: Examples
+    groups: list[Group]
+    receipts: list[Receipt]
+    repeats: int = 0  # merged already
+    offered: frozenset[str] = frozenset()  # the feeds' families, selected or not
+
+
+def read_pieces(
+    file: Path, source: StrPath, role: Role, parser: NameParser, selection: Selection
+) -> Iterator[Intake]:
+    """Read one of a source's files. The last piece has the receipt."""
+    reader = selection.reader(file, role)
+    receipt = receipt_for(file, role)
+    numbers: dict[str, int] = {}  # of the groups; -1 for a family that is not selected
+    dropped: Counter[str] = Counter()
+    nothing = Examples.parse(parser, Texts.of([]), 0)
+    parts, held, repeats = [nothing], 0, 0
+
+    def groups() -> list[Group]:
+        return [Group(name, role) for name, number in numbers.items() if number >= 0]
+
+    for batch in selection.vetted(reader, role):
+        if role is Role.DGA:
+            homes = family_numbers(batch, selection, numbers)
+        else:
+            homes = np.full(len(batch.names), numbers.setdefault(Path(source).name, 0), np.int32)
+        wanted = homes >= 0
+        keeps_all = selection.keeps_unscorable and role is Role.DGA
+        parts.append(Examples.parse(parser, batch.names.take(wanted), homes[wanted], keeps_all))
+        receipt.names += len(wanted)
+        dropped["family not selected"] += int((~wanted).sum())
+        dropped[UNSCORABLE] += int(wanted.sum()) - len(parts[-1])
+        held += len(parts[-1])
+        if held >= PIECE_SIZE:  # a log has few names, many times over
+            parts = [Examples.join(parts).distinct()]
+            repeats, held = repeats + held - len(parts[0]), len(parts[0])
+            if 2 * held >= PIECE_SIZE:
+                yield Intake(parts[0], groups(), [])
+                parts, held = [nothing], 0
+    receipt.format = reader.format.name if reader.format else ""
+    receipt.dropped = dict(dropped + reader.passed_over + Counter({"damaged record": reader.damaged}))
+    last = Examples.join(parts).distinct()
+    offered = frozenset(numbers if role is Role.DGA else ())
+    yield Intake(last, groups(), [receipt], repeats + held - len(last), offered)
+
+
+def family_numbers(batch: Batch, selection: Selection, numbers: dict[str, int]) -> NDArray[np.int32]:
+    """Number each row's family, adding new ones to `numbers`."""
+    given = batch.names.blank() if batch.families is None else batch.families
+    _, firsts, kinds = np.unique(fingerprints(given), return_index=True, return_inverse=True)
+    families = list(map(selection.family_of, given.take(firsts)))
+    last = max(numbers.values(), default=-1)
+    for family in families:
+        if family not in numbers:
+            numbers[family] = (last := last + 1) if selection.wants(family) else -1
+    return np.array([numbers[family] for family in families], np.int32)[kinds]
+
+
+def read_source(path: StrPath, role: Role, parser: NameParser, selection: Selection) -> Intake:
+    """Read a file, or a folder or pattern of part files."""
+    with warnings.catch_warnings(action="ignore", category=TimeWarning):  # no time is shown
+        files = part_files(path)
+        whole = combined(
+            [piece for file in files for piece in read_pieces(file, path, role, parser, selection)]
+        )
+    return replace(whole, receipts=[joint_receipt(path, whole.receipts)])
+
+
+def read_sources(sources: Sequence[tuple[StrPath, Role]], parser: NameParser, selection: Selection) -> Intake:
+    intake = combined([read_source(path, role, parser, selection) for path, role in sources])
+    selection.check_spelling(intake.offered)
+    return intake
+
+
+def regrouped(intake: Intake, groups: Sequence[Group]) -> Examples:
+    """Return the examples with their groups numbered as in `groups`."""
+    number = {group: index for index, group in enumerate(groups)}
+    numbers = np.array([number[group] for group in intake.groups], np.int32)
+    return replace(intake.examples, groups=numbers[intake.examples.groups])
+
+
+def combined(intakes: Sequence[Intake]) -> Intake:
+    groups = sorted({group for intake in intakes for group in intake.groups})
+    return Intake(
+        Examples.join([regrouped(intake, groups) for intake in intakes]),
+        groups,
+        [receipt for intake in intakes for receipt in intake.receipts],
+        sum(intake.repeats for intake in intakes),
+        frozenset(family for intake in intakes for family in intake.offered),
+    )
