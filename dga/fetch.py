@@ -10,7 +10,7 @@ import time
 import zlib
 from base64 import b64encode
 from collections.abc import Callable, Mapping
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from contextlib import suppress
 from http.client import responses
 from itertools import islice
@@ -158,8 +158,11 @@ class _Download:
 
         # Socket time-outs start again with every byte, so only a second thread can hold a deadline.
         threading.Thread(target=work, daemon=True).start()
+        deadline = time.monotonic() + self.feed.max_seconds
         try:
-            return outcome.result(self.feed.max_seconds)
+            while not outcome.done() and time.monotonic() < deadline:
+                wait([outcome], 0.1)  # on Windows, Ctrl-C is heard only between waits
+            return outcome.result(0)
         except TimeoutError:
             raise FetchError(f"not finished after {self.feed.max_seconds:g} s (max_seconds)") from None
         finally:
@@ -234,8 +237,8 @@ class _Download:
         status = response.status_code
         reason = f"the server answered {status} {responses.get(status, '')}".rstrip()
         if status in RETRIED_STATUSES:
-            wait = response.headers.get("Retry-After", "")
-            raise _PassingError(reason, int(wait) if wait.isdecimal() else 0)
+            pause = response.headers.get("Retry-After", "")
+            raise _PassingError(reason, int(pause) if pause.isdecimal() else 0)
         if status in (401, 403) and self.feed.variables:
             raise FetchError(f"{reason}: check {' and '.join(self.feed.variables)}")
         if status != 200:

@@ -1,7 +1,9 @@
+import _thread
 import gzip
 import io
 import json
 import os
+import signal
 import subprocess
 import sys
 import threading
@@ -261,6 +263,22 @@ def test_a_dripping_server_meets_the_deadline(server, good_copy, at_once):
         fetch(server.feed(max_seconds=0.2))
     assert time.monotonic() - start < 2
     assert good_copy.read_bytes() == OLD
+
+
+def test_ctrl_c_does_not_wait_for_the_server(server, request):
+    def stall():
+        time.sleep(0.2)
+        _thread.interrupt_main()  # like Ctrl-C on Windows, it wakes no waiting thread
+        time.sleep(10)
+        return []
+
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, earlier))
+    server.script = [stall, reply(NEW)]
+    start = time.monotonic()
+    with pytest.raises(KeyboardInterrupt):
+        fetch(server.feed())
+    assert time.monotonic() - start < 5
 
 
 def test_a_silent_server_times_out(server, monkeypatch):
