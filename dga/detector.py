@@ -1,5 +1,6 @@
 """The library's front door."""
 
+import os
 import warnings
 from collections.abc import Callable, Iterable
 from functools import cache, partial
@@ -51,11 +52,13 @@ class Detector:
         check_rate(fpr)
         self.model = load_model(model)
         self.fpr = fpr
+        if isinstance(allow, os.PathLike) or (isinstance(allow, str) and os.path.isfile(allow)):  # noqa: PTH113
+            raise InputError(f"allow takes names, and {allow} is a file: pass its lines")
         self.allow = tuple(filter(None, map(allowed_zone, [allow] if isinstance(allow, str) else allow)))
         self.established = established
         self.threads = threads
         if caveat := self.model.caveat(fpr):
-            warnings.warn(f"the model's {caveat}", UnmeasuredRateWarning, stacklevel=2)
+            warnings.warn(f"the model's threshold is rough: {caveat}", UnmeasuredRateWarning, stacklevel=2)
         known = self.model.arrays["established"] if established else build_table([])
         allowed = build_table(fingerprints(Texts.of(self.allow))) if self.allow else None
         self._scorer = Scorer(self.model.arrays, self.model.threshold(fpr), known, allowed)
@@ -106,15 +109,16 @@ class Detector:
 
 def allowed_zone(entry: str) -> str | None:
     try:
-        return host_of(entry.strip().removeprefix("."))
+        name = entry.partition("#")[0].strip().removeprefix(".")
+        return host_of(name) if name or not entry else None
     except ValueError as error:
         raise InputError(f"cannot allow {entry!r}: {error}") from error
 
 
-def quiet_detector(model: Model, fpr: float = DEFAULT_FPR) -> Detector:
-    """For a check of our own, where a rough rate is nothing to tell the user."""
+def quiet_detector(model: Model, fpr: float = DEFAULT_FPR, established: bool = True) -> Detector:
+    """For callers that report a rough rate in their own way, or not at all."""
     with warnings.catch_warnings(action="ignore", category=UnmeasuredRateWarning):
-        return Detector(model, fpr)
+        return Detector(model, fpr, established=established)
 
 
 @cache

@@ -127,4 +127,7 @@ def model_path(given: StrPath | None = None) -> Path:
 def load_model(model: "StrPath | Model | None" = None) -> Model:
     if isinstance(model, Model):
         return model
-    return shipped_model() if (path := model_path(model)) == SHIPPED else read_model(path)
+    path = model_path(model)
+    if model is None and not path.exists():
+        raise ModelError(f"DGA_MODEL names {path}, and there is no such file")
+    return shipped_model() if path == SHIPPED else read_model(path)

@@ -24,7 +24,7 @@ def too_few_for(fpr: float, benign_names: int) -> str | None:
     if benign_names >= needed:
         return None
     return (
-        f"{benign_names:,} held-out benign names are too few to measure a false-positive rate of {fpr:g}: "
+        f"{benign_names:,} benign names are too few to measure a false-positive rate of {fpr:g}: "
         f"that takes {needed:,}"
     )
 

@@ -9,7 +9,7 @@ require_extra("serve", "fastapi", "fastapi_offline")
 from fastapi import FastAPI, HTTPException, Query, Request
 from fastapi.concurrency import run_in_threadpool
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse
+from fastapi.responses import JSONResponse, RedirectResponse
 from fastapi_offline import FastAPIOffline
 from pydantic import BaseModel, Field, ValidationError
 from starlette.requests import ClientDisconnect
@@ -70,6 +70,10 @@ def create_app(detector: Detector) -> FastAPI:
 
     def answer(body: bytearray) -> Answers:
         return Answers(results=list(detector.score_many(Batch.model_validate_json(body).names)))
+
+    @app.get("/", include_in_schema=False)
+    async def home() -> RedirectResponse:
+        return RedirectResponse("docs")
 
     @app.get("/health")
     async def health() -> Health:

@@ -15,6 +15,7 @@ import pytest
 
 import dga
 from dga.cli import COMMANDS
+from dga.cli.options import rate
 
 HEXER, WORDS = "9c41e07b5ad2f8630be17d4a.net", "gardenwindow.org"
 NAMES = [HEXER, WORDS, "wikipedia.org", "bücher.wikipedia.org", "printer.local", "a..b", HEXER]
@@ -346,3 +347,37 @@ def test_a_blocklist_cannot_serve_as_an_allowlist(cli, tmp_path):
     done = cli("score", "--allow", rules, input="xjkqwzrtplmvbn.com\n")
     assert (done.returncode, done.stdout) == (2, "")
     assert "is a blocklist" in done.stderr
+
+
+def test_its_own_rows_can_be_given_back(cli, tmp_path):
+    (rows := tmp_path / "cleared.tsv").write_text(cli("score", input="xjkqwzrtplmvbn.com\n").stdout)
+    (notes := tmp_path / "notes.txt").write_text("qvhwzkxudjtpfo.net  # ticket 42\n")
+    done = cli("score", "--allow", rows, "--allow", notes, input="xjkqwzrtplmvbn.com\nqvhwzkxudjtpfo.net\n")
+    assert done.stdout.count("allowed") == 2
+
+
+def test_a_rate_may_be_a_percentage():
+    assert rate("0.1%") == rate("0.001") == 0.001
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["update", "--dga", "names.txt", "-o", "names.txt"], "is an input too"),
+        (["train", "--dga", "names.txt", "-o", "./names.txt"], "is an input too"),
+        (["evaluate", "--dga", "names.txt", "--benign", "-", "--report", "names.txt"], "is an input too"),
+        (["update", "--dga", "", "-o", "new.dga"], "empty"),
+        (["update", "--benign", "names.txt", "--family", "x", "-o", "new.dga"], "need --dga"),
+        (["update", "--benign", "-", "-o", "new.dga"], "no usable names"),
+        (["score", ""], "empty"),
+        (["score", "--allow", "-"], "needs a file"),
+        (["score", "--fpr", "1e-320"], "between 0 and 1"),
+        (["explain", "names.txt"], "is a file"),
+    ],
+)
+def test_slips_are_refused_and_harm_no_file(cli, tmp_path, arguments, cause):
+    (tmp_path / "names.txt").write_text("a.com\n")
+    done = cli(*arguments, cwd=tmp_path)
+    assert done.returncode == 2
+    assert cause in done.stderr
+    assert {file.name: file.read_text() for file in tmp_path.iterdir()} == {"names.txt": "a.com\n"}

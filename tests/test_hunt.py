@@ -314,3 +314,48 @@ def test_a_client_stays_text(tmp_path, capsys, output_format):
     assert run(["hunt", "--format", output_format, str(path)]) == 0
     printed = capsys.readouterr().out
     assert "\\xff" in printed and "\x1b" not in printed
+
+
+BURST = ["".join(random.Random(seed).choices("bcdfghjkqvwxz", k=16)) + ".com" for seed in range(25)]
+
+
+def export(header, row):
+    return "\n".join([header, *(row.format(name) for name in BURST)]) + "\n"
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("time,host,name", "2024-05-01 10:00:00,pc7,{}"),
+        ("name,hostname,client", "Some One,{},pc7"),
+        ("TimeGenerated [UTC],SrcIpAddr,DnsQuery", "2024-05-01T10:00:00Z,pc7,{}"),
+        ("", '{{"host":"pc7","name":"{}"}}'),
+        ("", '{{"preview":false,"result":{{"src":"pc7","query":"{}"}}}}'),
+        ("ip.src\tip.dst\tdns.qry.name\tdns.flags.rcode", "pc7\tresolver\t{0}\t\nresolver\tpc7\t{0}\t3"),
+    ],
+)
+def test_exports_name_the_client(header, row):
+    (finding,) = hunt(io.BytesIO(export(header, row).encode()))
+    assert (finding.client, finding.lookups) == ("pc7", len(BURST))
+
+
+def test_unknown_titles_can_be_named(cli):
+    log = export("when,who,query,how", "5/1/2024 10:00,pc7,{},NXDOMAIN")
+    assert "--client-field" in cli("hunt", input=log).stderr
+    options = "--client-field=who", "--time-field=1", "--rcode-field=how", "--month-first", "--format=jsonl"
+    done = cli("hunt", *options, input=log)
+    finding = json.loads(done.stdout)
+    assert (finding["client"], finding["first_seen"][:10], finding["nxdomain"]) == ("pc7", "2024-05-01", 25)
+    assert done.stderr == ""
+
+
+def test_the_wrong_column_is_not_a_clean_log(cli):
+    done = cli("hunt", "--field=client", input=export("client,query", "10.0.0.7,{}"))
+    assert done.returncode == 2
+    assert "25 of 25 look-ups are of addresses" in done.stderr
+
+
+@pytest.mark.parametrize("log", [["dns.log"], io.StringIO("a.com")])
+def test_what_is_no_log_is_named(log):
+    with pytest.raises(TypeError, match="a path or a binary file"):
+        hunt(log)

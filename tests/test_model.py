@@ -55,7 +55,7 @@ def test_a_path_beats_the_environment_which_beats_the_shipped_model(tiny_model, 
     assert "hexer" in load_model().families
     monkeypatch.setenv("DGA_MODEL", "missing.dga")
     assert "hexer" in load_model(tiny_model).families
-    with pytest.raises(FileNotFoundError):
+    with pytest.raises(ModelError, match="DGA_MODEL names missing"):
         load_model()
     monkeypatch.setenv("DGA_MODEL", "")
     assert "hexer" not in load_model().families

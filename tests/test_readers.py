@@ -33,6 +33,7 @@ LOGS = {
     "suricata3.json": "suricata",
     "sysmon.json": "sysmon",
     "table.csv": "csv",
+    "tshark.tsv": "tshark",
     "umbrella.csv": "umbrella",
     "unbound.log": "unbound",
     "windows.log": "windows-dns",

@@ -17,6 +17,7 @@ from dga.texts import Texts
 from dga.training import pipeline
 from dga.training.lexicon import build_lexicon, read_words
 from dga.training.settings import Settings
+from dga.training.sides import check_sides
 
 OWN_WORD = "zxqvorpk"
 FEED = "domain,family\n"
@@ -258,3 +259,8 @@ def test_thresholds_are_not_set_on_established_names(load, lexicon, generated, t
     benign, calibration = tiny_corpus.fresh_benign[:1500], tiny_corpus.fresh_benign[1500:]
     prepared = pipeline.prepare(load(generated, benign, ["wikipedia.org", *calibration]), lexicon)
     assert sorted(prepared.calibration) == sorted(calibration)
+
+
+def test_swapped_inputs_are_refused(load, tiny_corpus):
+    with pytest.raises(InputError, match="swapped"):
+        check_sides(load(tiny_corpus.fresh_benign, tiny_corpus.fresh_dga["jumble"], header=""))

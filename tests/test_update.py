@@ -2,6 +2,7 @@
 
 import json
 import random
+import shutil
 import string
 from pathlib import Path
 
@@ -143,3 +144,17 @@ def test_a_false_positive_from_the_calibration_traffic_is_cleared(cli, tmp_path)
     assert done.returncode == 0, done.stderr
     assert dga.score(name).is_dga
     assert dga.Detector(model).score(name).reason == "established"
+
+
+def test_an_earlier_update_is_not_lost_by_starting_anew(cli, taught, tmp_path):
+    model = Path(shutil.copy(taught[0], tmp_path / "site.dga"))
+    done = cli("update", "--benign", "-", "-o", model, input="xjkqwzrtplmvbn.com")
+    assert "Base: the shipped model" in done.stdout and "give it as --model" in done.stderr
+    assert (tmp_path / "site.dga.old").read_bytes() == taught[0].read_bytes()
+
+
+def test_a_taught_family_is_not_taken_for_benign(cli, taught, tmp_path):
+    names = listed(tmp_path, drawn(stealthy, 150, seed=3))
+    done = cli("update", "--model", taught[0], "--benign", names, "-o", tmp_path / "new.dga")
+    assert done.returncode == 2
+    assert "look like stealthy" in done.stderr

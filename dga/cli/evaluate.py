@@ -28,11 +28,12 @@ def evaluate(
         typer.Option(
             "--model",
             metavar="FILE",
+            parser=options.filled,
             help="A model to measure, or the word shipped. Twice compares two.",
         ),
     ] = [],
     report: Annotated[
-        Path | None, typer.Option(metavar="FILE.html", help="Also write a page with plots.")
+        Path | None, sources.file_option(metavar="FILE.html", help="Also write a page with plots.")
     ] = None,
     plot_family: Annotated[
         list[str],
@@ -43,23 +44,24 @@ def evaluate(
     no_established: options.NoEstablished = False,
 ) -> None:
     """Measure detection at fixed false-positive rates, overall and for each family."""
+    from dga.detector import quiet_detector
     from dga.evaluation.labelled import read_labelled
     from dga.evaluation.measure import Evaluation, Scored
     from dga.files import atomic_write
-    from dga.model import model_path
+    from dga.model import load_model, model_path
     from dga.writers.evaluation import as_json, as_text
 
     if len(models) > 2:
         raise InputError("give --model once, or twice to compare two models")
     if len(plot_family) > (MOST_PLOTTED if report else 0):
         raise InputError(f"--plot-family needs --report, and takes at most {MOST_PLOTTED} families")
+    paths = list(map(model_path, models)) or [model_path()]
     if report:
         require_extra("plot", "matplotlib", "jinja2")
-        sources.check_writable(report)
+        sources.check_writable(report, [*dga_files, *benign_files, *paths])
     with options.progress_bar() as progress:
         progress("Reading", 0.1)
-        paths = list(map(model_path, models)) or [model_path()]
-        detectors = [options.open_detector(str(path), fpr, no_established=no_established) for path in paths]
+        detectors = [quiet_detector(load_model(path), fpr, not no_established) for path in paths]
         parser = detectors[0].model.scorer.featurizer.parser
         names = read_labelled(dga_files, benign_files, parser, selection)
         progress("Scoring", 0.4)

@@ -50,7 +50,9 @@ def list_feeds(
     Console().print(table)
 
 
-@app.command("fetch", epilog='Example: dga update --dga "$(dga feeds fetch bambenek)" -o new.dga')
+@app.command(
+    "fetch", epilog='Example: feed=$(dga feeds fetch bambenek) && dga update --dga "$feed" -o new.dga'
+)
 def fetch_feeds(
     names: Annotated[list[str], typer.Argument(metavar="NAME", help="Feeds from dga feeds list.")],
 ) -> None:

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -14,6 +15,8 @@ if TYPE_CHECKING:
     from dga.hunt import Finding
 
 EXAMPLE = "tail -F dns.log | dga hunt --format jsonl"
+
+field_option = partial(typer.Option, metavar="FIELD")
 
 
 @options.with_options("detector", options.open_detector)
@@ -36,6 +39,9 @@ def hunt(
     ] = False,
     input_format: options.InputFormat = None,
     field: options.Field = None,
+    client_field: Annotated[str | None, field_option(help="Where the client is.")] = None,
+    time_field: Annotated[str | None, field_option(help="Where the time is.")] = None,
+    rcode_field: Annotated[str | None, field_option(help="Where the response code is.")] = None,
 ) -> None:
     """Find the infected clients in DNS logs, and which of their names resolved."""
     from dga.hunt import Hunter
@@ -60,8 +66,13 @@ def hunt(
         else:
             show(hunter.follow(reader))
 
+    given = {"client": client_field, "time": time_field, "rcode": rcode_field}
+    chosen = {role: place for role, place in given.items() if place}
     paths = options.input_files(logs)
-    readers = (Reader(path, input_format, field, details=True, day_first=day_first) for path in paths)
+    readers = (
+        Reader(path, input_format, field, details=True, day_first=day_first, detail_fields=chosen)
+        for path in paths
+    )
     try:
         whole = options.read_each(readers, read)
     except KeyboardInterrupt:  # the usual end of a live stream

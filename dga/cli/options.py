@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from dga import DEFAULT_FPR
-from dga.errors import InputError
+from dga.errors import DgaError, InputError
 from dga.writers.escapes import one_line
 
 if TYPE_CHECKING:
@@ -23,16 +23,32 @@ Command = Callable[..., None]
 TROUBLE = 2
 
 
+def filled(path: str) -> str:
+    """An empty path, as from a failed `$(...)`, would stand for the current folder."""
+    if not path:
+        raise DgaError("a file's name is empty")  # typer would reword an InputError, which is a ValueError
+    return path
+
+
+def rate(given: str | float) -> float:
+    text = str(given)
+    return float(text.removesuffix("%")) / 100 if text.endswith("%") else float(text)
+
+
 ModelPath = Annotated[
     str | None,
     typer.Option(
         "--model",
         metavar="FILE",
+        parser=filled,
         help="A model to use, in place of $DGA_MODEL or the shipped one.",
     ),
 ]
 Fpr = Annotated[
-    float, typer.Option("--fpr", metavar="RATE", help="The share of never-seen benign names to flag.")
+    float,
+    typer.Option(
+        "--fpr", metavar="RATE", parser=rate, help="The false-positive rate on never-seen benign names."
+    ),
 ]
 Allow = Annotated[
     list[str],
@@ -97,9 +113,11 @@ def allowed_zones(path: str) -> list[str]:
     from dga.detector import allowed_zone
     from dga.readers import Reader
 
-    reader = Reader(path)
+    if path == "-":
+        raise InputError("--allow needs a file: standard input is for the names to score")
+    reader = Reader(filled(path))
     entries = [entry for batch in reader for entry in batch.names]
-    if reader.format and reader.format.kind not in ("list", "table", "top list"):
+    if reader.format and reader.format.kind not in ("list", "table", "top list", "list of scores"):
         raise InputError(f"{path} is a {reader.format.kind}: give --allow a list of the names to allow")
     if reader.damaged:
         raise InputError(f"{path}: {reader.first_damage}")
@@ -130,6 +148,11 @@ def read_each(readers: Iterable["Reader"], read: Callable[["Reader"], None]) -> 
     return whole
 
 
+def has_public_suffix(argument: str, detector: "Detector") -> bool:
+    """Tell example.com from names.txt."""
+    return "." in argument and detector.score(argument.rpartition(".")[2]).reason == "bare suffix"
+
+
 def verdict_status(whole: bool, failed: bool) -> typer.Exit:
     return typer.Exit(int(failed) if whole else TROUBLE)
 
@@ -139,7 +162,7 @@ def input_files(files: list[str] | None) -> list[str]:
         raise InputError("standard input is closed")
     if not files and sys.stdin.isatty():
         say("reading from the keyboard: Ctrl-D ends the input")
-    return files or ["-"]
+    return list(map(filled, files or ["-"]))
 
 
 @contextmanager

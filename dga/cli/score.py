@@ -68,7 +68,7 @@ def score(
 
     def read(reader: Reader) -> None:
         nonlocal header
-        if is_a_name(str(reader.source), detector):
+        if options.has_public_suffix(reader.name, detector) and not Path(reader.name).exists():
             raise InputError(f"{reader.name}: no such file. To score a name, pipe it in or use dga explain")
         for batch, results, rows in ordered_map(work, reader, usable_threads()):
             write(enricher.header(batch.records) if enricher and batch.records else header)
@@ -86,13 +86,6 @@ def score(
         counts = ", ".join(f"{count:,} {verdict}" for verdict, count in verdicts.most_common())
         options.say(f"{verdicts.total():,} scored at a false-positive rate of {detector.fpr:g}: {counts}")
     raise options.verdict_status(whole, fail_on_dga and verdicts["dga"] > 0)
-
-
-def is_a_name(argument: str, detector: "Detector") -> bool:
-    """Tell `dga score example.com` from a mistyped file name."""
-    suffix = argument.rpartition(".")[2]
-    is_public = "." in argument and detector.score(suffix).reason == "bare suffix"
-    return is_public and not Path(argument).exists()
 
 
 def write(data: bytes) -> None:

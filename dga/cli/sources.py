@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from dga import InputError
+from dga.cli.options import filled
 
 if TYPE_CHECKING:
     from dga.intake import Role, Selection
@@ -16,18 +17,21 @@ if TYPE_CHECKING:
 PANEL = "Reading the --dga files"
 BENIGN_PANEL = "Reading the benign files"
 
-DgaFiles = Annotated[
-    list[Path], typer.Option("--dga", metavar="FILE", help="A feed or list of DGA names. Repeatable.")
-]
+
+def path(given: str) -> Path:
+    return Path(filled(given))
+
+
+file_option = partial(typer.Option, metavar="FILE", parser=path)
+DgaFiles = Annotated[list[Path], file_option("--dga", help="A feed or list of DGA names. Repeatable.")]
 BenignFiles = Annotated[
     list[Path],
-    typer.Option("--benign", metavar="FILE", help="A list or DNS log of benign names. Repeatable."),
+    file_option("--benign", help="A list or DNS log of benign names. Repeatable."),
 ]
 CalibrationFiles = Annotated[
     list[Path],
-    typer.Option(
+    file_option(
         "--calibrate",
-        metavar="FILE",
         help="Clean traffic to set thresholds on, and never learn from. Repeatable.",
     ),
 ]
@@ -37,7 +41,7 @@ Seed = Annotated[
         "--seed", metavar="N", min=0, max=2**31, help="The same inputs and seed give the same result."
     ),
 ]
-Output = Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="Where to write the model.")]
+Output = Annotated[Path, file_option("--output", "-o", help="Where to write the model.")]
 Family = Annotated[
     str | None,
     typer.Option(
@@ -86,15 +90,19 @@ def with_roles(
     dga: Sequence[Path], benign: Sequence[Path], calibration: Sequence[Path]
 ) -> list[tuple[Path, "Role"]]:
     from dga.intake import Role
-    from dga.intake.receipts import part_files
+    from dga.intake.parts import part_files
 
-    for path in {*dga, *benign, *calibration} - {Path("-")}:
-        part_files(path)[0].stat()  # a mistyped name fails now, and not after the files before it are read
+    for source in {*dga, *benign, *calibration} - {Path("-")}:
+        part_files(source)[0].stat()  # a mistyped name fails now, and not after the files before it are read
     files = {Role.DGA: dga, Role.BENIGN: benign, Role.CALIBRATION: calibration}
-    return [(path, role) for role, paths in files.items() for path in paths]
+    return [(source, role) for role, sources in files.items() for source in sources]
 
 
-def check_writable(output: Path) -> None:
+def check_writable(output: Path, inputs: Sequence[Path] = ()) -> None:
     """Fail now, and not after minutes of work."""
     if output.is_dir() or not os.access(output.resolve().parent, os.W_OK):
         raise InputError(f"cannot write {output}: give a file in a folder that exists and is writable")
+    if output.is_file() and any(file.exists() and output.samefile(file) for file in inputs):
+        raise InputError(f"{output} is an input too, and would be lost: write to another file")
+    if str(output) == "shipped":
+        raise InputError('the word "shipped" stands for the shipped model: write to another file')

@@ -31,10 +31,10 @@ def train(
     calibrate: sources.CalibrationFiles = [],
     established: Annotated[
         list[Path],
-        typer.Option(metavar="FILE", help="Long-popular names, in place of the shipped model's. Repeatable."),
+        sources.file_option(help="Long-popular names, in place of the shipped model's. Repeatable."),
     ] = [],
     words: Annotated[
-        list[Path], typer.Option(metavar="FILE", help="Your own words, for the dictionary. Repeatable.")
+        list[Path], sources.file_option(help="Your own words, for the dictionary. Repeatable.")
     ] = [],
     learner: Annotated[Learner, typer.Option(help="How the trees are grown.")] = "forest",
     seed: sources.Seed = 0,
@@ -55,6 +55,7 @@ def train(
         float | None,
         typer.Option(
             metavar="RATE",
+            parser=options.rate,
             help="The false-positive rate to rank them at.",
             show_default=str(DEFAULT_FPR),
             rich_help_panel=TUNING,
@@ -83,7 +84,7 @@ def train(
     A FILE of names may be a folder of part files, or a quoted pattern.
     With no --benign, it uses the Tranco and CrUX lists from the feeds extra.
     """
-    sources.check_writable(output)
+    sources.check_writable(output, [*dga_files, *benign_files, *calibrate, *established, *words])
     if not tune and (trials, merge, fpr) != (None, None, None):
         raise InputError("--trials, --merge and --fpr need --tune")
     if shards and spark is None:
@@ -98,6 +99,7 @@ def train(
         from dga.rates import check_rate
         from dga.training import pipeline, tuning
         from dga.training.lexicon import build_lexicon
+        from dga.training.sides import check_sides
         from dga.writers.provenance import describe
 
         check_rate(fpr)
@@ -115,6 +117,7 @@ def train(
 
             context = cluster.enter_context(session.spark_session(spark)).sparkContext
             dataset = loading.load(context, inputs, lexicon, selection, given, shards)
+        check_sides(dataset)
         prepared = pipeline.prepare(dataset, lexicon, seed, progress)
         if tune:
             at_once = dataset.jobs if spark is None else min(trials, MOST_SPARK_JOBS)

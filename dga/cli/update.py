@@ -2,13 +2,17 @@
 
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-from dga import InputError
+from dga import InputError, ModelError
 from dga.cli import options, sources
+from dga.files import atomic_write
+from dga.writers.escapes import one_line
 
 if TYPE_CHECKING:
     from dga.intake import Selection
+    from dga.model import Model
 
 EXAMPLE = "dga update --dga sightings.txt --family newbot -o site.dga"
 
@@ -25,11 +29,13 @@ def update(
     """Teach a model new families or its false positives, without its training data."""
     if not (dga_files or benign_files or calibrate):
         raise InputError("nothing to learn: give --dga, --benign or --calibrate")
-    sources.check_writable(output)
+    if not dga_files and (selection.family or selection.only or selection.exclude):
+        raise InputError("--family, --only-family and --exclude-family need --dga")
+    sources.check_writable(output, [*dga_files, *benign_files, *calibrate])
     with options.progress_bar() as progress:
         from dga.detector import quiet_detector
         from dga.intake import read_sources
-        from dga.model import load_model
+        from dga.model import load_model, model_path, shipped_model
         from dga.training.update import update
         from dga.writers.provenance import describe_update
 
@@ -39,5 +45,32 @@ def update(
         taught, changes = update(
             base, read_sources(inputs, base.scorer.featurizer.parser, selection), progress
         )
+        if model is None:
+            keep_what_would_be_lost(output, base, taught)
         taught.save(output)
+    print(f"Base: {'the shipped model' if base is shipped_model() else one_line(str(model_path(model)))}")
     print(describe_update(taught, changes))
+
+
+def keep_what_would_be_lost(output: Path, base: "Model", taught: "Model") -> None:
+    """Without --model, a second update to one file starts anew, which is easy to overlook."""
+    from dga.model import read_model
+
+    try:
+        old = read_model(output) if output.is_file() else base
+    except ModelError:
+        return
+    if taught_subjects(old) - taught_subjects(taught) or old.manifest["inputs"] != base.manifest["inputs"]:
+        backup = output.with_name(f"{output.name}.old")
+        with atomic_write(backup) as file:
+            file.write(output.read_bytes())
+        options.say(
+            f"warning: {output} had learned what the new model has not, and is kept as {backup}. "
+            "To add to a model, give it as --model"
+        )
+
+
+def taught_subjects(model: "Model") -> set[str]:
+    """Return a model's families, and the benign files that its updates learned."""
+    receipts = (receipt for update in model.manifest.get("updates", []) for receipt in update["inputs"])
+    return {*model.families, *(receipt["file"] for receipt in receipts if receipt["role"] != "dga")}

@@ -79,6 +79,10 @@ class Scored:
         return cls(title, detector, dga, benign, own, at_rates)
 
     def notes(self) -> Iterator[str]:
+        if caveat := self.detector.model.caveat(self.detector.fpr):
+            yield f"its own threshold is rough: {caveat}"
+        if self.own.false_positive_rate.rate > max(self.own.pooled.rate, 0.5):
+            yield "it flags more benign names than DGA ones: are --dga and --benign swapped?"
         if unscored := int((self.dga.millionths < 0).sum()):
             yield f"DGA names that are skipped or invalid, and count as misses: {unscored:,}"
         if hidden := self.dga.reasons.count("established"):

@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dga.hunt.sightings import RESOLVED, Mask, Sightings, failed, marked, merged, starts_of, suspicious
+from dga.hunt.sightings import RESOLVED, Sightings, failed, marked, merged, starts_of, suspicious
+from dga.readers.rows import Mask
 
 
 class Shares(NamedTuple):

@@ -1,6 +1,7 @@
 """Read logs, and report the clients that they show to be infected."""
 
 import re
+import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from datetime import timedelta
@@ -24,6 +25,7 @@ DURATION_PART = (
     r"(\d+(?:\.\d+)?) ?(s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:(?:ou)?rs?)?|d(?:ays?)?|w(?:eeks?)?) ?"
 )
 LONGEST_WINDOW = 366 * UNITS["d"]
+LEAST_LOOKUPS, MOST_JUNK = 20, 0.9
 MOST_CLIENTS = 100_000  # that a stream remembers to have reported
 
 
@@ -74,7 +76,21 @@ class Hunter:
         reader = log if isinstance(log, Reader) else Reader(log, details=True)
         if not reader.details:
             raise InputError("hunting needs a Reader with details=True")
-        return ordered_map(self._sifter.sift, reader, self.detector.threads or usable_threads())
+        lookups, junk, has_clients = 0, 0, False
+        for sifted in ordered_map(self._sifter.sift, reader, self.detector.threads or usable_threads()):
+            lookups, junk = lookups + sifted.lookups, junk + sifted.junk
+            has_clients |= sifted.has_clients
+            yield sifted
+        # Finding nothing in the wrong column must not pass for a clean log.
+        if lookups >= LEAST_LOOKUPS and junk >= MOST_JUNK * lookups:
+            raise InputError(
+                f"{reader.name}: {junk:,} of {lookups:,} look-ups are of addresses or invalid names: "
+                "check --field and --input-format"
+            )
+        if lookups and not has_clients and reader.format and reader.format.kind == "table":
+            warnings.warn(
+                f"{reader.name} names no clients, so all count as one: see --client-field", stacklevel=1
+            )
 
     def _add(self, sifted: Sifted) -> None:
         self.lookups += sifted.lookups

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from dga.detector import Detector
 from dga.fingerprints import fingerprints
 from dga.readers import Batch, Outcome
+from dga.readers.rows import Mask, filled
 from dga.texts import Texts
 
 SIGHTING = np.dtype(
@@ -28,7 +29,6 @@ SIGHTING = np.dtype(
     ]
 )
 Sightings = NDArray[np.void]
-Mask = NDArray[np.bool_]
 
 RESOLVED, NXDOMAIN = 1 << Outcome.RESOLVED, 1 << Outcome.NXDOMAIN
 ALIBI = 1 << len(Outcome)  # not a look-up, but a reason why the host would look this label up
@@ -65,6 +65,8 @@ class Sifted(NamedTuple):
     spellings: dict[int, str]  # the hosts and domains of the suspicious sightings, by fingerprint
     lookups: int
     latest: float
+    junk: int  # look-ups of what is no name at all
+    has_clients: bool
 
 
 class Sifter:
@@ -80,6 +82,9 @@ class Sifter:
         self.families = [ruling.family for ruling in rulings]
         self.is_scored = np.array([ruling.reason is None for ruling in rulings])
         self.is_bare_label = np.array([ruling.reason == "single label" for ruling in rulings])
+        self.is_junk = np.array(
+            [ruling.verdict == "invalid" or ruling.reason == "IP address" for ruling in rulings]
+        )
         self.is_private = lru_cache(4096)(self._is_private)
 
     def sift(self, batch: Batch) -> Sifted:
@@ -122,7 +127,9 @@ class Sifter:
         searched = sightings(bare, batch.clients, words, words)
 
         rows = merged(np.concatenate([asked, relayed, searched]))
-        return Sifted(rows, spellings, int(np.count_nonzero(~batch.is_reply)), times.max(initial=NO_TIME))
+        asked_for = results.outcomes[~batch.is_reply]
+        junk, has_clients = int(self.is_junk[asked_for].sum()), bool(filled(batch.clients).any())
+        return Sifted(rows, spellings, len(asked_for), times.max(initial=NO_TIME), junk, has_clients)
 
     def _is_private(self, suffix: str) -> bool:
         return suffix not in OTHER_ROOTS and self.detector.score(suffix).reason == "single label"

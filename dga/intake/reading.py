@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from dga.files import StrPath
 from dga.fingerprints import fingerprints
 from dga.intake.examples import Examples, Group, Role
-from dga.intake.receipts import UNSCORABLE, Receipt, joint_receipt, part_files, receipt_for
+from dga.intake.parts import part_files
+from dga.intake.receipts import UNSCORABLE, Receipt, joint_receipt, receipt_for
 from dga.intake.selection import Selection
 from dga.names import NameParser
 from dga.readers import Batch

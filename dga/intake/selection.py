@@ -73,7 +73,8 @@ class Selection:
             if kind in ("dga feed", "threat feed"):
                 raise InputError(f"{reader.name} is a {kind}, and cannot serve as {role} names")
         elif not self.trust and (
-            kind in ("log", "top list") or (kind in MIXED_KINDS and not (self.only and has_families))
+            kind in ("log", "top list", "list of scores")
+            or (kind in MIXED_KINDS and not (self.only and has_families))
         ):
             raise InputError(
                 f"{reader.name} is a {kind}, and most names in those are not generated: "
@@ -87,10 +88,13 @@ class Selection:
         return (not self.only or family in map(tidy, self.only)) and family not in map(tidy, self.exclude)
 
     def check_spelling(self, offered: Collection[str]) -> None:
-        """Only a warning, since a feed need not have the same families every night."""
+        """A warning will do while other families are left, since a feed changes from night to night."""
         for family in sorted({*map(tidy, self.only + self.exclude)} - {*offered}):
             hint = "".join(f": did you mean {match}?" for match in get_close_matches(family, offered, n=1))
-            warnings.warn(f"no feed has a family called {family!r}{hint}", stacklevel=1)
+            problem = f"no feed has a family called {family!r}{hint}"
+            if self.only and not any(map(self.wants, offered)):
+                raise InputError(f"no DGA names are selected, as {problem}")
+            warnings.warn(problem, stacklevel=1)
 
 
 def tidy(family: str) -> str:

@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 SPELLINGS = (
     r"(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)",
-    r"(?P<day>\d\d?)[-/. ]+(?P<month>\d\d?|[a-z]{3})[a-z]*[-/., ]+(?P<year>\d{4})",
+    r"(?P<day>\d\d?)(?:st|nd|rd|th)?[-/. ]+(?P<month>\d\d?|[a-z]{3})[a-z]*[-/., ]+(?P<year>\d{4})",
     r"(?P<month>[a-z]{3})[a-z]* +(?P<day>\d\d?)\b(?:,? (?P<year>\d{4}))?",
 )
 

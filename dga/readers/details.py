@@ -26,7 +26,7 @@ def with_details(
     outcomes = read_outcomes(columns, blank, format)
     if format.question and is_reply is not None:
         outcomes[~is_reply] = Outcome.UNKNOWN  # a question's header says NOERROR too
-    clients, servers = read_hosts(columns, blank)
+    clients, servers = read_hosts(columns, blank, is_reply if format.replies == "reversed" else None)
     return batch._replace(
         clients=clients,
         servers=servers,
@@ -45,13 +45,15 @@ def read_stamps(stamps: Texts, job: Job) -> NDArray[np.float64]:
     return times
 
 
-def read_hosts(columns: Columns, blank: Texts) -> tuple[Texts, Texts]:
-    """Return the clients and the servers."""
+def read_hosts(columns: Columns, blank: Texts, is_reply: Mask | None) -> tuple[Texts, Texts]:
+    """Return the clients and the servers. `is_reply` tells them apart in packets that show no ports."""
     source, port, peer, peer_port = (
         columns.get(role, blank) for role in ("client", "port", "peer", "peer_port")
     )
     to_server = among(peer_port, ["53"])
     from_server = among(port, ["53"]) & ~to_server
+    if is_reply is not None and "rcode" in columns:
+        to_server, from_server = ~is_reply, is_reply
     asked = Texts(peer.data, peer.spans * to_server[:, None])
     return either(from_server, peer, source), either(from_server, source, asked)
 

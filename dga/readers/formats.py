@@ -14,7 +14,9 @@ class Format(NamedTuple):
     """
 
     name: str
-    kind: str  # "list", "table", "log", "dga feed", "threat feed", "blocklist" or "top list"
+    kind: (
+        str  # "list", "table", "log", "dga feed", "threat feed", "blocklist", "top list" or "list of scores"
+    )
     syntax: str  # "lines", "table", "zeek", "json", "pattern", "rules" or "document"
     signature: str = ""  # a regular expression; a table's is matched to its first row, joined by tabs
     fields: Mapping[str, str] = {}  # role -> columns or JSON paths, best first and parted by commas
@@ -23,21 +25,25 @@ class Format(NamedTuple):
     keep: Mapping[str, tuple[str, ...]] = {}  # role -> the values of the records to read
     question: tuple[str, tuple[str, ...]] | None = None  # the role and values that tell one from a reply
     convert: Mapping[str, Callable[[str], str]] = {}
-    replies: str = "repeat"  # they "repeat" a question, "count" as one, or are "bare" of their client
+    # They "repeat" a question, "count" as one, are "bare" of their client, or come "reversed", from the peer.
+    replies: str = "repeat"
     lists_answers: bool = False  # so NOERROR without an answer is not a name that resolved
     nameless: str = "records with no name"
 
 
+VAGUE_NAMES = ("url", "name", "hostname", "host")  # such a column may hold a path, a person or the client
 GENERIC_FIELDS = {
-    "name": "query,qname,query_name,QueryName,dns.question.name,dns.qry.name,dns_query,rrname,domain,domains,"
-    "domain_name,fqdn,indicator,ioc,hostname,host,url,name",
+    "name": "query,qname,query_name,QueryName,dns.question.name,dns.qry.name,dns_query,DnsQuery,rrname,"
+    "domain,domains,domain_name,fqdn,indicator,ioc," + ",".join(VAGUE_NAMES),
     "family": "family,malware_family,malware",
-    "client": "client,client_ip,client.ip,src_ip,src,source_ip,source.ip,srcaddr,id.orig_h,ip.src",
-    "port": "src_port,source.port,udp.srcport",
-    "peer": "server,server_ip,dest_ip,dst_ip,dest,dst,destination.ip,id.resp_h,ip.dst",
-    "peer_port": "dest_port,dst_port,destination.port,udp.dstport,id.resp_p",
-    "time": "ts,timestamp,@timestamp,time,_time,datetime,query_timestamp,frame.time_epoch,UtcTime,date",
-    "rcode": "rcode_name,rcode,response_code,reply_code,dns.response_code,dns.flags.rcode,QueryStatus",
+    "client": "client,client_ip,client.ip,src_ip,src,source_ip,source.ip,srcaddr,SrcIpAddr,id.orig_h,"
+    "device_name,computer_name,computer,hostname,host",
+    "port": "src_port,source.port",
+    "peer": "server,server_ip,dest_ip,dst_ip,dest,dst,destination.ip,DstIpAddr,id.resp_h",
+    "peer_port": "dest_port,dst_port,destination.port,DstPortNumber,id.resp_p",
+    "time": "ts,timestamp,@timestamp,time,_time,datetime,query_timestamp,TimeGenerated,UtcTime,date",
+    "rcode": "rcode_name,rcode,response_code,reply_code,dns.response_code,DnsResponseCodeName,result_code,"
+    "QueryStatus",
 }
 ZEEK_FIELDS = {
     "name": "query",
@@ -108,9 +114,33 @@ ALL = (
         rf"(?=.*\borigin\b)(?=.*\brank\b)|https?://[^\s/]+\t{COUNT}$",
         {"name": "origin,1"},
     ),
+    Format(
+        "tshark",
+        "log",
+        "table",
+        r"(?=.*\bdns\.qry\.name\b).*\b(ip\.src|ipv6\.src|_ws\.col\.)",
+        {
+            "name": "dns.qry.name",
+            "client": "_ws.col.Source,_ws.col.def_src,ip.src,ipv6.src",
+            "port": "udp.srcport",
+            "peer": "_ws.col.Destination,_ws.col.def_dst,ip.dst,ipv6.dst",
+            "peer_port": "udp.dstport",
+            "time": "frame.time_epoch",
+            "rcode": "dns.flags.rcode",
+        },
+        question=HAS_NO_RCODE,
+        replies="reversed",
+    ),
     CSV,
     CSV._replace(name="tsv"),
     # Tables without one
+    Format(
+        "scores",
+        "list of scores",
+        "table",
+        r"[^\t]*\t([01]\.\d{6}\t(dga|benign)|\t(skipped|invalid))\b",
+        {"name": "1"},
+    ),
     Format(
         "umbrella",
         "log",
@@ -222,6 +252,18 @@ ALL = (
         r'"QH"\s*:',
         {"name": "QH", "client": "IP", "time": "T", "rcode": "Answer", "blocked": "Result.IsFiltered"},
         convert={"rcode": values.message_rcode},
+    ),
+    Format(
+        "splunk",
+        "table",
+        "json",
+        r'(?s)\A(?=.*"preview"\s*:)(?=.*"result"\s*:\s*\{)',
+        {
+            "name": "result.query",
+            "client": "result.src,result.src_ip",
+            "time": "result._time",
+            "rcode": "result.reply_code",
+        },
     ),
     JSON,
     # Text logs

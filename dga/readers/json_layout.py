@@ -12,6 +12,7 @@ from dga.readers.formats import JSON, Format
 from dga.readers.json_records import PARSE_ERRORS, check_nesting
 from dga.readers.rows import Layout
 from dga.readers.split import JsonScanner
+from dga.readers.table_layout import with_name_field
 from dga.readers.tables import find_column, listed
 from dga.texts import Texts, encoded
 
@@ -44,10 +45,13 @@ def find_json(
     keys = list(dict.fromkeys(key for record in records for key in record))
     if JSON in formats:
         # Top-level keys are matched as loosely as column titles, but a nested path must be exact.
-        places = {role: find_column(keys, aliases.split(",")) for role, aliases in JSON.fields.items()}
-        fields = {role: JSON.fields[role] if place is None else keys[place] for role, place in places.items()}
+        known = with_name_field(JSON, keys, records).fields
+        places = {role: find_column(keys, aliases.split(",")) for role, aliases in known.items()}
+        fields = {role: known[role] if place is None else keys[place] for role, place in places.items()}
         if places["family"] is None:
             del fields["family"]
+        if fields["client"] == (field or fields["name"]):
+            del fields["client"]
         if field or re.fullmatch(rb"\s*\[\s*\]\s*", head) or holds_names(records, fields["name"]):
             return Layout(JSON._replace(fields=fields), json_lines=json_lines)
     if final and keys:

@@ -1,8 +1,9 @@
 """Recognise an input, then read it in batches."""
 
+import io
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from importlib import import_module
 from itertools import chain
@@ -34,8 +35,8 @@ class Reader(Tally):
 
     `source` is a path, "-" for standard input, or a binary file. `field` is a column's name, its number from
     1, or a dotted JSON path. `details` adds replies, and each row's client, time and outcome. `records`
-    adds replies, and the records themselves. `day_first` says how to read 05/01/2024.
-    An input that is not understood raises `InputError`.
+    adds replies, and the records themselves. `day_first` says how to read 05/01/2024, and `detail_fields`
+    where "client", "time" or "rcode" is. An input that is not understood raises `InputError`.
     """
 
     def __init__(
@@ -46,16 +47,22 @@ class Reader(Tally):
         details: bool = False,
         records: bool = False,
         day_first: bool | None = None,
+        detail_fields: Mapping[str, str] | None = None,
     ) -> None:
         super().__init__()
         if input_format not in (None, *FORMATS):
             raise InputError(f"unknown input format {input_format!r}: choose from {', '.join(FORMATS)}")
+        if isinstance(source, io.TextIOBase) or not (
+            isinstance(source, str | os.PathLike) or hasattr(source, "read")
+        ):
+            raise TypeError(f"an input must be a path or a binary file, not {type(source).__name__}")
         self.source = source
         self.input_format = input_format
         self.field = None if field is None else str(field)
         self.details = details
         self.records = records
         self.calendar = Calendar(day_first)
+        self.detail_fields = detail_fields or {}
         self.format: Format | None = None
 
     @property
@@ -118,6 +125,9 @@ class Reader(Tally):
             raise InputError(
                 f"--enrich needs CSV, TSV, Zeek or JSON records, and this is {self.format.name} input"
             )
+        if self.detail_fields and not self.format.fields:
+            option = f"--{next(iter(self.detail_fields))}-field"
+            raise InputError(f"{option} needs a table or JSON records, and this is {self.format.name} input")
         if self.format is LIST:
             blocks = line_blocks(chain([bytes(head[answered:])], chunks))
             yield from (self._list_batch(block) for _, block in blocks)
@@ -125,7 +135,7 @@ class Reader(Tally):
             yield from self._batches(chain([bytes(head)], chunks), self._job(layout))
 
     def _job(self, layout: Layout) -> Job:
-        return Job(layout, self.details, self.records, self, self.calendar)
+        return Job(layout, self.details, self.records, self, self.calendar, self.detail_fields)
 
     def _recognise(self, head: bytes, final: bool) -> Layout | Doubt:
         is_list = self.input_format == "list" or (not self.input_format and opens_list(head))

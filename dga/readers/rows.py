@@ -1,5 +1,6 @@
 """What the reader of each syntax is given, and what it hands back."""
 
+from collections.abc import Mapping
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -42,6 +43,7 @@ class Job(NamedTuple):
     records: bool
     tally: Tally
     calendar: Calendar
+    chosen: Mapping[str, str]  # the user's own fields, by role
 
     def wants(self, role: str) -> bool:
         question = self.layout.format.question
@@ -49,7 +51,7 @@ class Job(NamedTuple):
 
     def fields(self) -> dict[str, list[str]]:
         """Return where to look for each role that is needed, the name first."""
-        fields = self.layout.format.fields
+        fields = {**self.layout.format.fields, **self.chosen}
         return {role: places.split(",") for role, places in fields.items() if self.wants(role)}
 
 

@@ -3,11 +3,11 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from dga.errors import InputError
-from dga.readers.formats import CSV, Format
+from dga.readers.formats import CSV, VAGUE_NAMES, Format
 from dga.readers.rows import Layout
 from dga.readers.tables import find_column, listed
 
@@ -46,10 +46,28 @@ def find_table(text: str, formats: Sequence[Format], field: str | None, one_colu
                 if is_header(row, below, line.commented, format, field):
                     if format.signature and below and is_requoted(below[0]):
                         raise InputError(REQUOTED)
-                    return Layout(format, delimiter, tuple(row), line.number + 1)
+                    samples = [dict(zip(row, cells, strict=False)) for cells in below]
+                    return Layout(
+                        with_name_field(format, row, samples), delimiter, tuple(row), line.number + 1
+                    )
                 if numbered_column(format) and not line.commented:
                     return Layout(format, delimiter, (), line.number)
     return None
+
+
+def with_name_field(format: Format, titles: Sequence[str], samples: Sequence[Mapping[str, Any]]) -> Format:
+    """Pass over a vague title whose values are no domain names, if there is another to take."""
+    aliases = format.fields["name"].split(",")
+    for alias in aliases:
+        place = find_column(titles, [alias])
+        if place is not None and (
+            alias not in VAGUE_NAMES
+            or any(DOTTED_NAME.fullmatch(str(each.get(titles[place]))) for each in samples)
+        ):
+            return format._replace(
+                fields={**format.fields, "name": ",".join(aliases[aliases.index(alias) :])}
+            )
+    return format
 
 
 def guess_table(text: str, formats: Sequence[Format], column: str) -> Layout:

@@ -28,7 +28,7 @@ class Cells(NamedTuple):
 
 def read_table(chunks: Chunks, job: Job) -> Iterator[Rows]:
     layout = job.layout
-    places = find_columns(layout.header, job.fields())
+    places = find_columns(layout.header, job)
     name_column, wanted = places["name"], list(places.values())
     for line, (records, columns, widths) in split_rows(chunks, wanted, job):
         commented = among(records, ["#"], as_prefix=True)
@@ -55,15 +55,20 @@ def read_table(chunks: Chunks, job: Job) -> Iterator[Rows]:
         )
 
 
-def find_columns(header: Sequence[str], fields: dict[str, list[str]]) -> dict[str, int]:
+def find_columns(header: Sequence[str], job: Job) -> dict[str, int]:
     """Return the column of each role that the table has."""
-    places = {role: find_column(header, aliases) for role, aliases in fields.items()}
-    if places["name"] is None:
-        columns = f"the columns are {listed(header)}" if header else "the table has no header"
-        raise InputError(
-            f"no column {fields['name'][0]!r} ({columns}): give --field a column's name or number"
-        )
-    return {role: place for role, place in places.items() if place is not None}
+    places: dict[str, int] = {}
+    for role, aliases in job.fields().items():
+        place = find_column(header, aliases)
+        if place is None and (role == "name" or role in job.chosen):
+            columns = f"the columns are {listed(header)}" if header else "the table has no header"
+            option = "--field" if role == "name" else f"--{role}-field"
+            raise InputError(f"no column {aliases[0]!r} ({columns}): give {option} a column's name or number")
+        if place is not None and place != places.get(
+            "name"
+        ):  # "host" is the name or the client, but not both
+            places[role] = place
+    return places
 
 
 def find_column(header: Sequence[str], aliases: Iterable[str]) -> int | None:
@@ -82,7 +87,7 @@ def find_column(header: Sequence[str], aliases: Iterable[str]) -> int | None:
 @lru_cache(maxsize=1024)  # a Zeek log's columns are found again for each block
 def plain(title: str) -> str:
     """Query Name, query_name and QueryName are one title."""
-    return re.sub(r"[\s_-]", "", title.lower())
+    return re.sub(r"[\s_-]|\[utc\]|\(utc\)", "", title.lower())
 
 
 def listed(titles: Sequence[str]) -> str:

@@ -66,7 +66,7 @@ def read_zeek(chunks: Chunks, job: Job) -> Iterator[Rows]:
 
 def read_rows(lines: Texts, line: int, header: Header, job: Job) -> Rows:
     titles = header.values("#fields", *STOCK_FIELDS.split())
-    places = find_columns(titles, job.fields())
+    places = find_columns(titles, job)
     cells, widths = split_cells(lines, ord(header.separator), list(places.values()))
     whole = widths == len(titles) if "#fields" in header.lines else widths >= len(titles)
     note_damage(job.tally, lines.take(~whole), line, f"the row does not have {len(titles)} fields")

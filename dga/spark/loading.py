@@ -15,8 +15,9 @@ from dga.errors import DgaError, InputError
 from dga.files import StrPath
 from dga.fingerprints import fingerprints, keys_of
 from dga.intake import Examples, Intake, Role, Selection, by_label, clean, combined
+from dga.intake.parts import part_files
 from dga.intake.reading import read_pieces, regrouped
-from dga.intake.receipts import joint_receipt, part_files
+from dga.intake.receipts import joint_receipt
 from dga.names import NameParser
 from dga.spark.shards import SparkShards
 from dga.training.census import LEAST_NAMES, Census, count_groups
@@ -77,7 +78,7 @@ def load(
     )
     dropped = cleaned.sum(lambda shard: shard[1]) + Counter(repeat=whole.repeats)
     examples = cleaned.map(lambda _, shard: shard[0])
-    check_size(Census(groups, examples.sum(partial(count_groups, groups=groups))), count)
+    check_size(Census(groups, examples.sum(partial(count_groups, groups=groups))), count, dropped)
     pieces.unpersist()
     cleaned.parts.unpersist()
 
@@ -120,8 +121,8 @@ def distinct_names(summaries: Sequence[Summary]) -> int:
     return len(keys) if len(keys) < SKETCH_SIZE else (SKETCH_SIZE - 1) * 2**64 // int(keys[-1])
 
 
-def check_size(census: Census, shards: int) -> None:
-    census.check()
+def check_size(census: Census, shards: int, dropped: Counter[str]) -> None:
+    census.check(dropped)
     if (benign := census.total(Role.BENIGN)) < LEAST_NAMES * shards:
         raise InputError(
             f"{benign:,} benign names are too few for {shards:,} shards, which take {LEAST_NAMES} each: "

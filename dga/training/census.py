@@ -1,6 +1,6 @@
 """How many names each group has, and from that how much each name counts."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -70,12 +70,14 @@ class Census:
     def total(self, role: Role) -> int:
         return int(self.counts[self.having(role)].sum())
 
-    def check(self) -> None:
+    def check(self, dropped: Mapping[str, int]) -> None:
         for role, kind in (Role.DGA, "DGA"), (Role.BENIGN, "benign"):
             trained, held_out = self.counts[self.having(role)].sum(0)
             if trained + held_out < LEAST_NAMES:
+                causes = "".join(f"; {cause}: {count:,}" for cause, count in dropped.items())
                 raise InputError(
-                    f"too few {kind} names: {trained + held_out} are usable, and training takes {LEAST_NAMES}"
+                    f"too few {kind} names: {trained + held_out} are usable, "
+                    f"and training takes {LEAST_NAMES}{causes}"
                 )
             if trained < LEAST_NAMES // 2 or not held_out:
                 raise InputError(f"the {kind} names have too few distinct labels to hold some out: add more")

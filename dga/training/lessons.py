@@ -152,10 +152,18 @@ def dga_rule(model: Model, names: Texts, studied: Study, audience: Audience, mos
     return Proposal(rule, budget, flagged | (ours > usual), rates)
 
 
+def taught_fits(model: Model, names: Texts) -> NDArray[np.float32]:
+    """Return how well the best of the taught families fits each name, by letters and by words."""
+    featurizer = model.scorer.featurizer
+    taught = featurizer.trained + np.flatnonzero(model.arrays["lessons"][:, 0] > 0)
+    return np.asarray(featurizer.family_fits(names)[:, :, taught].max(2, initial=-np.inf))
+
+
 def benign_rule(model: Model, names: Texts, studied: Study) -> tuple[Rule, NDArray[np.bool_]]:
     """Return the rule that clears what fits these names far better than any family, and whom it clears."""
     features = model.scorer.featurizer.features(names)
     rivals = features[:, [FEATURES.index("family_letters_suffix"), FEATURES.index("generic_letters")]].max(1)
+    rivals = np.maximum(rivals, taught_fits(model, names)[:, 0])
     bias = to_logit(model.threshold(DEFAULT_FPR)) + BENIGN_SLOPE * BENIGN_MARGIN
     rule = Rule(-1, letters=-BENIGN_SLOPE, rival=BENIGN_SLOPE, bias=bias)
     return rule, studied.fits[:, 0] - rivals > BENIGN_MARGIN

@@ -109,7 +109,7 @@ def load(
 def prepare(dataset: Dataset, lexicon: Lexicon, seed: int = 0, progress: Progress = silent) -> Prepared:
     groups, jobs = dataset.groups, dataset.jobs
     real = Census(groups, dataset.shards.sum(partial(count_groups, groups=groups)))
-    real.check()
+    real.check(dataset.dropped)
     trained = gather(dataset.shards, groups, False, Role.DGA, Role.BENIGN)
     benign, listed = (trained.take(trained.where(groups, role)) for role in (Role.BENIGN, Role.DGA))
     suffixes = synthetic.suffix_weights(benign.domains, listed.domains)
@@ -168,9 +168,11 @@ def prepare(dataset: Dataset, lexicon: Lexicon, seed: int = 0, progress: Progres
     )
 
 
-def gather(shards: Shards[Examples], groups: Sequence[Group], held_out: bool, *roles: Role) -> Examples:
+def gather(
+    shards: Shards[Examples], groups: Sequence[Group], held_out: bool, *roles: Role, size: int = SAMPLE_SIZE
+) -> Examples:
     """Return a sample of each role. Shards are shuffled, so their first rows are one."""
-    share = SAMPLE_SIZE // len(shards)
+    share = max(size // len(shards), 1)
 
     def sample(_: int, examples: Examples) -> Examples:
         side = (examples.folds == VALIDATION) == held_out

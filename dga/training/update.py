@@ -143,6 +143,7 @@ class Teacher:
         flagged = results.take(results.is_dga)
         column = dict(zip(FEATURES, self.model.scorer.featurizer.features(flagged.names).T, strict=True))
         fits = np.maximum(column["family_letters_suffix"], column["family_words_suffix"])
+        fits = np.maximum(fits, lessons.taught_fits(self.model, flagged.names).max(1))
         margins = (fits - column["generic_letters"]) * [
             family != UNKNOWN_FAMILY for family in flagged.families
         ]
@@ -203,10 +204,10 @@ def update(model: Model, intake: Intake, progress: Progress = silent) -> tuple[M
     check_feeds(intake, teacher.established)
     examples, dropped = clean(intake.examples, intake.groups, teacher.established, hold_out=False)
     dropped += Counter(repeat=intake.repeats)
-    if (
-        np.bincount(examples.groups, minlength=1).max() < LEAST_NAMES
-        and examples.where(intake.groups, Role.DGA).all()
-    ):
+    if not len(examples) and (files := [each.file for each in intake.receipts if each.role != Role.DGA]):
+        raise InputError(f"no usable names in {', '.join(files)}: each must have a label before its suffix")
+    largest = np.bincount(examples.groups, minlength=1).max()
+    if largest < LEAST_NAMES and examples.where(intake.groups, Role.DGA).all():
         raise InputError(f"too few names: {len(examples)} are usable, and a family takes {LEAST_NAMES}")
     before = teacher.standing()
     changes = list(teach(teacher, examples, intake, progress))

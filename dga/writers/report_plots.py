@@ -11,7 +11,7 @@ from dga.evaluation.measure import Evaluation
 from dga.features import FEATURES
 from dga.rates import roc
 from dga.texts import Texts
-from dga.writers.plots import COLOURS, GREY, ORANGE, PERCENT, draw_rocs, label, log_axis
+from dga.writers.plots import COLOURS, GREY, PERCENT, PURPLE, draw_rocs, label, log_axis
 
 WIDTH = 9.6
 PANELS_ACROSS = 4
@@ -39,7 +39,7 @@ def scores_figure(evaluation: Evaluation) -> Figure:
     figure = Figure((WIDTH, 3.1))
     panels = figure.subplots(1, len(evaluation.models), sharey=True, squeeze=False)[0]
     for axes, model in zip(panels, evaluation.models, strict=True):
-        for title, results, colour in ("benign", model.benign, GREY), ("DGA", model.dga, ORANGE):
+        for title, results, colour in ("benign", model.benign, GREY), ("DGA", model.dga, PURPLE):
             counts, edges = np.histogram(np.nan_to_num(results.scores), 50, (0, 1))
             axes.stairs(counts / len(results), edges, fill=True, color=colour, alpha=0.35, label=title)
             axes.stairs(counts / len(results), edges, color=colour, linewidth=1.2)
@@ -66,7 +66,7 @@ def entropy_figure(evaluation: Evaluation, families: Sequence[str]) -> Figure:
     benign = dots(names.benign, MOST_BENIGN_DOTS)
     for axes, family in zip(panels, families, strict=False):
         own = dots(names.dga.take(names.family_numbers == names.families.index(family)), MOST_FAMILY_DOTS)
-        for (lengths, entropies), colour in (benign, GREY), (own, ORANGE):
+        for (lengths, entropies), colour in (benign, GREY), (own, PURPLE):
             axes.scatter(lengths, entropies, s=7, color=colour, alpha=0.4, linewidths=0, rasterized=True)
         axes.set_title(label(family))
     for axes in panels[len(families) :]:
