@@ -40,24 +40,7 @@ LONGEST_HOST = 255
 MIX = np.uint64(0x9E3779B97F4A7C15)
 
 # Namecoin, EmerDNS and OpenNIC. Any other suffix outside the public DNS comes from a search list.
-OTHER_ROOTS = frozenset(
-    {
-        "bit",
-        "bazar",
-        "coin",
-        "emc",
-        "lib",
-        "bbs",
-        "chan",
-        "dyn",
-        "geek",
-        "libre",
-        "null",
-        "oss",
-        "oz",
-        "pirate",
-    }
-)
+OTHER_ROOTS = frozenset("bit bazar coin emc lib bbs chan dyn geek libre null oss oz pirate".split())  # noqa: SIM905
 
 
 class Sifted(NamedTuple):
@@ -112,9 +95,13 @@ class Sifter:
 
         suspects = np.flatnonzero(suspicious(asked))
         spellings = spell(asked["domain"][suspects], domains.take(suspects))
-        private = [key for key, domain in spellings.items() if self.is_private(domain.rpartition(".")[2])]
         spellings |= spell(asked["host"][suspects], batch.clients.take(scored[suspects]))
-        asked = asked[~np.isin(asked["domain"], np.array(private, np.uint64))] if private else asked
+        suffixes = Texts(
+            domains.data, np.column_stack([labels.spans[:, 1] + 1, domains.spans[:, 1]])[suspects]
+        )
+        keys = fingerprints(suffixes)
+        if private := [key for key, suffix in spell(keys, suffixes).items() if self.is_private(suffix)]:
+            asked = np.delete(asked, suspects[among(keys, np.array(private, np.uint64))])
 
         # A resolver looks up what it is asked for.
         served = suspects[np.diff(batch.servers.spans[scored[suspects]]).ravel() > 0]

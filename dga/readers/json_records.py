@@ -29,7 +29,8 @@ def read_json(chunks: Chunks, job: Job) -> Iterator[Rows]:
 def pluck_fields(chunks: Chunks, fields: Mapping[str, Sequence[str]], job: Job) -> Iterator[tuple[int, Rows]]:
     """Yield the fields of each block's records, with the number of its first line."""
     ways = [tuple(route for path in paths for route in routes(path)) for paths in fields.values()]
-    parse = msgspec.json.Decoder(shape([route for way in ways for route in way])).decode
+    # Printing a float back would take longer than all the parsing.
+    parse = msgspec.json.Decoder(shape([route for way in ways for route in way]), float_hook=str).decode
     for line, texts in split_records(chunks, job):
         columns, owners, broken = pluck(texts, parse, ways)
         if broken:

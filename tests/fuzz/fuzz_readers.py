@@ -14,6 +14,7 @@ from driver import fuzz
 
 with atheris.instrument_imports(include=["dga"]):
     from dga import Detector, InputError
+    from dga.hunt import Hunter
     from dga.readers import FORMATS, Reader, assemble, details, json_layout, reader, recognise  # noqa: F401
     from dga.writers.enrich import Enricher
 
@@ -38,11 +39,15 @@ def target(data):
     file.most = pace
     input_format, field = dict(enumerate(FORMATS, 1)).get(format), dict(enumerate(FIELDS, 1)).get(field)
     enricher = Enricher(elastic=bool(mode & 4), only_dga=bool(mode & 8))
+    hunter = Hunter(detector) if mode & 1 else None
     with suppress(InputError):
-        for batch in Reader(file, input_format, field, details=bool(mode & 1), records=bool(mode & 2)):
+        chosen = {"time": "1"} if mode & 16 else {}
+        for batch in Reader(file, input_format, field, bool(mode & 1), bool(mode & 2), detail_fields=chosen):
             for column in batch._replace(records=None):
                 assert column is None or len(list(column)) == len(batch.names)
             results = detector.score_block(batch.names)
+            if batch.clients:
+                hunter.take(batch)
             if batch.records:
                 enricher.header(batch.records), enricher.render(batch.records, results)
 
