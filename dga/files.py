@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -22,11 +23,11 @@ def atomic_write(path: StrPath) -> Iterator[BinaryIO]:
     draft = target.with_name(f".{target.name}.{os.urandom(4).hex()}.tmp")
     try:
         with draft.open("xb") as file:
+            with suppress(FileNotFoundError, PermissionError):
+                copy_access(target, draft)  # now, or a private file's content would lie open meanwhile
             yield file
             file.flush()
             os.fsync(file.fileno())
-        with suppress(FileNotFoundError):
-            shutil.copymode(target, draft)
         draft.replace(target)
     except OSError as error:
         if error.errno and error.filename in (None, str(draft)):
@@ -34,3 +35,11 @@ def atomic_write(path: StrPath) -> Iterator[BinaryIO]:
         raise
     finally:
         draft.unlink(missing_ok=True)
+
+
+def copy_access(old: Path, new: Path) -> None:
+    """A service must still be able to read a model that root's nightly job has replaced."""
+    shutil.copymode(old, new)
+    if sys.platform != "win32":
+        os.chown(new, -1, old.stat().st_gid)
+        os.chown(new, old.stat().st_uid, -1)  # only root may

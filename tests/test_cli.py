@@ -183,7 +183,6 @@ def test_ctrl_c_ends_quietly(start_cli, lines):
     assert (process.wait(120), process.stderr.read()) == (130, b"")
 
 
-@posix
 @pytest.mark.parametrize("unbuffered", ["", "1"])
 def test_head_ends_it_quietly(start_cli, long_list, unbuffered):
     process = start_cli("score", long_list, env=os.environ | {"PYTHONUNBUFFERED": unbuffered})
@@ -192,7 +191,6 @@ def test_head_ends_it_quietly(start_cli, long_list, unbuffered):
     assert (process.wait(120), process.stderr.read()) == (0, b"")
 
 
-@posix
 def test_head_ends_it_while_the_input_is_still_open(start_cli):
     process = start_cli("score")
     for name in NAMES[:3]:
@@ -226,6 +224,13 @@ def test_a_closed_stream_is_trouble(cli, descriptor, stream):
 def test_messages_stay_out_of_the_results_when_stderr_is_closed(cli):
     done = cli("score", "missing.txt", "-", input=LIST, preexec_fn=partial(os.close, 2))
     assert (done.returncode, column(done.stdout, 0)) == (2, NAMES)
+
+
+@pytest.mark.skipif(os.name != "nt", reason="other shells expand wildcards themselves")
+def test_wildcards_are_expanded_on_windows(cli, tmp_path):
+    for number in 1, 2:
+        (tmp_path / f"[dns]{number}.txt").write_text(LIST, encoding="utf-8")
+    assert column(cli("score", tmp_path / "[dns]*.txt").stdout, 0) == 2 * NAMES
 
 
 def test_a_bad_file_is_reported_and_the_rest_are_scored(cli):

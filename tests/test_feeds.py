@@ -266,19 +266,21 @@ def test_a_dripping_server_meets_the_deadline(server, good_copy, at_once):
 
 
 def test_ctrl_c_does_not_wait_for_the_server(server, request):
+    interrupted, gave_up = threading.Event(), []
+
     def stall():
         time.sleep(0.2)
         _thread.interrupt_main()  # like Ctrl-C on Windows, it wakes no waiting thread
-        time.sleep(10)
+        gave_up.append(not interrupted.wait(60))
         return []
 
     earlier = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     request.addfinalizer(lambda: signal.signal(signal.SIGINT, earlier))
     server.script = [stall, reply(NEW)]
-    start = time.monotonic()
     with pytest.raises(KeyboardInterrupt):
         fetch(server.feed())
-    assert time.monotonic() - start < 5
+    interrupted.set()
+    assert not any(gave_up)
 
 
 def test_a_silent_server_times_out(server, monkeypatch):

@@ -240,6 +240,11 @@ def test_bad_durations(text):
         Hunter(window=text)
 
 
+def test_a_clock_that_is_far_out_still_gives_a_finding():
+    [finding] = hunt(log(rows(generated(20), start=9 * 10**10)))
+    assert finding.first_seen.year == 4877
+
+
 def test_a_reader_needs_details():
     with pytest.raises(dga.InputError, match="details=True"):
         hunt(Reader(EXAMPLE))

@@ -1,5 +1,6 @@
 """The command line. Each command imports what it needs when it runs, so that start-up stays quick."""
 
+import errno
 import gc
 import io
 import os
@@ -50,6 +51,12 @@ def build_app(wanted: str | None = None) -> typer.Typer:
     return app
 
 
+def is_closed_pipe(error: BaseException | None) -> bool:
+    if sys.platform == "win32" and isinstance(error, OSError) and error.errno == errno.EINVAL:
+        return not error.filename  # Windows calls a write to a closed pipe an invalid argument
+    return isinstance(error, BrokenPipeError)
+
+
 def run(arguments: list[str]) -> int:
     """Run a command and return its exit status."""
     try:
@@ -58,15 +65,15 @@ def run(arguments: list[str]) -> int:
         finally:
             sys.stdout.flush()
     except SystemExit as stop:
-        closed_pipe = isinstance(stop.__context__, BrokenPipeError)  # typer turns that into status 1
+        closed_pipe = is_closed_pipe(stop.__context__)  # typer turns that into status 1
         return 0 if closed_pipe else int(stop.code or 0)
-    except BrokenPipeError:
-        return 0
     except KeyboardInterrupt:
         return INTERRUPTED
     except MemoryError:
         say("out of memory")
     except (dga.DgaError, OSError) as error:
+        if is_closed_pipe(error):
+            return 0
         say(error)
     return TROUBLE
 

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import wraps
+from glob import glob
 from inspect import Signature, signature
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -161,7 +162,10 @@ def input_files(files: list[str] | None) -> list[str]:
     if sys.stdin is None and (not files or "-" in files):
         raise InputError("standard input is closed")
     if not files and sys.stdin.isatty():
-        say("reading from the keyboard: Ctrl-D ends the input")
+        keys = "Ctrl-Z and Enter" if sys.platform == "win32" else "Ctrl-D"
+        say(f"reading from the keyboard: end the input with {keys}")
+    if files and sys.platform == "win32":  # its shells leave * and ? to the program, and [ is no wildcard
+        files = [match for file in files for match in sorted(glob(file.replace("[", "[[]"))) or [file]]  # noqa: PTH207
     return list(map(filled, files or ["-"]))
 
 

@@ -3,13 +3,14 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import numpy as np
 
 from dga.hunt.sightings import NO_TIME, RESOLVED, Sightings, failed, marked, merged, starts_of
 from dga.model import UNKNOWN_FAMILY
 
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 MOST_EXAMPLES = 5
 MOST_RESOLVED = 100
 LEAST_FAMILY_SHARE = 0.3
@@ -81,7 +82,8 @@ def describe(
 
 
 def moment(seconds: float) -> datetime | None:
-    return None if seconds == NO_TIME else datetime.fromtimestamp(seconds, UTC)
+    # On Windows, fromtimestamp refuses times before 1970 and after 3000.
+    return None if seconds == NO_TIME else EPOCH + timedelta(seconds=seconds)
 
 
 def ranked(findings: list[Finding]) -> list[Finding]:
