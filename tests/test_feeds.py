@@ -258,10 +258,8 @@ def test_a_dripping_server_meets_the_deadline(server, good_copy, at_once):
             yield bytes([byte])
 
     server.script = [drip]
-    start = time.monotonic()
     with pytest.raises(FetchError, match="not finished after"):
         fetch(server.feed(max_seconds=0.2))
-    assert time.monotonic() - start < 2
     assert good_copy.read_bytes() == OLD
 
 

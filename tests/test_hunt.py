@@ -331,11 +331,13 @@ def export(header, row):
 @pytest.mark.parametrize(
     ("header", "row"),
     [
-        ("time,host,name", "2024-05-01 10:00:00,pc7,{}"),
+        ("host,src,name", "dns1,pc7,{}"),
+        ("hostname,src,url", "dns1.corp.example,pc7,https://{}/a"),
         ("name,hostname,client", "Some One,{},pc7"),
         ("TimeGenerated [UTC],SrcIpAddr,DnsQuery", "2024-05-01T10:00:00Z,pc7,{}"),
-        ("", '{{"host":"pc7","name":"{}"}}'),
+        ("", '{{"device_name":"dns1","source":{{"ip":"pc7"}},"name":"{}"}}'),
         ("", '{{"preview":false,"result":{{"src":"pc7","query":"{}"}}}}'),
+        ("ip.src,dns.qry.name,dns.flags.rcode", "pc7,{},3"),
         ("ip.src\tip.dst\tdns.qry.name\tdns.flags.rcode", "pc7\tresolver\t{0}\t\nresolver\tpc7\t{0}\t3"),
     ],
 )

@@ -57,7 +57,7 @@ LISTS = {
     "hosts.txt": ("hosts", "blocklist"),
     "list.txt": ("list", "list"),
     "majestic.csv": ("majestic", "top list"),
-    "netlab_one_family.txt": ("netlab", "dga feed"),
+    "netlab_one_family.txt": ("netlab", "table"),
     "rpz.zone": ("rpz", "blocklist"),
     "tranco.csv": ("top-list", "top list"),
     "urlhaus.csv": ("urlhaus", "threat feed"),
@@ -198,6 +198,7 @@ def test_an_endpoint_is_its_own_client():
     ("stamp", "expected"),
     [
         ("1714557600.25", "2024-05-01 10:00:00.25"),
+        ("1.71455760025E9", "2024-05-01 10:00:00.25"),
         ("1714557600250000", "2024-05-01 10:00:00.25"),
         ("2024-05-01T15:30:00.5+05:30", "2024-05-01 10:00:00.5"),
         ("2024-05-01 03:00:00 -0700", "2024-05-01 10:00"),
@@ -248,6 +249,10 @@ def test_zeek_rows_without_their_header():
         "#,domain\n1,a.example\n#2,b.example\n",
         "id,domain\n1,a.example\nid,domain\n2,b.example\n",
         "domain\na.example\nb.example\n",
+        "host,name\npc7,a.example\n10.0.0.1,b.example\n",
+        "domain,origin,rank\na.example,US,1\nb.example,DE,2\n",
+        "domain,url,URL Status\na.example,/a,200\nb.example,/b,200\n",
+        "IOC Type,IOC Value,Domain\nurl,x,a.example\nhash,y,b.example\n",
         "dns.qry.name\na.example\nb.example\n",
         '"a.example"\n"b.example"\n',
     ],
@@ -318,6 +323,8 @@ def test_empty_inputs(text):
         ("example.com\n".encode("utf-16-le") * 9, {}, "UTF-16"),
         ("<!DOCTYPE html>\n<title>Not found</title>\n", {}, "HTML"),
         ("who,what\nx,a.example\n", {}, "'who', 'what'.*--field 2"),
+        ("host,name\npc.example,a.example\n", {}, "any of 'host', 'name'.*--field"),
+        ('{"domain":"a.example"}', {"details": True, "detail_fields": {"time": "at"}}, "check --time-field"),
         ("1,2.5\n2,3.5\n", {}, "no domain column"),
         ('{"size": 1, "host": "desk"}\n', {}, "'size', 'host'.*--field"),
         ('["a.example", "b.example"]', {}, "jq"),
@@ -341,7 +348,7 @@ def test_empty_inputs(text):
 )
 def test_what_is_not_understood_is_refused(data, options, message):
     with pytest.raises(InputError, match=message):
-        next(iter(reading(data, **options)))
+        list(reading(data, **options))
 
 
 @pytest.mark.parametrize(
@@ -526,3 +533,8 @@ def test_a_system_log_is_examined_again_only_when_a_dns_line_comes(monkeypatch):
     lines += [b"May  1 10:00:01 desk dnsmasq[7]: query[A] a.example ", b"from 192.0.2.1\n"]
     assert column(Reader(Drip(lines))) == ["a.example"]
     assert len(heads) < 30
+
+
+def test_a_quote_in_a_scored_name_does_not_join_rows():
+    rows = 'a.example\t0.000100\tbenign\t\n"b\t\tinvalid\tbad character\nc.example\t0.000100\tbenign\t\n'
+    assert column(reading(rows)) == ["a.example", '"b', "c.example"]

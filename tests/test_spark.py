@@ -151,7 +151,7 @@ def test_many_shards_add_up(spark):
 @pytest.mark.parametrize("count", [10, 300_000])
 def test_the_number_of_distinct_names_is_estimated(count):
     keys = fingerprints(Texts.of(f"{number}.com" for number in range(count)))
-    summaries = [loading.Summary(set(), [], 0, loading.lowest([part])) for part in (keys, keys[::2])]
+    summaries = [loading.Summary(None, loading.lowest([part])) for part in (keys, keys[::2])]
     assert loading.distinct_names(summaries) == pytest.approx(count, rel=0.2)
 
 

@@ -150,7 +150,7 @@ def test_an_earlier_update_is_not_lost_by_starting_anew(cli, taught, tmp_path):
     model = Path(shutil.copy(taught[0], tmp_path / "site.dga"))
     done = cli("update", "--benign", "-", "-o", model, input="xjkqwzrtplmvbn.com")
     assert "Base: the shipped model" in done.stdout and "give it as --model" in done.stderr
-    assert (tmp_path / "site.dga.old").read_bytes() == taught[0].read_bytes()
+    assert (tmp_path / "site.dga.1.old").read_bytes() == taught[0].read_bytes()
 
 
 def test_a_taught_family_is_not_taken_for_benign(cli, taught, tmp_path):

@@ -28,7 +28,7 @@ def evaluate(
         typer.Option(
             "--model",
             metavar="FILE",
-            parser=options.filled,
+            parser=options.not_empty,
             help="A model to measure, or the word shipped. Twice compares two.",
         ),
     ] = [],

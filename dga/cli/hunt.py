@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Iterable
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -15,8 +14,6 @@ if TYPE_CHECKING:
     from dga.hunt import Finding
 
 EXAMPLE = "tail -F dns.log | dga hunt --format jsonl"
-
-field_option = partial(typer.Option, metavar="FIELD")
 
 
 @options.with_options("detector", options.open_detector)
@@ -39,9 +36,9 @@ def hunt(
     ] = False,
     input_format: options.InputFormat = None,
     field: options.Field = None,
-    client_field: Annotated[str | None, field_option(help="Where the client is.")] = None,
-    time_field: Annotated[str | None, field_option(help="Where the time is.")] = None,
-    rcode_field: Annotated[str | None, field_option(help="Where the response code is.")] = None,
+    client_field: Annotated[str | None, options.field_option(help="Where the client is.")] = None,
+    time_field: Annotated[str | None, options.field_option(help="Where the time is.")] = None,
+    rcode_field: Annotated[str | None, options.field_option(help="Where the response code is.")] = None,
 ) -> None:
     """Find the infected clients in DNS logs, and which of their names resolved."""
     from dga.hunt import Hunter

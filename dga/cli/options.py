@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from functools import wraps
+from functools import partial, wraps
 from glob import glob
 from inspect import Signature, signature
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -24,7 +24,7 @@ Command = Callable[..., None]
 TROUBLE = 2
 
 
-def filled(path: str) -> str:
+def not_empty(path: str) -> str:
     """An empty path, as from a failed `$(...)`, would stand for the current folder."""
     if not path:
         raise DgaError("a file's name is empty")  # typer would reword an InputError, which is a ValueError
@@ -41,7 +41,7 @@ ModelPath = Annotated[
     typer.Option(
         "--model",
         metavar="FILE",
-        parser=filled,
+        parser=not_empty,
         help="A model to use, in place of $DGA_MODEL or the shipped one.",
     ),
 ]
@@ -68,6 +68,7 @@ Field = Annotated[
         "--field", metavar="FIELD", help="Where the name is: a column's title or number, or a JSON path."
     ),
 ]
+field_option = partial(typer.Option, metavar="FIELD", help="The names' column or JSON path.")
 ReportFormat = Annotated[Literal["table", "json"], typer.Option("--format", help="How to print the answer.")]
 
 
@@ -116,7 +117,7 @@ def allowed_zones(path: str) -> list[str]:
 
     if path == "-":
         raise InputError("--allow needs a file: standard input is for the names to score")
-    reader = Reader(filled(path))
+    reader = Reader(not_empty(path))
     entries = [entry for batch in reader for entry in batch.names]
     if reader.format and reader.format.kind not in ("list", "table", "top list", "list of scores"):
         raise InputError(f"{path} is a {reader.format.kind}: give --allow a list of the names to allow")
@@ -166,7 +167,7 @@ def input_files(files: list[str] | None) -> list[str]:
         say(f"reading from the keyboard: end the input with {keys}")
     if files and sys.platform == "win32":  # its shells leave * and ? to the program, and [ is no wildcard
         files = [match for file in files for match in sorted(glob(file.replace("[", "[[]"))) or [file]]  # noqa: PTH207
-    return list(map(filled, files or ["-"]))
+    return list(map(not_empty, files or ["-"]))
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from dga import InputError
-from dga.cli.options import filled
+from dga.cli.options import field_option, not_empty
 
 if TYPE_CHECKING:
     from dga.intake import Role, Selection
@@ -19,7 +19,7 @@ BENIGN_PANEL = "Reading the benign files"
 
 
 def path(given: str) -> Path:
-    return Path(filled(given))
+    return Path(not_empty(given))
 
 
 file_option = partial(typer.Option, metavar="FILE", parser=path)
@@ -67,7 +67,6 @@ AllDga = Annotated[
     ),
 ]
 format_option = partial(typer.Option, metavar="NAME", help="Their format, if it is not recognised.")
-field_option = partial(typer.Option, metavar="FIELD", help="The names' column or JSON path.")
 
 
 def select(

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -61,7 +62,8 @@ def keep_what_would_be_lost(output: Path, base: "Model", taught: "Model") -> Non
     except ModelError:
         return
     if taught_subjects(old) - taught_subjects(taught) or old.manifest["inputs"] != base.manifest["inputs"]:
-        backup = output.with_name(f"{output.name}.old")
+        names = (output.with_name(f"{output.name}.{number}.old") for number in count(1))
+        backup = next(name for name in names if not name.exists())
         with atomic_write(backup) as file:
             file.write(output.read_bytes())
         options.say(

@@ -25,7 +25,7 @@ DURATION_PART = (
     r"(\d+(?:\.\d+)?) ?(s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:(?:ou)?rs?)?|d(?:ays?)?|w(?:eeks?)?) ?"
 )
 LONGEST_WINDOW = 366 * UNITS["d"]
-LEAST_LOOKUPS, MOST_JUNK = 20, 0.9
+LEAST_LOOKUPS, MOST_JUNK = 20, 0.99
 MOST_CLIENTS = 100_000  # that a stream remembers to have reported
 
 

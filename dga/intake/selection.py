@@ -61,9 +61,9 @@ class Selection:
                 hunter.take(batch)
             yield batch if batch.is_reply is None else Batch(batch.names.take(~batch.is_reply))
         # Nobody has vetted a log's names, and learning an infection's as benign would hide it.
-        for finding in hunter.findings() if hunter else ():
+        if hunter and (findings := hunter.findings()):
             raise InputError(
-                f"{reader.name}: client {finding.client} looks infected. See dga hunt; "
+                f"{reader.name}: client {findings[0].client} looks infected. See dga hunt; "
                 "to take the names for benign all the same, give them as a plain list"
             )
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from dga.errors import InputError
 from dga.readers.batch import Batch
 from dga.readers.columns import among
 from dga.readers.details import Askers, with_details
@@ -17,7 +18,9 @@ def assemble(source: Iterator[Rows], job: Job) -> Iterator[Batch]:
     askers = Askers()
     # Some sites log only replies. Until a question turns up, replies stand in for questions.
     replies_count = format.replies != "bare"
+    unmet = dict(job.chosen) if job.details and format.syntax == "json" else {}  # a table's header is checked
     for rows in source:
+        unmet = {role: field for role, field in unmet.items() if not filled(rows.columns[role]).any()}
         rows = named(rows, job)
         if format.replies != "count" and not replies(rows, format).all():
             replies_count = False
@@ -32,6 +35,8 @@ def assemble(source: Iterator[Rows], job: Job) -> Iterator[Batch]:
         if job.details:
             batch = with_details(batch, rows.columns, job, replies(rows, format), replies_count)
         yield batch
+    for role, field in unmet.items():
+        raise InputError(f"no record has {field!r}: check --{role}-field")
 
 
 def named(rows: Rows, job: Job) -> Rows:
@@ -57,7 +62,7 @@ def keep(rows: Rows, kept: Mask, reason: str, job: Job) -> Rows:
 
 
 def replies(rows: Rows, format: Format) -> Mask:
-    if format.question is None or format.question[0] not in rows.columns:
+    if format.question is None:
         return np.zeros(len(rows.columns["name"]), np.bool_)
     role, marks = format.question
     return ~among(rows.columns[role], marks)

@@ -3,7 +3,7 @@
 from cpython.dict cimport PyDict_GetItem
 from cpython.object cimport PyObject
 from cpython.pyport cimport PY_SSIZE_T_MAX
-from libc.math cimport NAN
+from libc.math cimport NAN, pow
 from libc.stdint cimport int64_t, uint8_t
 from libc.string cimport memcmp
 
@@ -150,6 +150,9 @@ cdef double epoch(Cursor text) noexcept nogil:
     skip(&text, c"[")
     cdef double value = digits(&text, 19)
     value += fraction(&text)
+    if skip(&text, c"e"):  # as Java prints it
+        skip(&text, c"+")
+        value *= pow(10, digits(&text, 2))
     while value > 1e11:
         value /= 1000
     return value if value >= 1e8 else NAN

@@ -44,7 +44,7 @@ class Calendar:
     def _is_day_first(self, date: str, first: int, second: int, twelve_hour: bool) -> bool:
         if self.told is None and max(first, second) > 12:
             self.day_first = first > 12
-        if self.day_first is not None or first == second or "." in date:
+        if self.day_first is not None or first == second or ("." in date and not twelve_hour):
             return self.day_first is not False
         self.day_first = not twelve_hour
         guess, other = ("day", "month") if self.day_first else ("month", "day")

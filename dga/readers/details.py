@@ -13,6 +13,7 @@ from dga.texts import Texts
 
 NO_ERROR = ("NOERROR", "0", "SUCCESS")
 NO_SUCH_NAME = ("NXDOMAIN", "3", "9003", "DNS_ERROR_RCODE_NAME_ERROR")  # the last two are Windows's
+NO_VALUE = ("-", "n/a", "nan", "null", "none")
 BLOCK_PREFIXES = ("block", "true", "denied", "blacklisted", "special")
 NULL_ADDRESS_PREFIXES = ("0.0.0.0", "::ffff:0.0.0.0", "0000:0000:0000:0000:0000:0000:0000:0000")
 
@@ -38,7 +39,7 @@ def with_details(
 
 def read_stamps(stamps: Texts, job: Job) -> NDArray[np.float64]:
     times = read_times(stamps, job.calendar.midnight)
-    unread = stamps.take(np.isnan(times) & filled(stamps))
+    unread = stamps.take(np.isnan(times) & filled(stamps) & ~among(stamps, NO_VALUE))
     # A text log's stamp is its whole line, which need not have a time.
     if len(unread) and job.layout.format.syntax != "pattern":
         job.calendar.give_up_on(unread[0])
@@ -52,7 +53,7 @@ def read_hosts(columns: Columns, blank: Texts, is_reply: Mask | None) -> tuple[T
     )
     to_server = among(peer_port, ["53"])
     from_server = among(port, ["53"]) & ~to_server
-    if is_reply is not None and "rcode" in columns:
+    if is_reply is not None:
         to_server, from_server = ~is_reply, is_reply
     asked = Texts(peer.data, peer.spans * to_server[:, None])
     return either(from_server, peer, source), either(from_server, source, asked)

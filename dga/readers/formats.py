@@ -14,9 +14,8 @@ class Format(NamedTuple):
     """
 
     name: str
-    kind: (
-        str  # "list", "table", "log", "dga feed", "threat feed", "blocklist", "top list" or "list of scores"
-    )
+    # "list", "table", "log", "dga feed", "threat feed", "blocklist", "top list" or "list of scores"
+    kind: str
     syntax: str  # "lines", "table", "zeek", "json", "pattern", "rules" or "document"
     signature: str = ""  # a regular expression; a table's is matched to its first row, joined by tabs
     fields: Mapping[str, str] = {}  # role -> columns or JSON paths, best first and parted by commas
@@ -28,22 +27,30 @@ class Format(NamedTuple):
     # They "repeat" a question, "count" as one, are "bare" of their client, or come "reversed", from the peer.
     replies: str = "repeat"
     lists_answers: bool = False  # so NOERROR without an answer is not a name that resolved
+    has_quoting: bool = True
     nameless: str = "records with no name"
 
 
-VAGUE_NAMES = ("url", "name", "hostname", "host")  # such a column may hold a path, a person or the client
+PLAIN_NAMES = (
+    "query,qname,query_name,QueryName,dns.question.name,dns.qry.name,dns_query,DnsQuery,rrname,domain,"
+    "domains,domain_name,fqdn,indicator,ioc"
+)
+VAGUE_NAMES = "hostname,host,url,name"  # such a column may hold a path, a person or the client
+GENERIC_DETAILS = {
+    "client": "client,client_ip,client.ip,src_ip,src,source_ip,source.ip,srcaddr,SrcIpAddr,id.orig_h,ip.src,"
+    "device_name,computer_name",
+    "port": "src_port,source.port,udp.srcport",
+    "peer": "server,server_ip,dest_ip,dst_ip,dest,dst,destination.ip,DstIpAddr,id.resp_h,ip.dst",
+    "peer_port": "dest_port,dst_port,destination.port,udp.dstport,DstPortNumber,id.resp_p",
+    "time": "ts,timestamp,@timestamp,time,_time,datetime,query_timestamp,frame.time_epoch,TimeGenerated,"
+    "UtcTime,date",
+    "rcode": "rcode_name,rcode,response_code,reply_code,dns.response_code,dns.flags.rcode,"
+    "DnsResponseCodeName,result_code,QueryStatus",
+}
 GENERIC_FIELDS = {
-    "name": "query,qname,query_name,QueryName,dns.question.name,dns.qry.name,dns_query,DnsQuery,rrname,"
-    "domain,domains,domain_name,fqdn,indicator,ioc," + ",".join(VAGUE_NAMES),
+    "name": f"{PLAIN_NAMES},{VAGUE_NAMES}",
     "family": "family,malware_family,malware",
-    "client": "client,client_ip,client.ip,src_ip,src,source_ip,source.ip,srcaddr,SrcIpAddr,id.orig_h,"
-    "device_name,computer_name,computer,hostname,host",
-    "port": "src_port,source.port",
-    "peer": "server,server_ip,dest_ip,dst_ip,dest,dst,destination.ip,DstIpAddr,id.resp_h",
-    "peer_port": "dest_port,dst_port,destination.port,DstPortNumber,id.resp_p",
-    "time": "ts,timestamp,@timestamp,time,_time,datetime,query_timestamp,TimeGenerated,UtcTime,date",
-    "rcode": "rcode_name,rcode,response_code,reply_code,dns.response_code,DnsResponseCodeName,result_code,"
-    "QueryStatus",
+    **GENERIC_DETAILS,
 }
 ZEEK_FIELDS = {
     "name": "query",
@@ -92,7 +99,7 @@ ALL = (
         "threatfox",
         "threat feed",
         "table",
-        r"(?=.*\bioc.value\b)(?=.*\bioc.type\b)",
+        r"(?=.*\bioc.value\b)(?=.*\bioc.type\b).*\b(fk.malware|malware.printable)\b",
         {"name": "ioc_value", "type": "ioc_type", "family": "malware_printable,fk_malware"},
         keep={"type": ("domain",)},
         convert={"family": values.threatfox_family},
@@ -101,7 +108,7 @@ ALL = (
         "urlhaus",
         "threat feed",
         "table",
-        r".*\burl.status\b",
+        r"(?=.*\bdate.?added\b).*\burl.status\b",
         {"name": "url"},
         convert={"name": values.url_host},
         nameless="URLs with no host name",
@@ -111,21 +118,19 @@ ALL = (
         "crux",
         "top list",
         "table",
-        rf"(?=.*\borigin\b)(?=.*\brank\b)|https?://[^\s/]+\t{COUNT}$",
+        rf"(origin\trank|rank\torigin)(?!.*(domain|query))(\t|$)|https?://[^\s/]+\t{COUNT}$",
         {"name": "origin,1"},
     ),
     Format(
         "tshark",
         "log",
         "table",
-        r"(?=.*\bdns\.qry\.name\b).*\b(ip\.src|ipv6\.src|_ws\.col\.)",
+        r"(?!.*port\b)(?=.*\bdns\.flags\.rcode\b).*\b(ip\.dst|ipv6\.dst|_ws\.col\.(Destination|def_dst))\b",
         {
             "name": "dns.qry.name",
             "client": "_ws.col.Source,_ws.col.def_src,ip.src,ipv6.src",
-            "port": "udp.srcport",
             "peer": "_ws.col.Destination,_ws.col.def_dst,ip.dst,ipv6.dst",
-            "peer_port": "udp.dstport",
-            "time": "frame.time_epoch",
+            "time": GENERIC_DETAILS["time"],
             "rcode": "dns.flags.rcode",
         },
         question=HAS_NO_RCODE,
@@ -140,6 +145,7 @@ ALL = (
         "table",
         r"[^\t]*\t([01]\.\d{6}\t(dga|benign)|\t(skipped|invalid))\b",
         {"name": "1"},
+        has_quoting=False,
     ),
     Format(
         "umbrella",
@@ -167,7 +173,8 @@ ALL = (
     Format(
         "netlab", "dga feed", "table", rf"[^\s.]+\t{DOTTED}\t{DATE}\t{DATE}$", {"name": "2", "family": "1"}
     ),
-    Format("netlab", "dga feed", "table", rf"{DOTTED}\t{DATE}\t{DATE}$", {"name": "1"}),
+    # With no family, nothing says that the names are malware's.
+    Format("netlab", "table", "table", rf"{DOTTED}\t{DATE}\t{DATE}$", {"name": "1"}),
     Format("top-list", "top list", "table", rf"{COUNT}\t{DOTTED}$", {"name": "2"}),
     # JSON
     Format("stix", "threat feed", "document", r'"type"\s*:\s*"bundle"|"spec_version"\s*:'),
@@ -259,10 +266,8 @@ ALL = (
         "json",
         r'(?s)\A(?=.*"preview"\s*:)(?=.*"result"\s*:\s*\{)',
         {
-            "name": "result.query",
-            "client": "result.src,result.src_ip",
-            "time": "result._time",
-            "rcode": "result.reply_code",
+            role: ",".join(f"result.{key}" for key in keys.split(","))
+            for role, keys in {"name": PLAIN_NAMES, **GENERIC_DETAILS}.items()
         },
     ),
     JSON,

@@ -45,13 +45,13 @@ def find_json(
     keys = list(dict.fromkeys(key for record in records for key in record))
     if JSON in formats:
         # Top-level keys are matched as loosely as column titles, but a nested path must be exact.
-        known = with_name_field(JSON, keys, records).fields
-        places = {role: find_column(keys, aliases.split(",")) for role, aliases in known.items()}
-        fields = {role: known[role] if place is None else keys[place] for role, place in places.items()}
-        if places["family"] is None:
-            del fields["family"]
-        if fields["client"] == (field or fields["name"]):
-            del fields["client"]
+        known = JSON.fields if field else with_name_field(JSON, keys, records).fields
+        fields = {role: as_spelled(aliases, keys) for role, aliases in known.items()}
+        for role in "name", "family":  # one key for all records
+            if (place := find_column(keys, known[role].split(","))) is not None:
+                fields[role] = keys[place]
+            elif role == "family":
+                del fields[role]
         if field or re.fullmatch(rb"\s*\[\s*\]\s*", head) or holds_names(records, fields["name"]):
             return Layout(JSON._replace(fields=fields), json_lines=json_lines)
     if final and keys:
@@ -63,6 +63,11 @@ def find_json(
             "this JSON holds no known records: give a path with --field, or list the names with jq -r"
         )
     return None
+
+
+def as_spelled(aliases: str, keys: Sequence[str]) -> str:
+    places = ((alias, find_column(keys, [alias])) for alias in aliases.split(","))
+    return ",".join(alias if place is None else keys[place] for alias, place in places)
 
 
 def objects(texts: Iterable[str]) -> Iterator[dict[str, Any]]:

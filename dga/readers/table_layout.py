@@ -3,11 +3,11 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from dga.errors import InputError
-from dga.readers.formats import CSV, VAGUE_NAMES, Format
+from dga.readers.formats import CSV, PLAIN_NAMES, VAGUE_NAMES, Format
 from dga.readers.rows import Layout
 from dga.readers.tables import find_column, listed
 
@@ -46,28 +46,33 @@ def find_table(text: str, formats: Sequence[Format], field: str | None, one_colu
                 if is_header(row, below, line.commented, format, field):
                     if format.signature and below and is_requoted(below[0]):
                         raise InputError(REQUOTED)
-                    samples = [dict(zip(row, cells, strict=False)) for cells in below]
-                    return Layout(
-                        with_name_field(format, row, samples), delimiter, tuple(row), line.number + 1
-                    )
+                    body = rows([each.text for each in lines[place + 1 :]], delimiter)
+                    samples = (dict(zip(row, cells, strict=False)) for cells in body)
+                    format = format if field else with_name_field(format, row, samples)
+                    return Layout(format, delimiter, tuple(row), line.number + 1)
                 if numbered_column(format) and not line.commented:
                     return Layout(format, delimiter, (), line.number)
     return None
 
 
-def with_name_field(format: Format, titles: Sequence[str], samples: Sequence[Mapping[str, Any]]) -> Format:
-    """Pass over a vague title whose values are no domain names, if there is another to take."""
-    aliases = format.fields["name"].split(",")
-    for alias in aliases:
-        place = find_column(titles, [alias])
-        if place is not None and (
-            alias not in VAGUE_NAMES
-            or any(DOTTED_NAME.fullmatch(str(each.get(titles[place]))) for each in samples)
-        ):
-            return format._replace(
-                fields={**format.fields, "name": ",".join(aliases[aliases.index(alias) :])}
-            )
-    return format
+def with_name_field(format: Format, titles: Sequence[str], samples: Iterable[Mapping[str, Any]]) -> Format:
+    """Where a generic table has only vague titles, take the one whose values are domain names."""
+    if format.signature or find_column(titles, PLAIN_NAMES.split(",")) is not None:
+        return format
+    places = {alias: find_column(titles, [alias]) for alias in VAGUE_NAMES.split(",")}
+    values = [
+        (alias, str(sample.get(titles[place])))
+        for sample in samples
+        for alias, place in places.items()
+        if place is not None
+    ]
+    # A whole URL holds the host that was asked for, whatever the other columns are.
+    fitting = {alias for alias, value in values if alias == "url" and "://" in value} or {
+        alias for alias, value in values if DOTTED_NAME.fullmatch(value)
+    }
+    if len(fitting) > 1:
+        raise InputError(f"any of {listed(sorted(fitting))} may hold the names: choose one with --field")
+    return format._replace(fields={**format.fields, "name": fitting.pop()}) if fitting else format
 
 
 def guess_table(text: str, formats: Sequence[Format], column: str) -> Layout:

@@ -64,9 +64,7 @@ def find_columns(header: Sequence[str], job: Job) -> dict[str, int]:
             columns = f"the columns are {listed(header)}" if header else "the table has no header"
             option = "--field" if role == "name" else f"--{role}-field"
             raise InputError(f"no column {aliases[0]!r} ({columns}): give {option} a column's name or number")
-        if place is not None and place != places.get(
-            "name"
-        ):  # "host" is the name or the client, but not both
+        if place is not None:
             places[role] = place
     return places
 
@@ -112,7 +110,8 @@ def split_rows(chunks: Chunks, wanted: list[int], job: Job) -> Iterator[tuple[in
         if open_row:
             line, block = open_line, open_row + block
         records = split_lines(block, keep_comments=True)
-        cells = Cells(records, *split_cells(records, ord(layout.delimiter), wanted, quoted=b'"' in block))
+        quoted = layout.format.has_quoting and b'"' in block
+        cells = Cells(records, *split_cells(records, ord(layout.delimiter), wanted, quoted))
         if open_row or not cells.widths.all():
             cells, open_row = parse_rows(block, line, wanted, ended, job)
             open_line = line + block.count(b"\n") - open_row.count(b"\n")

@@ -36,7 +36,7 @@ class Findings(NamedTuple):
 
     records: Texts
     domains: Texts
-    scores: Texts
+    scores: list[Texts]  # twice for Elastic
     outcomes: NDArray[np.int16]
     rulings: tuple[Ruling | None, ...]
 
@@ -82,7 +82,7 @@ class Enricher:
         findings = Findings(
             records.texts.take(kept),
             Texts(results.domain_texts.data, np.vstack([results.domain_texts.spans, [0, 0]])[rows]),
-            score_texts(np.append(results.millionths, np.int32(-1))[rows]),
+            [score_texts(np.append(results.millionths, np.int32(-1))[rows])] * (1 + self.elastic),
             np.append(results.outcomes, np.int16(len(results.rulings)))[rows],
             (*results.rulings, None),
         )
@@ -99,8 +99,8 @@ class Enricher:
             for record in map(encoded, records.take(findings.outcomes < len(findings.rulings) - 1)):
                 self._check_keys(record)
         opened = Texts(records.data, records.spans - [0, 1])  # less the closing brace
-        columns = [opened, findings.domains, *[findings.scores] * (1 + self.elastic)]
-        return join_rows(columns, json_joints(findings.rulings, self.elastic), findings.outcomes)
+        columns = [opened, findings.domains, *findings.scores]
+        return join_rows(columns, record_joints(findings.rulings, self.elastic), findings.outcomes)
 
     def _check_keys(self, record: bytes) -> None:
         for key in msgspec.json.decode(record.decode("utf-8", "replace"), type=dict[str, msgspec.Raw]):
@@ -112,7 +112,7 @@ class Enricher:
         unset = next((value.decode("latin-1") for key, _, value in declared if key == b"#unset_field"), "-")
         joints = cell_joints(findings.rulings, self.elastic, records.delimiter, unset)
         nothing = findings.records.blank()
-        cells = [findings.domains, *[findings.scores] * (1 + self.elastic)]
+        cells = [findings.domains, *findings.scores]
         return join_rows([findings.records, *cells, nothing], joints, findings.outcomes)
 
     def _table(self, findings: Findings, delimiter: str, widths: NDArray[np.int64], width: int) -> bytes:
@@ -121,7 +121,7 @@ class Enricher:
         parts = list(map(partial(fitted, delimiter, width), findings.records.take(ragged), widths[ragged]))
         heads = findings.records.replace(ragged, Texts.of(head for head, _ in parts))
         tails = findings.records.blank().replace(ragged, Texts.of(tail for _, tail in parts))
-        cells = [escaped(findings.domains, inert), *[findings.scores] * (1 + self.elastic)]
+        cells = [escaped(findings.domains, inert), *findings.scores]
         joints = cell_joints(findings.rulings, self.elastic, delimiter, None)
         return join_rows([heads, *cells, tails], joints, findings.outcomes)
 
@@ -158,7 +158,7 @@ def fitted(delimiter: str, width: int, row: str, cells: int) -> tuple[str, str]:
 
 
 @cache
-def json_joints(rulings: tuple[Ruling | None, ...], elastic: bool) -> Texts:
+def record_joints(rulings: tuple[Ruling | None, ...], elastic: bool) -> Texts:
     """Return what goes around a record, its domain, its score and, for Elastic, its score again."""
 
     def joints(ruling: Ruling | None) -> list[str]:
