@@ -250,6 +250,7 @@ def test_zeek_rows_without_their_header():
         "id,domain\n1,a.example\nid,domain\n2,b.example\n",
         "domain\na.example\nb.example\n",
         "host,name\npc7,a.example\n10.0.0.1,b.example\n",
+        "host,url\na.example,/a\nb.example,\n",
         "domain,origin,rank\na.example,US,1\nb.example,DE,2\n",
         "domain,url,URL Status\na.example,/a,200\nb.example,/b,200\n",
         "IOC Type,IOC Value,Domain\nurl,x,a.example\nhash,y,b.example\n",

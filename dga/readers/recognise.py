@@ -1,7 +1,7 @@
 """Work out a format from the start of an input, or say why that cannot be done."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
 from dga.errors import InputError
 from dga.readers.formats import ALL, CSV, LIST, Format
@@ -13,6 +13,7 @@ from dga.readers.table_layout import (
     find_table,
     guess_table,
     numbered_column,
+    share,
     unknown_table,
 )
 
@@ -62,7 +63,7 @@ def find_layout(head: bytes, final: bool, input_format: str | None, field: str |
     text = whole.decode("utf-8", "surrogateescape")
     lines = list(split_lines(whole).take(slice(SAMPLE_LINES)))
     formats = [format for format in ALL if input_format in (None, format.name)]
-    is_list = not input_format and bool(lines) and share(lines, DOTTED_NAME.fullmatch) >= 0.5
+    is_list = not input_format and share(lines, DOTTED_NAME.fullmatch) >= 0.5
     if not is_list or b"\0" in head:
         refuse_foreign(head)
     if not is_list and (zeek := by_signature(formats, "zeek", text)):
@@ -95,10 +96,6 @@ def refuse_foreign(head: bytes) -> None:
     for mark, description in FOREIGN_MARKS.items():
         if re.match(mark, head, re.DOTALL):
             raise InputError(f"this is {description}")
-
-
-def share(lines: Sequence[str], test: Callable[[str], object]) -> float:
-    return sum(bool(test(line)) for line in lines) / len(lines)
 
 
 def by_signature(formats: Iterable[Format], syntax: str, text: str) -> Format | None:

@@ -3,7 +3,7 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from dga.errors import InputError
@@ -47,7 +47,7 @@ def find_table(text: str, formats: Sequence[Format], field: str | None, one_colu
                     if format.signature and below and is_requoted(below[0]):
                         raise InputError(REQUOTED)
                     body = rows([each.text for each in lines[place + 1 :]], delimiter)
-                    samples = (dict(zip(row, cells, strict=False)) for cells in body)
+                    samples = [dict(zip(row, cells, strict=False)) for cells in body]
                     format = format if field else with_name_field(format, row, samples)
                     return Layout(format, delimiter, tuple(row), line.number + 1)
                 if numbered_column(format) and not line.commented:
@@ -55,24 +55,25 @@ def find_table(text: str, formats: Sequence[Format], field: str | None, one_colu
     return None
 
 
-def with_name_field(format: Format, titles: Sequence[str], samples: Iterable[Mapping[str, Any]]) -> Format:
+def with_name_field(format: Format, titles: Sequence[str], samples: Sequence[Mapping[str, Any]]) -> Format:
     """Where a generic table has only vague titles, take the one whose values are domain names."""
     if format.signature or find_column(titles, PLAIN_NAMES.split(",")) is not None:
         return format
-    places = {alias: find_column(titles, [alias]) for alias in VAGUE_NAMES.split(",")}
-    values = [
-        (alias, str(sample.get(titles[place])))
-        for sample in samples
-        for alias, place in places.items()
-        if place is not None
-    ]
-    # A whole URL holds the host that was asked for, whatever the other columns are.
-    fitting = {alias for alias, value in values if alias == "url" and "://" in value} or {
-        alias for alias, value in values if DOTTED_NAME.fullmatch(value)
+    columns = {
+        alias: [str(sample[titles[place]]) for sample in samples if sample.get(titles[place])]
+        for alias in VAGUE_NAMES.split(",")
+        if (place := find_column(titles, [alias])) is not None
     }
+    fitting = {alias for alias, values in columns.items() if share(values, DOTTED_NAME.fullmatch) >= 0.5}
+    if share(columns.get("url", []), lambda url: "://" in url) >= 0.5:
+        fitting = {"url"}  # it holds the host that was asked for, whatever the other columns are
     if len(fitting) > 1:
         raise InputError(f"any of {listed(sorted(fitting))} may hold the names: choose one with --field")
     return format._replace(fields={**format.fields, "name": fitting.pop()}) if fitting else format
+
+
+def share(texts: Sequence[str], test: Callable[[str], object]) -> float:
+    return sum(bool(test(text)) for text in texts) / max(len(texts), 1)
 
 
 def guess_table(text: str, formats: Sequence[Format], column: str) -> Layout:
