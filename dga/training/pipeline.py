@@ -114,7 +114,7 @@ def prepare(dataset: Dataset, lexicon: Lexicon, seed: int = 0, progress: Progres
     benign, listed = (trained.take(trained.where(groups, role)) for role in (Role.BENIGN, Role.DGA))
     suffixes = synthetic.suffix_weights(benign.domains, listed.domains)
     calibrates = Role.CALIBRATION if real.total(Role.CALIBRATION) else Role.BENIGN
-    calibration = never_seen(gather(dataset.shards, groups, True, calibrates), lexicon.established).domains
+    calibration = gather(dataset.shards, groups, True, calibrates)
 
     progress("Inventing synthetic families", 0.08)
     count = int(np.clip(SYNTHETIC_PER_DGA * real.total(Role.DGA), *SYNTHETIC_LIMITS)) // len(dataset.shards)
@@ -134,7 +134,7 @@ def prepare(dataset: Dataset, lexicon: Lexicon, seed: int = 0, progress: Progres
     shards = dataset.shards.map(with_synthetic)
     groups = [*groups, *(Group(kind, Role.SYNTHETIC) for kind in synthetic.KINDS)]
     counts = shards.sum(partial(count_groups, groups=groups))
-    census = Census(groups, counts, emphasis_for(benign, calibration, len(groups)))
+    census = Census(groups, counts, emphasis_for(benign, calibration.domains, len(groups)))
 
     progress("Learning n-grams and profiles", 0.12)
     tables = learn_tables(shards, lexicon.arrays, census, jobs)
@@ -157,7 +157,7 @@ def prepare(dataset: Dataset, lexicon: Lexicon, seed: int = 0, progress: Progres
         gate_cut=float(np.float32(gate_cut)),
         trained=trained,
         held_out=gather(shards, groups, True, Role.DGA, Role.SYNTHETIC, Role.BENIGN),
-        calibration=calibration,
+        calibration=never_seen(calibration, lexicon.established).domains,
         provenance={
             "inputs": [asdict(receipt) for receipt in [*dataset.receipts, *lexicon.receipts]],
             "dropped": dict(dataset.dropped),
