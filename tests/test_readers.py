@@ -539,3 +539,10 @@ def test_a_system_log_is_examined_again_only_when_a_dns_line_comes(monkeypatch):
 def test_a_quote_in_a_scored_name_does_not_join_rows():
     rows = 'a.example\t0.000100\tbenign\t\n"b\t\tinvalid\tbad character\nc.example\t0.000100\tbenign\t\n'
     assert column(reading(rows)) == ["a.example", '"b', "c.example"]
+
+
+def test_a_forced_format_may_lack_the_column_that_marks_its_replies():
+    assert column(reading("a.example,x\nb.example,y\n", input_format="tshark", field="1")) == [
+        "a.example",
+        "b.example",
+    ]

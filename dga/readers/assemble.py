@@ -62,7 +62,7 @@ def keep(rows: Rows, kept: Mask, reason: str, job: Job) -> Rows:
 
 
 def replies(rows: Rows, format: Format) -> Mask:
-    if format.question is None:
+    if format.question is None or format.question[0] not in rows.columns:
         return np.zeros(len(rows.columns["name"]), np.bool_)
     role, marks = format.question
     return ~among(rows.columns[role], marks)
