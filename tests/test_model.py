@@ -13,9 +13,10 @@ from hypothesis import strategies as st
 
 from dga import Detector, ModelError
 from dga.files import atomic_write
-from dga.model import load_model, read_model
+from dga.model import Model, load_model, read_model
 from dga.modelfile import FORMAT_VERSION, checksum
 from dga.trees import LEAF_FEATURE
+from dga.writers.provenance import describe
 
 NAMES = ["xjkqwzrtplmvbn.com", "gardenwindow.org", "0123456789abcdef01234567.net", "a" * 63 + ".bit", "-.ru"]
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX files")
@@ -228,3 +229,10 @@ def test_a_pipe_is_written_and_not_replaced():
         with atomic_write(f"/dev/fd/{writing}") as file:
             file.write(b"new")
         assert source.read(3) == b"new"
+
+
+def test_a_figure_too_large_to_print_is_a_malformed_record():
+    shipped = load_model()
+    figures = [{"fpr": 0.01, "training": 10**400, "validation": 0.9}]
+    with pytest.raises(ModelError, match="record of its training is malformed"):
+        describe(Model(shipped.arrays, {**shipped.manifest, "detection": figures}))

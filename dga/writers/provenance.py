@@ -87,7 +87,7 @@ def model_lines(about: Mapping[str, Any]) -> Iterator[str]:
 def describe(model: Model) -> str:
     try:
         return "\n".join(map(one_line, model_lines(facts(model))))
-    except (AttributeError, LookupError, TypeError, ValueError) as error:
+    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
         raise ModelError(f"the model's record of its training is malformed ({error!r})") from error
 
 
