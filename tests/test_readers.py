@@ -358,7 +358,7 @@ def test_what_is_not_understood_is_refused(data, options, message):
         ("zeek.log", 10, f"{START}.0\t192.0.2.1\t192.0.2.53\tcut.exa"),
         ("zeek.json", 1, '2.53","query":"cut.example.com"}'),
         ("zeek.json", 2, '{"query":"cut.exa'),
-        ("zeek.json", 2, '{"a":' * 100_000 + "1" + "}" * 100_000),
+        ("zeek.json", 2, '{"a":' * 2_000_000 + "1" + "}" * 2_000_000),
         ("suricata3.json", 1, '{\n "dns": "cut'),
         ("table.csv", 3, "2024-05-01 10:00:00,192.0"),
         ("table.csv", 3, '2024-05-01 10:00:00,"192.0'),
