@@ -363,6 +363,7 @@ def test_what_is_not_understood_is_refused(data, options, message):
         ("table.csv", 3, "2024-05-01 10:00:00,192.0"),
         ("table.csv", 3, '2024-05-01 10:00:00,"192.0'),
         ("bind.log", 3, "client 192.0.2.1#4000 (cut.example.com): query: cut.exa"),
+        ("coredns.log", 3, "[INFO] 192.0.2.1:4000\N{EM DASH}7 \N{LEFT DOUBLE QUOTATION MARK}A IN a.example."),
         ("dnsmasq.log", 2, "dnsmasq[7]: query[A] cut.exa"),
         ("unbound.log", 2, "unbound[7:0] info: 192.0.2.1 cut.exa"),
     ],
@@ -546,3 +547,11 @@ def test_a_forced_format_may_lack_the_column_that_marks_its_replies():
         "a.example",
         "b.example",
     ]
+
+
+def test_codes_and_ports_as_pandas_saves_them():
+    text = (
+        "src,src_port,dest,query,rcode\nresolver,53.0,desk,a.example,3.0\nresolver,53.0,desk,b.example,0.0\n"
+    )
+    rows = exchanges(reading(text, details=True))
+    assert [(row[1], row[3]) for row in rows] == [("desk", Outcome.NXDOMAIN), ("desk", Outcome.RESOLVED)]

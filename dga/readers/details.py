@@ -11,8 +11,10 @@ from dga.readers.formats import Format
 from dga.readers.rows import Columns, Job, Mask, Rows, either, filled
 from dga.texts import Texts
 
-NO_ERROR = ("NOERROR", "0", "SUCCESS")
-NO_SUCH_NAME = ("NXDOMAIN", "3", "9003", "DNS_ERROR_RCODE_NAME_ERROR")  # the last two are Windows's
+# pandas writes 3 as 3.0 in a column that has gaps.
+DNS_PORT = ("53", "53.0")
+NO_ERROR = ("NOERROR", "0", "0.0", "SUCCESS")
+NO_SUCH_NAME = ("NXDOMAIN", "3", "3.0", "9003", "9003.0", "DNS_ERROR_RCODE_NAME_ERROR")  # 9003 is Windows's
 NO_VALUE = ("-", "n/a", "nan", "null", "none")
 BLOCK_PREFIXES = ("block", "true", "denied", "blacklisted", "special")
 NULL_ADDRESS_PREFIXES = ("0.0.0.0", "::ffff:0.0.0.0", "0000:0000:0000:0000:0000:0000:0000:0000")
@@ -51,8 +53,8 @@ def read_hosts(columns: Columns, blank: Texts, is_reply: Mask | None) -> tuple[T
     source, port, peer, peer_port = (
         columns.get(role, blank) for role in ("client", "port", "peer", "peer_port")
     )
-    to_server = among(peer_port, ["53"])
-    from_server = among(port, ["53"]) & ~to_server
+    to_server = among(peer_port, DNS_PORT)
+    from_server = among(port, DNS_PORT) & ~to_server
     if is_reply is not None:
         to_server, from_server = ~is_reply, is_reply
     asked = Texts(peer.data, peer.spans * to_server[:, None])

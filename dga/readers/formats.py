@@ -325,7 +325,7 @@ ALL = (
         r'\[INFO\] \S+:\d+ - \d+ "|^CoreDNS-\d|^\.:\d+\r?$',
         pattern=r'INFO\] \[?(?P<client>[^\s\]]+)\]?:\d+ - \d+ "\S+ \S+ (?P<name>.{1,1024}?) (?:udp|tcp) '
         r'[^"]*"(?: (?P<rcode>[A-Z]+))?',
-        telltale=r"INFO\] \S+:\d+ \S+ \d",
+        telltale=r"INFO\].{1,60}:\d+\W{1,5}\d+\W",
     ),
     # Blocklists
     Format("adblock", "blocklist", "rules", r"^(\[Adblock|! Title:|(@@)?\|\|[\w.*-]+\^)"),
