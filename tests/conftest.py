@@ -56,6 +56,14 @@ def plain_environment():
 
 
 @pytest.fixture(scope="session")
+def parser():
+    from dga.names import NameParser
+    from dga.zones import suffix_rules
+
+    return NameParser(suffix_rules())
+
+
+@pytest.fixture(scope="session")
 def tiny_corpus(tmp_path_factory):
     from dga.dictionary import frequencies, languages
 

@@ -4,16 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from dga import InputError, zones
+from dga import InputError
 from dga.intake import Role, Selection, read_source, read_sources, reading
-from dga.names import NameParser
 
 SAMPLES = Path(__file__).parent / "samples"
-
-
-@pytest.fixture(scope="module")
-def parser():
-    return NameParser(zones.suffix_rules())
 
 
 @pytest.mark.parametrize("role", [Role.BENIGN, Role.CALIBRATION, Role.ESTABLISHED])

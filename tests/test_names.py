@@ -10,18 +10,13 @@ from hypothesis import strategies as st
 
 from dga.names import REASONS, VERDICTS, NameParser, host_of
 from dga.texts import Texts
-from dga.zones import compile_rules, curated, public_suffixes, suffix_rules
+from dga.zones import compile_rules, curated, public_suffixes
 
 PSL_CASES = Path(__file__).parents[2] / "shared/formats/psl/tests.txt"
 LONGEST = ".".join(["a" * 63] * 3 + ["b" * 57, "com"])
 
 labels = st.text(string.ascii_lowercase + string.digits + "-_", min_size=1, max_size=20)
 domains = st.builds("x{}x.{}".format, labels, st.sampled_from(["com", "co.uk", "ddns.net", "bit"]))
-
-
-@pytest.fixture(scope="module")
-def parser():
-    return NameParser(suffix_rules())
 
 
 @pytest.fixture(scope="module")

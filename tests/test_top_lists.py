@@ -6,17 +6,10 @@ from importlib.util import find_spec
 
 import pytest
 
-from dga import zones
 from dga.cli import run
 from dga.errors import InputError, MissingExtraError
 from dga.intake import Role, Selection, read_source, reading, top_lists
 from dga.model import read_model
-from dga.names import NameParser
-
-
-@pytest.fixture(scope="module")
-def parser():
-    return NameParser(zones.suffix_rules())
 
 
 @pytest.fixture

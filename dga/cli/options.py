@@ -5,7 +5,6 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial, wraps
-from glob import glob
 from inspect import Signature, signature
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -166,6 +165,8 @@ def input_files(files: list[str] | None) -> list[str]:
         keys = "Ctrl-Z and Enter" if sys.platform == "win32" else "Ctrl-D"
         say(f"reading from the keyboard: end the input with {keys}")
     if files and sys.platform == "win32":  # its shells leave * and ? to the program, and [ is no wildcard
+        from glob import glob
+
         files = [match for file in files for match in sorted(glob(file.replace("[", "[[]"))) or [file]]  # noqa: PTH207
     return list(map(not_empty, files or ["-"]))
 

@@ -36,7 +36,7 @@ def update(
     with options.progress_bar() as progress:
         from dga.detector import quiet_detector
         from dga.intake import read_sources
-        from dga.model import load_model, model_path, shipped_model
+        from dga.model import SHIPPED, load_model, model_path
         from dga.training.update import update
         from dga.writers.provenance import describe_update
 
@@ -49,7 +49,8 @@ def update(
         if model is None:
             keep_what_would_be_lost(output, base, taught)
         taught.save(output)
-    print(f"Base: {'the shipped model' if base is shipped_model() else one_line(str(model_path(model)))}")
+    path = model_path(model)
+    print(f"Base: {'the shipped model' if path == SHIPPED else one_line(str(path))}")
     print(describe_update(taught, changes))
 
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from dga.files import StrPath
 from dga.fingerprints import fingerprints
+from dga.intake.cleaning import clean
 from dga.intake.examples import Examples, Group, Role
 from dga.intake.parts import part_files
 from dga.intake.receipts import UNSCORABLE, Receipt, joint_receipt, receipt_for
@@ -30,6 +31,13 @@ class Intake:
     receipts: list[Receipt]
     repeats: int = 0  # merged already
     offered: frozenset[str] = frozenset()  # the feeds' families, selected or not
+
+    def cleaned(
+        self, established: NDArray[np.uint64], hold_out: bool = True
+    ) -> tuple[Examples, Counter[str]]:
+        """Like `clean`, with the repeats that were merged while reading."""
+        examples, dropped = clean(self.examples, self.groups, established, hold_out)
+        return examples, dropped + Counter(repeat=self.repeats)
 
 
 def read_pieces(

@@ -41,10 +41,11 @@ def with_details(
 
 def read_stamps(stamps: Texts, job: Job) -> NDArray[np.float64]:
     times = read_times(stamps, job.calendar.midnight)
-    unread = stamps.take(np.isnan(times) & filled(stamps) & ~among(stamps, NO_VALUE))
-    # A text log's stamp is its whole line, which need not have a time.
-    if len(unread) and job.layout.format.syntax != "pattern":
-        job.calendar.give_up_on(unread[0])
+    if job.layout.format.syntax != "pattern":  # there a stamp is a whole line, which need not have a time
+        unread = stamps.take(np.isnan(times) & filled(stamps))
+        unread = unread.take(~among(unread, NO_VALUE))
+        if len(unread):
+            job.calendar.give_up_on(unread[0])
     return times
 
 

@@ -23,7 +23,6 @@ from dga.intake import (
     Receipt,
     Role,
     Selection,
-    clean,
     combined,
     read_sources,
 )
@@ -96,14 +95,8 @@ def load(
 ) -> Dataset:
     """Read the sources into one shard in this process, with any names that are `given` already read."""
     intake = combined([read_sources(sources, lexicon.parser, selection), *given])
-    examples, dropped = clean(intake.examples, intake.groups, keys_of(lexicon.established))
-    return Dataset(
-        LocalShards([examples]),
-        intake.groups,
-        intake.receipts,
-        dropped + Counter(repeat=intake.repeats),
-        usable_threads(),
-    )
+    examples, dropped = intake.cleaned(keys_of(lexicon.established))
+    return Dataset(LocalShards([examples]), intake.groups, intake.receipts, dropped, usable_threads())
 
 
 def prepare(dataset: Dataset, lexicon: Lexicon, seed: int = 0, progress: Progress = silent) -> Prepared:

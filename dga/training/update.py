@@ -14,7 +14,7 @@ from dga.detector import quiet_detector
 from dga.errors import InputError
 from dga.features import FEATURES, PROFILE_LIMIT
 from dga.fingerprints import build_table, fingerprints, keys_of
-from dga.intake import Examples, Intake, Role, clean
+from dga.intake import Examples, Intake, Role
 from dga.model import UNKNOWN_FAMILY, Model
 from dga.modelfile import Arrays
 from dga.rates import too_few_for
@@ -202,8 +202,7 @@ def update(model: Model, intake: Intake, progress: Progress = silent) -> tuple[M
     """Return the taught model and what changed. Raise InputError for inputs that would do harm."""
     teacher = Teacher(model)
     check_feeds(intake, teacher.established)
-    examples, dropped = clean(intake.examples, intake.groups, teacher.established, hold_out=False)
-    dropped += Counter(repeat=intake.repeats)
+    examples, dropped = intake.cleaned(teacher.established, hold_out=False)
     if not len(examples) and (files := [each.file for each in intake.receipts if each.role != Role.DGA]):
         raise InputError(f"no usable names in {', '.join(files)}: each must have a label before its suffix")
     largest = np.bincount(examples.groups, minlength=1).max()

@@ -95,8 +95,9 @@ class Enricher:
 
     def _json(self, findings: Findings) -> bytes:
         records = one_line_each(findings.records)
-        if b'dga"' in records.data or b'"ml_is_dga.' in records.data:
-            for record in map(encoded, records.take(findings.outcomes < len(findings.rulings) - 1)):
+        if may_clash(records.data):
+            named = records.take(findings.outcomes < len(findings.rulings) - 1)
+            for record in filter(may_clash, map(encoded, named)):
                 self._check_keys(record)
         opened = Texts(records.data, records.spans - [0, 1])  # less the closing brace
         columns = [opened, findings.domains, *findings.scores]
@@ -197,6 +198,10 @@ def cell_joints(
         return ["", slot, slot, words + prediction + slot, "", "\n"]
 
     return Texts.of(joint for ruling in rulings for joint in joints(ruling))
+
+
+def may_clash(json: bytes) -> bool:
+    return b'dga"' in json or b'"ml_is_dga.' in json
 
 
 def clash(field: str) -> InputError:
