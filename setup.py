@@ -17,12 +17,14 @@ DIRECTIVES = {
     "cdivision": True,
     "initializedcheck": False,
 }
+# The Cython sources are installed too, for dga/_clone.py to compare.
+PACKAGE_DATA = ["py.typed", "*.pyi", "*.pyx", "*.pxd", "*.dga", "*.marisa", "*.md", "*.toml", "*.html"]
 DATA_FOLDERS = {"dga.dictionaries": "dictionaries", "dga.feeds": "feeds"}
 
 setup(
     packages=[*find_packages(include=["dga", "dga.*"]), *DATA_FOLDERS],
     package_dir={"dga": "dga", **DATA_FOLDERS},
-    package_data={"": ["py.typed", "*.pyi", "*.dga", "*.marisa", "*.md", "*.toml", "*.txt", "*.html"]},
+    package_data={"": PACKAGE_DATA},
     include_package_data=False,
     ext_modules=cythonize(
         [Extension("*", ["dga/**/*.pyx"], extra_compile_args=[] if sys.platform == "win32" else FLAGS)],

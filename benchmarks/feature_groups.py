@@ -8,13 +8,13 @@ from pathlib import Path
 
 from learners import prepare
 
-from dga.features import FEATURES, Featurizer
-from dga.intake import Role
-from dga.rates import mean_over_families, threshold_at
+from dga.datasets import Role
+from dga.model.features import FEATURES, Featurizer
+from dga.model.thresholds import mean_over_families, threshold_at
 from dga.study.features import CORE
-from dga.training.diagnosis import LEAST_PER_FAMILY
-from dga.training.learners import estimator_for
-from dga.training.settings import Settings
+from dga.training.config import Settings
+from dga.training.diagnosis import MIN_PER_FAMILY
+from dga.training.trees.learners import estimator_for
 
 GROUPS = {
     "the six core features": CORE,
@@ -42,7 +42,7 @@ def main(corpus: Path, folder: Path) -> None:
         found = (scores > threshold_at(benign, fpr) for fpr in (0.01, 0.001))
         print(
             f"{title:26}",
-            *(f"{mean_over_families(hits, dga.groups, LEAST_PER_FAMILY):9.1%}" for hits in found),
+            *(f"{mean_over_families(hits, dga.groups, MIN_PER_FAMILY):9.1%}" for hits in found),
         )
 
 

@@ -19,7 +19,7 @@ from itertools import cycle, islice
 from pathlib import Path
 
 from dga.hunt import Finding, hunt
-from dga.readers.zeek import STOCK_FIELDS
+from dga.readers.syntax.zeek import STOCK_FIELDS
 
 BURST = 30
 RECORDS = 1_000_000

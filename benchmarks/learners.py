@@ -12,16 +12,16 @@ from pathlib import Path
 from corpus import MIMICRY, write_lists
 
 from dga import Detector
-from dga.evaluation.labelled import read_labelled
-from dga.evaluation.measure import Scored
-from dga.intake import Role, Selection
-from dga.study.trial import sampled
+from dga.datasets import LoadOptions, Role
+from dga.datasets.evaluation_set import read_evaluation_set
+from dga.evaluation.metrics import Scored
+from dga.reports.evaluation import points_of, with_interval
+from dga.reports.tables import Table, percent
+from dga.study.experiment import sampled
 from dga.training import pipeline
-from dga.training.learners import MEMBERS
-from dga.training.lexicon import build_lexicon
-from dga.training.settings import Settings
-from dga.writers.evaluation import points_of, with_interval
-from dga.writers.grids import Grid, percent
+from dga.training.config import Settings
+from dga.training.features.lexicon import build_lexicon
+from dga.training.trees.learners import MEMBERS
 
 
 def prepare(train: Path, lists: Path, sample: int | None) -> pipeline.Prepared:
@@ -33,7 +33,7 @@ def prepare(train: Path, lists: Path, sample: int | None) -> pipeline.Prepared:
         *((lists / f"{name}.txt", Role.BENIGN) for name in ("sites", "listed", "china", "international")),
         (lists / "calibration.txt", Role.CALIBRATION),
     ]
-    dataset = pipeline.load(sources, lexicon, Selection(exclude=MIMICRY))
+    dataset = pipeline.load(sources, lexicon, LoadOptions(exclude_family=MIMICRY))
     return pipeline.prepare(sampled(dataset, sample) if sample else dataset, lexicon)
 
 
@@ -56,7 +56,9 @@ def measure(path: Path, test: Path, seconds: float) -> dict[str, str]:
     detector = Detector(path)
     parser = detector.model.scorer.featurizer.parser
     sets = {
-        file.name.removesuffix(".csv.gz"): read_labelled([test / "dga.csv.gz"], [file], parser, Selection())
+        file.name.removesuffix(".csv.gz"): read_evaluation_set(
+            [test / "dga.csv.gz"], [file], parser, LoadOptions()
+        )
         for file in sorted(test.glob("benign-*.csv.gz"))
     }
     sites = sets["benign-sites"]
@@ -87,7 +89,7 @@ def main(corpus: Path, folder: Path, sample: int | None) -> None:
     seconds = train(prepare(corpus / "train", folder, sample), folder)
     columns = [measure(folder / f"{learner}.dga", corpus / "test", seconds[learner]) for learner in MEMBERS]
     rows = [[title, *(column[title] for column in columns)] for title in columns[0]]
-    print(Grid("The learners on the test sets. Detection is a mean over families", ["", *MEMBERS], rows))
+    print(Table("The learners on the test sets. Detection is a mean over families", ["", *MEMBERS], rows))
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ import numpy as np
 from corpus import train_command, write_lists
 
 import dga
-from dga.rates import threshold_at
+from dga.model.thresholds import threshold_at
 from dga.readers import Reader
 
 # Families that share a generator, a word list or a code base stand together, so none teaches its twin.

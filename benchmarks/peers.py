@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.tree._tree import NODE_DTYPE, Tree
 
 import dga
-from dga.trees import LEAF_FEATURE
+from dga.model.trees import LEAF_FEATURE
 
 DGAINTEL_SAMPLE = 20_000
 DGAINTEL_TIMER = f"""

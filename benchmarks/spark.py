@@ -27,7 +27,7 @@ from pyspark.sql import functions
 
 import dga.spark
 from dga.model import SHIPPED, read_model
-from dga.rates import mean_over_families, threshold_at
+from dga.model.thresholds import mean_over_families, threshold_at
 from dga.spark.session import spark_session
 
 PARTS = ("score", "train", "scale", "detect")

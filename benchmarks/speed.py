@@ -23,7 +23,7 @@ import tldextract
 from peers import dgaintel_seconds, ndpi_seconds, scikit_learn_seconds
 
 import dga
-from dga.intake import VALIDATION, Examples, Role, Selection, read_source
+from dga.datasets import VALIDATION, Examples, LoadOptions, Role, read_source
 
 MILLION = 1_000_000
 DGA = shutil.which("dga") or "dga"
@@ -36,7 +36,7 @@ def unseen(files: Iterable[Path], count: int) -> list[str]:
     found: list[str] = []
     for path in files:
         examples: Examples = read_source(
-            path, Role.BENIGN, detector.model.scorer.featurizer.parser, Selection()
+            path, Role.BENIGN, detector.model.scorer.featurizer.parser, LoadOptions()
         ).examples
         found += examples.take(
             examples.folds == VALIDATION if path.parent.name == "train" else slice(None)

@@ -5,15 +5,15 @@
 'dga'
 """
 
-import sys
+import os
 from importlib import import_module
-from importlib.machinery import PathFinder
+from importlib.machinery import EXTENSION_SUFFIXES
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from dga.detector import Detector, score, segment
     from dga.errors import DgaError, InputError, ModelError
-    from dga.features import FEATURES
+    from dga.model.features import FEATURES
     from dga.results import Result, Results
 
 __version__ = "0.1.0"
@@ -31,36 +31,28 @@ __all__ = [
 ]
 
 # Imported on first use, so that `import dga` and `dga --help` do not wait for NumPy.
-_HOMES = {
+_MODULE_OF = {
     "Detector": "detector",
     "score": "detector",
     "segment": "detector",
     "DgaError": "errors",
     "InputError": "errors",
     "ModelError": "errors",
-    "FEATURES": "features",
+    "FEATURES": "model.features",
     "Result": "results",
     "Results": "results",
 }
 
+_COMPILED_MODULE = f"domains/parser{EXTENSION_SUFFIXES[0]}"
+if not os.path.exists(f"{__path__[0]}/{_COMPILED_MODULE}"):  # noqa: PTH110
+    from dga._clone import installed_copy
 
-def _compiled_copy() -> list[str]:
-    """In a clone, Python meets the uncompiled source before the copy that `pip install .` made."""
-    for folder in sys.path:
-        package = PathFinder.find_spec("dga", [folder])
-        path = list(package.submodule_search_locations or ()) if package else []
-        if PathFinder.find_spec("dga.names", path):
-            return path
-    raise ImportError(f"{__path__[0]} is not compiled for this Python: run pip install . in the clone")
-
-
-if not PathFinder.find_spec("dga.names", __path__):
-    __path__ = _compiled_copy()
+    __path__ = [installed_copy(__path__[0], _COMPILED_MODULE)]
 
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
-        if name not in _HOMES:
+        if name not in _MODULE_OF:
             raise AttributeError(f"module 'dga' has no attribute {name!r}")
-        value = globals()[name] = getattr(import_module(f"dga.{_HOMES[name]}"), name)
+        value = globals()[name] = getattr(import_module(f"dga.{_MODULE_OF[name]}"), name)
         return value

@@ -10,18 +10,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dga import DEFAULT_FPR
-from dga.columns import blocks_of
+from dga._util.dataframes import blocks_of
+from dga._util.files import StrPath
+from dga._util.hashset import build_hashset, fingerprints
+from dga._util.parallel import map_all, usable_threads
+from dga._util.strings import StringArray
+from dga.domains.parser import host_of
 from dga.errors import InputError
-from dga.files import StrPath
-from dga.fingerprints import build_table, fingerprints
 from dga.model import Model, load_model
-from dga.names import host_of
-from dga.parallel import map_all, usable_threads
-from dga.rates import check_rate
-from dga.results import Result, Results, result_of, rulings_for
-from dga.scorer import Scorer
-from dga.segmenter import Word
-from dga.texts import Texts
+from dga.model.scorer import Scorer
+from dga.model.thresholds import check_rate
+from dga.results import Result, Results, decisions_for, result_of
+from dga.words.segmenter import Word
 
 if TYPE_CHECKING:
     from dga.explain import Explanation
@@ -59,15 +59,15 @@ class Detector:
         self.threads = threads
         if caveat := self.model.caveat(fpr):
             warnings.warn(f"the model's threshold is rough: {caveat}", UnmeasuredRateWarning, stacklevel=2)
-        known = self.model.arrays["established"] if established else build_table([])
-        allowed = build_table(fingerprints(Texts.of(self.allow))) if self.allow else None
+        known = self.model.arrays["established"] if established else build_hashset([])
+        allowed = build_hashset(fingerprints(StringArray.of(self.allow))) if self.allow else None
         self._scorer = Scorer(self.model.arrays, self.model.threshold(fpr), known, allowed)
-        self._rulings = rulings_for(self.model.families)
+        self._decisions = decisions_for(self.model.families)
 
     def score(self, name: str) -> Result:
         """Score one name, URL or e-mail address. A malformed one gets the verdict "invalid"."""
         domain, millionths, outcome = self._scorer.score(name)
-        return result_of(name, domain, millionths, self._rulings[outcome])
+        return result_of(name, domain, millionths, self._decisions[outcome])
 
     def score_many(self, names: Iterable[str | None]) -> Results:
         """Score an iterable, or a pandas, Polars or Arrow column, without the GIL. A null is "invalid"."""
@@ -75,18 +75,18 @@ class Detector:
         if len(parts) == 1:
             return parts[0]
         return self._results(
-            Texts.join([part.names for part in parts]),
+            StringArray.join([part.names for part in parts]),
             np.concatenate([part.millionths for part in parts]),
-            np.concatenate([part.outcomes for part in parts]),
+            np.concatenate([part.decision_ids for part in parts]),
         )
 
-    def score_block(self, names: Texts) -> Results:
+    def score_block(self, names: StringArray) -> Results:
         """Score one of a `Reader`'s batches on the calling thread."""
         return self._results(names, *self._scorer.score_many(names))
 
     def segment(self, label: str) -> list[Word]:
         """Cut a label into the words with the lowest total entropy."""
-        return self._scorer.featurizer.segmenter.cut(label)
+        return self._scorer.featurizer.segmenter.segment(label)
 
     def features(self, names: Iterable[str | None]) -> NDArray[np.float32]:
         """Return a row of `dga.FEATURES` for each name, or of NaN for a skipped or invalid one."""
@@ -99,8 +99,10 @@ class Detector:
 
         return explain(self.model, self.score(name))
 
-    def _results(self, names: Texts, millionths: NDArray[np.int32], outcomes: NDArray[np.int16]) -> Results:
-        return Results(names, millionths, outcomes, self._rulings, self._scorer.featurizer.parser)
+    def _results(
+        self, names: StringArray, millionths: NDArray[np.int32], decision_ids: NDArray[np.int16]
+    ) -> Results:
+        return Results(names, millionths, decision_ids, self._decisions, self._scorer.featurizer.parser)
 
     def __reduce__(self) -> tuple[Callable[..., "Detector"], tuple[Model, float, tuple[str, ...]]]:
         rebuild = partial(Detector, established=self.established, threads=self.threads)

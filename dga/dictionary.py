@@ -9,8 +9,8 @@ import marisa_trie
 import numpy as np
 from numpy.typing import NDArray
 
-from dga.segmenter import word_entropies
-from dga.trie import MAX_RARITY, build_trie
+from dga.words.segmenter import word_entropies
+from dga.words.trie import MAX_RARITY, build_trie
 
 COMMONEST_ZIPF = 7.6
 ZIPF_STEP = 0.4

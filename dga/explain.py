@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
+from dga._util.strings import StringArray
 from dga.dictionary import languages
-from dga.features import FEATURES, WORDS_WEIGHT
 from dga.model import UNKNOWN_FAMILY, Model
+from dga.model.features import FEATURES, WORDS_WEIGHT
 from dga.results import Result
-from dga.texts import Texts
 
 ORDERS = 100  # in which features are switched on
 LIKELY_FAMILIES = 3
@@ -53,11 +53,11 @@ def explain(model: Model, result: Result) -> Explanation:
         return Explanation(result)
     label, _, suffix = result.domain.partition(".")
     featurizer = model.scorer.featurizer
-    name = Texts.of([result.domain])
+    name = StringArray.of([result.domain])
     values = featurizer.features(name)[0]
     words = [
         Piece(word.text, word.entropy, (languages(word.text) or ["own"]) if word.matched else [])
-        for word in featurizer.segmenter.cut(label)
+        for word in featurizer.segmenter.segment(label)
     ]
     entropies = (float(values[FEATURES.index(feature)]) for feature in ("word_entropy", "metric_entropy"))
     return Explanation(
@@ -84,7 +84,7 @@ def effects(model: Model, values: NDArray[np.float32]) -> list[Effect]:
     return sorted(found, key=lambda effect: -abs(effect.effect))
 
 
-def likely_families(model: Model, name: Texts) -> list[Candidate]:
+def likely_families(model: Model, name: StringArray) -> list[Candidate]:
     letters, words = model.scorer.featurizer.family_fits(name)[0, :, : len(model.families)].astype(float)
     fits = letters + WORDS_WEIGHT * words
     odds = np.exp(fits - np.logaddexp.reduce(fits, initial=0))

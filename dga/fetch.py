@@ -23,9 +23,9 @@ import urllib3
 from platformdirs import user_cache_path
 
 from dga import __version__
+from dga._util.files import StrPath, atomic_write
 from dga.catalogue import PLACEHOLDER, Feed
 from dga.errors import DgaError, InputError
-from dga.files import StrPath, atomic_write
 from dga.readers import Reader
 
 Progress = Callable[[int, int | None], None]  # bytes received, and bytes expected if the server says
@@ -33,7 +33,7 @@ Conditions = dict[str, str]  # the request headers that ask "has it changed sinc
 
 SILENCE_SECONDS = 30.0
 RETRY_PAUSES = (1.0, 4.0)
-LONGEST_PAUSE = 60
+MAX_PAUSE = 60
 MAX_REDIRECTS = 10
 RETRIED_STATUSES = {408, 429, 500, 502, 503, 504}
 CONDITION_OF = {"ETag": "If-None-Match", "Last-Modified": "If-Modified-Since"}
@@ -173,7 +173,7 @@ class _Download:
             try:
                 return self._attempt()
             except _PassingError as error:
-                if error.retry_after > LONGEST_PAUSE:
+                if error.retry_after > MAX_PAUSE:
                     raise FetchError(f"{error}, and asks for a wait of {error.retry_after} s") from None
                 time.sleep(max(pause, error.retry_after))
         return self._attempt()

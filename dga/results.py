@@ -9,10 +9,10 @@ from typing import Literal, NamedTuple, TypeVar, cast, overload
 import numpy as np
 from numpy.typing import NDArray
 
+from dga._util.strings import StringArray
+from dga.domains.parser import REASONS, VERDICTS, NameParser
 from dga.model import UNKNOWN_FAMILY
-from dga.names import REASONS, VERDICTS, NameParser
-from dga.scorer import FIRST_FLAGGED, SCORE_UNITS
-from dga.texts import Texts
+from dga.model.scorer import FIRST_FLAGGED, SCORE_UNITS
 
 Verdict = Literal["dga", "benign", "skipped", "invalid"]
 Value = TypeVar("Value")
@@ -37,7 +37,7 @@ class Result:
         return self.verdict == "dga"
 
 
-class Ruling(NamedTuple):
+class Decision(NamedTuple):
     """What one of the kernel's outcome numbers stands for."""
 
     verdict: Verdict
@@ -49,25 +49,25 @@ class Ruling(NamedTuple):
         return self.verdict in ("dga", "benign")
 
 
-def rulings_for(families: Sequence[str]) -> tuple[Ruling, ...]:
+def decisions_for(families: Sequence[str]) -> tuple[Decision, ...]:
     unflagged = [
-        Ruling(cast(Verdict, verdict), None, why) for verdict, why in zip(VERDICTS, REASONS, strict=True)
+        Decision(cast(Verdict, verdict), None, why) for verdict, why in zip(VERDICTS, REASONS, strict=True)
     ]
-    return (*unflagged, *(Ruling("dga", family, None) for family in [UNKNOWN_FAMILY, *families]))
+    return (*unflagged, *(Decision("dga", family, None) for family in [UNKNOWN_FAMILY, *families]))
 
 
-def result_of(name: str, domain: str | None, millionths: int, ruling: Ruling) -> Result:
-    return Result(name, domain, millionths / SCORE_UNITS if domain else None, *ruling)
+def result_of(name: str, domain: str | None, millionths: int, decision: Decision) -> Result:
+    return Result(name, domain, millionths / SCORE_UNITS if domain else None, *decision)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Results:
     """Results in columns, in the order of the names. Indexing and iteration give `Result`s."""
 
-    names: Texts
+    names: StringArray
     millionths: NDArray[np.int32]
-    outcomes: NDArray[np.int16]
-    rulings: tuple[Ruling, ...]
+    decision_ids: NDArray[np.int16]
+    decisions: tuple[Decision, ...]
     parser: NameParser
 
     @cached_property
@@ -77,44 +77,44 @@ class Results:
 
     @cached_property
     def is_dga(self) -> NDArray[np.bool_]:
-        return self.outcomes >= FIRST_FLAGGED
+        return self.decision_ids >= FIRST_FLAGGED
 
     @cached_property
-    def domain_texts(self) -> Texts:
+    def domain_array(self) -> StringArray:
         """`domains` with no Python object per name. Empty for a skipped or invalid name."""
         return self.parser.split(self.names)[0]
 
     @cached_property
     def domains(self) -> list[str | None]:
-        return [domain or None for domain in self.domain_texts]
+        return [domain or None for domain in self.domain_array]
 
     @cached_property
     def verdicts(self) -> list[Verdict]:
-        return self._column([ruling.verdict for ruling in self.rulings])
+        return self._column([decision.verdict for decision in self.decisions])
 
     @cached_property
     def families(self) -> list[str | None]:
-        return self._column([ruling.family for ruling in self.rulings])
+        return self._column([decision.family for decision in self.decisions])
 
     @cached_property
     def reasons(self) -> list[str | None]:
-        return self._column([ruling.reason for ruling in self.rulings])
+        return self._column([decision.reason for decision in self.decisions])
 
     def counts(self) -> Counter[str]:
         """Return how many names got each verdict."""
         counts: Counter[str] = Counter()
-        for ruling, count in zip(self.rulings, np.bincount(self.outcomes).tolist(), strict=False):
-            counts[ruling.verdict] += count
+        for decision, count in zip(self.decisions, np.bincount(self.decision_ids).tolist(), strict=False):
+            counts[decision.verdict] += count
         return +counts
 
     def take(self, rows: slice | NDArray[np.bool_] | NDArray[np.intp]) -> "Results":
         """Return the results that a slice, a mask or an index array picks."""
         return Results(
-            self.names.take(rows), self.millionths[rows], self.outcomes[rows], self.rulings, self.parser
+            self.names.take(rows), self.millionths[rows], self.decision_ids[rows], self.decisions, self.parser
         )
 
     def __len__(self) -> int:
-        return len(self.outcomes)
+        return len(self.decision_ids)
 
     @overload
     def __getitem__(self, row: int) -> Result: ...
@@ -123,15 +123,15 @@ class Results:
     def __getitem__(self, row: int | slice) -> "Result | Results":
         if isinstance(row, slice):
             return self.take(row)
-        ruling = self.rulings[self.outcomes[row]]
-        return result_of(self.names[row], self.domain_texts[row] or None, int(self.millionths[row]), ruling)
+        decision = self.decisions[self.decision_ids[row]]
+        return result_of(self.names[row], self.domain_array[row] or None, int(self.millionths[row]), decision)
 
     def __iter__(self) -> Iterator[Result]:
-        rulings = self._column(list(self.rulings))
-        return map(result_of, self.names, self.domains, self.millionths.tolist(), rulings)
+        decisions = self._column(list(self.decisions))
+        return map(result_of, self.names, self.domains, self.millionths.tolist(), decisions)
 
     def __repr__(self) -> str:
         return f"<Results: {len(self):,} names, {self.is_dga.sum():,} flagged>"
 
     def _column(self, values: list[Value]) -> list[Value]:
-        return list(map(values.__getitem__, self.outcomes.tolist()))
+        return list(map(values.__getitem__, self.decision_ids.tolist()))

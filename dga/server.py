@@ -18,14 +18,14 @@ import dga
 from dga.detector import Detector
 from dga.results import Result
 
-MOST_NAMES = 10_000
-MOST_BYTES = 4 << 20  # room for a full batch of the longest names
+MAX_NAMES = 10_000
+MAX_BYTES = 4 << 20  # room for a full batch of the longest names
 EXAMPLE_NAME = "xjkqwzrtplmvbn.com"
 
 
 class Batch(BaseModel):
     names: list[str | None] = Field(
-        max_length=MOST_NAMES, fail_fast=True, examples=[["wikipedia.org", EXAMPLE_NAME]]
+        max_length=MAX_NAMES, fail_fast=True, examples=[["wikipedia.org", EXAMPLE_NAME]]
     )
 
 
@@ -46,7 +46,7 @@ class Refusal(BaseModel):
 def create_app(detector: Detector) -> FastAPI:
     app = FastAPIOffline(
         title="dga",
-        summary=f"Detect algorithmically generated domain names, up to {MOST_NAMES:,} in a request.",
+        summary=f"Detect algorithmically generated domain names, up to {MAX_NAMES:,} in a request.",
         version=dga.__version__,
         redoc_url=None,
         swagger_ui_parameters={"validatorUrl": None},
@@ -89,8 +89,8 @@ async def read_body(request: Request) -> bytearray:
     try:
         async for chunk in request.stream():
             body += chunk
-            if len(body) > MOST_BYTES:
-                raise HTTPException(413, f"the body is over {MOST_BYTES >> 20} MiB: send smaller batches")
+            if len(body) > MAX_BYTES:
+                raise HTTPException(413, f"the body is over {MAX_BYTES >> 20} MiB: send smaller batches")
     except ClientDisconnect as error:
         raise HTTPException(400, "the body was cut short") from error
     return body

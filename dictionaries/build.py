@@ -20,7 +20,7 @@ SIZES = {
     **dict.fromkeys(["bg", "el", "fil", "is", "ko", "lt", "lv", "ms", "sh", "sk", "sl"], 3_000),
 }
 # Nearly every short string is a word somewhere, so a short one must be common to count.
-LEAST_ZIPF_BY_LENGTH = {2: 5.4, 3: 4.0, 4: 3.0}
+MIN_ZIPF_BY_LENGTH = {2: 5.4, 3: 4.0, 4: 3.0}
 FOREIGN_DISCOUNT = 0.6
 SHAPE = re.compile(r"(?=.*[aeiouy])(?!.*(.)\1\1)[a-z]{2,24}")
 
@@ -53,7 +53,7 @@ def words_of(language: str) -> Iterator[tuple[str, float]]:
         if word.isascii() and language in ("zh", "ja", "ru", "uk", "bg", "el", "ko"):
             continue
         for spelling in spellings(word, language):
-            if SHAPE.fullmatch(spelling) and zipf >= LEAST_ZIPF_BY_LENGTH.get(len(spelling), 0):
+            if SHAPE.fullmatch(spelling) and zipf >= MIN_ZIPF_BY_LENGTH.get(len(spelling), 0):
                 yield spelling, zipf if language == "en" else zipf - FOREIGN_DISCOUNT
 
 

@@ -57,8 +57,8 @@ def plain_environment():
 
 @pytest.fixture(scope="session")
 def parser():
-    from dga.names import NameParser
-    from dga.zones import suffix_rules
+    from dga.domains.parser import NameParser
+    from dga.domains.zones import suffix_rules
 
     return NameParser(suffix_rules())
 

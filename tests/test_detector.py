@@ -17,9 +17,10 @@ import pyarrow as pa
 import pytest
 
 import dga
-from dga import Detector, InputError, columns
+from dga import Detector, InputError
+from dga._util import dataframes
+from dga._util.parallel import ordered_map
 from dga.detector import UnmeasuredRateWarning
-from dga.parallel import ordered_map
 
 JUMBLE = "xjkqwzrtplmvbn.com"
 ODD = ["wikipedia.org", "bücher.de", "printer.local", "a..b", "", "::1", f"hxxp://www.{JUMBLE}/a"]
@@ -43,7 +44,7 @@ def expected(detector, names):
 
 @pytest.fixture
 def small_blocks(monkeypatch):
-    monkeypatch.setattr(columns, "BLOCK", 3)
+    monkeypatch.setattr(dataframes, "BLOCK", 3)
 
 
 def test_the_shipped_model_answers_offline_without_scikit_learn_or_typer():
@@ -96,7 +97,7 @@ def test_spelling_does_not_change_the_result(detector, bare, written):
 @pytest.mark.parametrize("threads", [1, 2, 5])
 @pytest.mark.parametrize("block", [1, 7, 1000])
 def test_batches_agree_with_single_names(detector, names, expected, monkeypatch, block, threads):
-    monkeypatch.setattr(columns, "BLOCK", block)
+    monkeypatch.setattr(dataframes, "BLOCK", block)
     batched = Detector(detector.model, threads=threads)
     assert list(batched.score_many(iter(names))) == expected
     np.testing.assert_array_equal(batched.features(names), detector.features(names))

@@ -1,7 +1,6 @@
-"""What the import linter cannot see, and what must travel with an installation."""
+"""What an installation must contain, and how it behaves beside a clone."""
 
 import os
-import re
 import shutil
 import subprocess
 import sys
@@ -12,40 +11,49 @@ import pytest
 
 import dga
 
-PACKAGE = Path(__file__).parents[1] / "dga"
-ABOVE_THE_KERNELS = {path.stem for path in PACKAGE.glob("*.py")} - {"errors"} | {
-    path.parent.name for path in PACKAGE.glob("*/__init__.py")
-}
-
-
-@pytest.mark.parametrize("kernel", sorted(path.stem for path in PACKAGE.glob("*.pyx")))
-def test_a_kernel_imports_nothing_from_the_layers_above_it(kernel):
-    source = "".join(path.read_text(encoding="utf-8") for path in PACKAGE.glob(f"{kernel}.p[xy][dx]"))
-    above = ABOVE_THE_KERNELS | (
-        {"features", "scorer", "trees"} if kernel in ("names", "segmenter") else set()
-    )
-    assert above.isdisjoint(re.findall(r"(?:from|import) dga\.(\w+)", source))
-
 
 def test_the_word_lists_are_installed_with_their_licence_and_credit():
     credit = files("dga.dictionaries").joinpath("README.md").read_text(encoding="utf-8")
     assert all(part in credit for part in ("CC BY-SA 4.0", "Robyn Speer", "SUBTLEX"))
 
 
-def in_an_uncompiled_clone(clone, *flags, **env):
-    (clone / "dga").mkdir()
-    shutil.copy(dga.__file__, clone / "dga")
+@pytest.fixture
+def clone(tmp_path):
+    """An uncompiled clone, and beside it a folder `site` as `pip install .` leaves it."""
+    package, clone, installed = Path(dga.__path__[0]), tmp_path / "clone", tmp_path / "site" / "dga"
+    shutil.copytree(package, installed)
+    unbuilt = shutil.ignore_patterns("*.so", "*.pyd", "dictionaries", "feeds")
+    shutil.copytree(package, clone / "dga", ignore=unbuilt)
+    for name in "dictionaries", "feeds":
+        for parent in clone, installed:
+            shutil.copytree(files(f"dga.{name}"), parent / name, dirs_exist_ok=True)
+    return clone
+
+
+def score_in(clone, *flags, site="../site"):
     command = [sys.executable, *flags, "-c", "import dga; print(dga.score('wikipedia.org').verdict)"]
-    return subprocess.run(command, cwd=clone, env=os.environ | env, capture_output=True, text=True)
+    env = os.environ | {"PYTHONPATH": site}
+    return subprocess.run(command, cwd=clone, env=env, capture_output=True, text=True)
 
 
-def test_an_uncompiled_clone_uses_the_installed_copy(tmp_path):
-    done = in_an_uncompiled_clone(tmp_path, PYTHONPATH=str(Path(dga.__path__[0]).parent))
+def test_an_uncompiled_clone_uses_the_installed_copy(clone):
+    done = score_in(clone)
     assert done.stdout == "benign\n", done.stderr
 
 
-def test_an_uncompiled_clone_with_no_installed_copy_says_what_to_run(tmp_path):
-    assert "run pip install ." in in_an_uncompiled_clone(tmp_path, "-S", PYTHONPATH="").stderr
+@pytest.mark.parametrize(
+    "file", ["dga/detector.py", "dga/model/scorer.pyx", "dga/new.py", "feeds/catalogue.toml"]
+)
+def test_an_edit_to_an_uncompiled_clone_is_not_ignored(clone, file):
+    with (clone / file).open("a") as source:
+        source.write("# an edit\n")
+    done = score_in(clone)
+    assert done.returncode == 1
+    assert f"{Path(file).name} differs from the installed copy" in done.stderr
+
+
+def test_an_uncompiled_clone_with_no_installed_copy_says_what_to_run(clone):
+    assert "run pip install ." in score_in(clone, "-S", site="").stderr
 
 
 @pytest.mark.parametrize(

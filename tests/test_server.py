@@ -17,7 +17,7 @@ import pytest
 
 import dga
 from dga.cli import run
-from dga.server import MOST_BYTES, MOST_NAMES
+from dga.server import MAX_BYTES, MAX_NAMES
 
 JUMBLE, ALLOWED = "xjkqwzrtplmvbn.com", "qzvkxwjhbfdgpt.com"
 NAMES = [JUMBLE, ALLOWED, "wikipedia.org", "bücher.de", "a.lan", "", "a\0<b>", f"hxxp://{JUMBLE}/a?b=c&d#e"]
@@ -112,14 +112,14 @@ def test_a_bad_body_is_refused_with_its_cause(port, kind):
 
 def test_a_full_batch_of_the_longest_names_fits_and_one_more_does_not(port):
     longest = ".".join(["a" * 63] * 3 + ["b" * 57, "com"])
-    status, answer = ask(port, "/score", batch([longest] * MOST_NAMES))
-    assert (status, len(answer["results"])) == (200, MOST_NAMES)
-    status, answer = ask(port, "/score", batch(["a.com"] * (MOST_NAMES + 1)))
-    assert (status, str(MOST_NAMES) in answer["detail"]) == (413, True)
+    status, answer = ask(port, "/score", batch([longest] * MAX_NAMES))
+    assert (status, len(answer["results"])) == (200, MAX_NAMES)
+    status, answer = ask(port, "/score", batch(["a.com"] * (MAX_NAMES + 1)))
+    assert (status, str(MAX_NAMES) in answer["detail"]) == (413, True)
 
 
 @pytest.mark.parametrize("chunked", [False, True])
-@pytest.mark.parametrize(("size", "status"), [(MOST_BYTES, 200), (MOST_BYTES + 1, 413)])
+@pytest.mark.parametrize(("size", "status"), [(MAX_BYTES, 200), (MAX_BYTES + 1, 413)])
 def test_the_body_is_limited(port, chunked, size, status):
     body = batch([JUMBLE]).ljust(size)
     assert ask(port, "/score", iter([body[:1000], body[1000:]]) if chunked else body)[0] == status
@@ -127,7 +127,7 @@ def test_the_body_is_limited(port, chunked, size, status):
 
 def test_a_huge_body_is_refused_before_it_ends(port):
     with connect(port) as connection:
-        connection.request("POST", "/score", b" " * (MOST_BYTES + 1), {"Content-Length": str(1 << 40)})
+        connection.request("POST", "/score", b" " * (MAX_BYTES + 1), {"Content-Length": str(1 << 40)})
         response = connection.getresponse()
         assert (response.status, "4 MiB" in json.load(response)["detail"]) == (413, True)
 

@@ -12,7 +12,7 @@ from typing import Annotated, NoReturn
 import typer
 
 import dga
-from dga.cli.options import TROUBLE, say
+from dga.cli.options import TROUBLE, say, with_option_names
 
 # Each is the name of a module here, and of the function in it.
 COMMANDS = ("score", "explain", "hunt", "train", "update", "evaluate", "study", "info", "serve")
@@ -80,7 +80,7 @@ def run(arguments: list[str]) -> int:
 
 def main() -> NoReturn:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # no command gains from them, and they slow the start
-    warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
+    warnings.showwarning = lambda message, *_, **__: say(f"warning: {with_option_names(message)}")
     sys.stderr = sys.stderr or io.StringIO()  # a stream that the shell closed is None
     if sys.stdout is None:
         say("standard output is closed")

@@ -10,17 +10,17 @@ from dga.cli import options, sources
 from dga.errors import require_extra
 
 if TYPE_CHECKING:
-    from dga.intake import Selection
+    from dga.datasets import LoadOptions
 
 EXAMPLE = (
     "dga evaluate --dga feed.csv --benign sites.txt --model shipped --model site.dga --report report.html"
 )
-MOST_PLOTTED = 12
+MAX_PLOTTED = 12
 
 
-@options.with_options("selection", sources.select)
+@options.with_options("load_options", sources.select)
 def evaluate(
-    selection: "Selection",
+    load_options: "LoadOptions",
     dga_files: sources.DgaFiles,
     benign_files: sources.BenignFiles,
     models: Annotated[
@@ -44,17 +44,17 @@ def evaluate(
     no_established: options.NoEstablished = False,
 ) -> None:
     """Measure detection at fixed false-positive rates, overall and for each family."""
+    from dga._util.files import atomic_write
+    from dga.datasets.evaluation_set import read_evaluation_set
     from dga.detector import quiet_detector
-    from dga.evaluation.labelled import read_labelled
-    from dga.evaluation.measure import Evaluation, Scored
-    from dga.files import atomic_write
+    from dga.evaluation.metrics import Evaluation, Scored
     from dga.model import load_model, model_path
-    from dga.writers.evaluation import as_json, as_text
+    from dga.reports.evaluation import as_json, as_text
 
     if len(models) > 2:
         raise InputError("give --model once, or twice to compare two models")
-    if len(plot_family) > (MOST_PLOTTED if report else 0):
-        raise InputError(f"--plot-family needs --report, and takes at most {MOST_PLOTTED} families")
+    if len(plot_family) > (MAX_PLOTTED if report else 0):
+        raise InputError(f"--plot-family needs --report, and takes at most {MAX_PLOTTED} families")
     paths = list(map(model_path, models)) or [model_path()]
     if report:
         require_extra("plot", "matplotlib", "jinja2")
@@ -63,12 +63,12 @@ def evaluate(
         progress("Reading", 0.1)
         detectors = [quiet_detector(load_model(path), fpr, not no_established) for path in paths]
         parser = detectors[0].model.scorer.featurizer.parser
-        names = read_labelled(dga_files, benign_files, parser, selection)
+        names = read_evaluation_set(dga_files, benign_files, parser, load_options)
         progress("Scoring", 0.4)
         pairs = zip(titles_of(paths), detectors, strict=True)
         evaluation = Evaluation(names, [Scored.of(title, detector, names) for title, detector in pairs])
         if report:
-            from dga.writers.report import page
+            from dga.reports.evaluation_page import page
 
             progress("Drawing", 0.7)
             html = page(evaluation, plot_family)

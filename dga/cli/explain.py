@@ -24,7 +24,7 @@ def explain(
     ] = "table",
 ) -> None:
     """Show a name's words and entropies, what moved its score, and the likely families."""
-    from dga.writers.explanation import as_json, as_text
+    from dga.reports.explanation import as_json, as_text
 
     for name in names:
         if os.path.isfile(name) and not options.has_public_suffix(name, detector):  # noqa: PTH113

@@ -10,7 +10,7 @@ def info(model: options.ModelPath = None, output_format: options.ReportFormat = 
     import json
 
     from dga.model import load_model
-    from dga.writers.provenance import describe, facts
+    from dga.reports.model_info import describe, facts
 
     loaded = load_model(model)
     print(json.dumps(facts(loaded), indent=2) if output_format == "json" else describe(loaded))

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from dga import DEFAULT_FPR
-from dga.errors import DgaError, InputError
+from dga.errors import DgaError, InputError, Message
 from dga.writers.escapes import one_line
 
 if TYPE_CHECKING:
@@ -21,6 +21,14 @@ if TYPE_CHECKING:
 Command = Callable[..., None]
 
 TROUBLE = 2
+# The library arguments whose option is not simply their name with hyphens.
+OPTION_NAMES = {
+    "records": "--enrich",
+    "day_first=True": "--day-first",
+    "day_first=False": "--month-first",
+    "established=False": "--no-established",
+    **{f"detail_fields[{role!r}]": f"--{role}-field" for role in ("client", "time", "rcode")},
+}
 
 
 def not_empty(path: str) -> str:
@@ -89,12 +97,22 @@ def with_options(name: str, build: Callable[..., object]) -> Callable[[Command],
     return decorate
 
 
+def option_name(argument: str) -> str:
+    """Return the option that stands for a library argument."""
+    return OPTION_NAMES.get(argument) or f"--{argument.replace('_', '-')}"
+
+
+def with_option_names(message: object) -> str:
+    """Return a message as text, with options in place of the library arguments that it names."""
+    return message.render(option_name) if isinstance(message, Message) else str(message)
+
+
 def say(message: object) -> None:
     """Write one line to standard error."""
     if isinstance(message, OSError) and message.strerror:
         message = f"{message.filename}: {message.strerror}" if message.filename else message.strerror
     with suppress(OSError):  # the results and the exit status matter more than a message
-        print(f"dga: {one_line(str(message))}", file=sys.stderr, flush=True)
+        print(f"dga: {one_line(with_option_names(message))}", file=sys.stderr, flush=True)
 
 
 def in_colour() -> bool:

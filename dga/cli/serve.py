@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from dga.detector import Detector
 
 EXAMPLE = "dga serve --port 8053 --allow ours.txt"
-MOST_CONNECTIONS = 256  # with the limit on a body, this bounds memory
+MAX_CONNECTIONS = 256  # with the limit on a body, this bounds memory
 SHUTDOWN_SECONDS = 5
 
 
@@ -38,7 +38,7 @@ def serve(
         create_app(detector),
         log_level="warning",
         access_log=False,
-        limit_concurrency=MOST_CONNECTIONS,
+        limit_concurrency=MAX_CONNECTIONS,
         timeout_graceful_shutdown=SHUTDOWN_SECONDS,
     )
     with listen(host, port) as listener:

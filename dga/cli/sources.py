@@ -12,7 +12,7 @@ from dga import InputError
 from dga.cli.options import field_option, not_empty
 
 if TYPE_CHECKING:
-    from dga.intake import Role, Selection
+    from dga.datasets import LoadOptions, Role
 
 PANEL = "Reading the --dga files"
 BENIGN_PANEL = "Reading the benign files"
@@ -78,18 +78,18 @@ def select(
     field: Annotated[str | None, field_option(rich_help_panel=PANEL)] = None,
     benign_input_format: Annotated[str | None, format_option(rich_help_panel=BENIGN_PANEL)] = None,
     benign_field: Annotated[str | None, field_option(rich_help_panel=BENIGN_PANEL)] = None,
-) -> "Selection":
-    from dga.intake import Selection
+) -> "LoadOptions":
+    from dga.datasets import LoadOptions
 
     families = family, tuple(only_family), tuple(exclude_family)
-    return Selection(*families, all_dga, input_format, field, benign_input_format, benign_field)
+    return LoadOptions(*families, all_dga, input_format, field, benign_input_format, benign_field)
 
 
 def with_roles(
     dga: Sequence[Path], benign: Sequence[Path], calibration: Sequence[Path]
 ) -> list[tuple[Path, "Role"]]:
-    from dga.intake import Role
-    from dga.intake.parts import part_files
+    from dga.datasets import Role
+    from dga.datasets.parts import part_files
 
     for source in {*dga, *benign, *calibration} - {Path("-")}:
         part_files(source)[0].stat()  # a mistyped name fails now, and not after the files before it are read

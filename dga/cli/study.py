@@ -9,15 +9,15 @@ from dga.cli import options, sources
 from dga.errors import require_extra
 
 if TYPE_CHECKING:
-    from dga.intake import Selection
+    from dga.datasets import LoadOptions
 
 EXAMPLE = "dga study features --dga feed.csv --benign tranco.zip --plots pictures"
 DEFAULT_SAMPLES = {"features": 200_000, "complexity": 100_000, "ensemble": 100_000}
 
 
-@options.with_options("selection", sources.select)
+@options.with_options("load_options", sources.select)
 def study(
-    selection: "Selection",
+    load_options: "LoadOptions",
     question: Annotated[
         Literal["features", "complexity", "ensemble"],
         typer.Argument(
@@ -47,17 +47,17 @@ def study(
         picture = plots / f"{question}.png"
         sources.check_writable(picture)
     with options.progress_bar() as progress:
+        from dga.reports.study import as_json, as_text
         from dga.study import run_study
         from dga.training import pipeline
-        from dga.training.lexicon import build_lexicon
-        from dga.writers.study import as_json, as_text
+        from dga.training.features.lexicon import build_lexicon
 
         progress("Reading", 0.02)
         lexicon = build_lexicon()
-        dataset = pipeline.load(sources.with_roles(dga_files, benign_files, calibrate), lexicon, selection)
+        dataset = pipeline.load(sources.with_roles(dga_files, benign_files, calibrate), lexicon, load_options)
         answer = run_study(question, dataset, lexicon, sample or DEFAULT_SAMPLES[question], seed, progress)
     print(as_json(answer) if output_format == "json" else as_text(answer))
     if plots:
-        from dga.writers.study_plots import draw
+        from dga.reports.study_plots import draw
 
         draw(answer, picture)

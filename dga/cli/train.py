@@ -10,21 +10,21 @@ import typer
 
 from dga import DEFAULT_FPR, InputError
 from dga.cli import options, sources
-from dga.training.settings import Learner, Settings
+from dga.training.config import Learner, Settings
 
 if TYPE_CHECKING:
-    from dga.intake import Selection
+    from dga.datasets import LoadOptions
 
 EXAMPLE = "dga train --dga feed.csv --benign tranco.zip -o site.dga"
 TUNING = "Tuning"
 CLUSTER = "On a cluster"
 TRIALS = 8
-MOST_SPARK_JOBS = 8  # at once; the driver measures each one's trees
+MAX_SPARK_JOBS = 8  # at once; the driver measures each one's trees
 
 
-@options.with_options("selection", sources.select)
+@options.with_options("load_options", sources.select)
 def train(
-    selection: "Selection",
+    load_options: "LoadOptions",
     dga_files: sources.DgaFiles,
     output: sources.Output,
     benign_files: sources.BenignFiles = [],
@@ -94,16 +94,16 @@ def train(
         raise InputError(f"cannot merge the best {merge} of {trials} settings: raise --trials")
 
     with options.progress_bar() as progress, ExitStack() as cluster:
+        from dga.datasets.top_lists import read_top_lists
         from dga.detector import Detector
-        from dga.intake.top_lists import read_top_lists
-        from dga.rates import check_rate
+        from dga.model.thresholds import check_rate
+        from dga.reports.model_info import describe
         from dga.training import pipeline, tuning
-        from dga.training.lexicon import build_lexicon
-        from dga.training.sides import check_sides
-        from dga.writers.provenance import describe
+        from dga.training.features.lexicon import build_lexicon
+        from dga.training.swap_check import check_not_swapped
 
         check_rate(fpr)
-        selection = replace(selection, watchdog=partial(Detector, "shipped"))
+        load_options = replace(load_options, contamination_detector=partial(Detector, "shipped"))
         progress("Reading", 0.02)
         settings = Settings(learner, seed)
         candidates = tuning.candidates(settings, trials) if tune else []
@@ -111,16 +111,16 @@ def train(
         lexicon = build_lexicon(words, established)
         given = [] if benign_files else [read_top_lists(lexicon.parser)]
         if spark is None:
-            dataset = pipeline.load(inputs, lexicon, selection, given)
+            dataset = pipeline.load(inputs, lexicon, load_options, given)
         else:
             from dga.spark import loading, session
 
             context = cluster.enter_context(session.spark_session(spark)).sparkContext
-            dataset = loading.load(context, inputs, lexicon, selection, given, shards)
-        check_sides(dataset)
+            dataset = loading.load(context, inputs, lexicon, load_options, given, shards)
+        check_not_swapped(dataset)
         prepared = pipeline.prepare(dataset, lexicon, seed, progress)
         if tune:
-            at_once = dataset.jobs if spark is None else min(trials, MOST_SPARK_JOBS)
+            at_once = dataset.jobs if spark is None else min(trials, MAX_SPARK_JOBS)
             model = tuning.tune(prepared, candidates, fpr, merge, at_once, progress)
         else:
             model = pipeline.fit(prepared, settings, progress)

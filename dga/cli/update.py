@@ -7,20 +7,20 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from dga import InputError, ModelError
+from dga._util.files import atomic_write
 from dga.cli import options, sources
-from dga.files import atomic_write
 from dga.writers.escapes import one_line
 
 if TYPE_CHECKING:
-    from dga.intake import Selection
+    from dga.datasets import LoadOptions
     from dga.model import Model
 
 EXAMPLE = "dga update --dga sightings.txt --family newbot -o site.dga"
 
 
-@options.with_options("selection", sources.select)
+@options.with_options("load_options", sources.select)
 def update(
-    selection: "Selection",
+    load_options: "LoadOptions",
     output: sources.Output,
     dga_files: sources.DgaFiles = [],
     benign_files: sources.BenignFiles = [],
@@ -30,21 +30,21 @@ def update(
     """Teach a model new families or its false positives, without its training data."""
     if not (dga_files or benign_files or calibrate):
         raise InputError("nothing to learn: give --dga, --benign or --calibrate")
-    if not dga_files and (selection.family or selection.only or selection.exclude):
+    if not dga_files and (load_options.family or load_options.only_family or load_options.exclude_family):
         raise InputError("--family, --only-family and --exclude-family need --dga")
     sources.check_writable(output, [*dga_files, *benign_files, *calibrate])
     with options.progress_bar() as progress:
+        from dga.datasets import read_sources
         from dga.detector import quiet_detector
-        from dga.intake import read_sources
         from dga.model import SHIPPED, load_model, model_path
-        from dga.training.update import update
-        from dga.writers.provenance import describe_update
+        from dga.reports.model_info import describe_update
+        from dga.training.update.updater import update
 
         base = load_model(model)
         inputs = sources.with_roles(dga_files, benign_files, calibrate)
-        selection = replace(selection, watchdog=partial(quiet_detector, base))
+        load_options = replace(load_options, contamination_detector=partial(quiet_detector, base))
         taught, changes = update(
-            base, read_sources(inputs, base.scorer.featurizer.parser, selection), progress
+            base, read_sources(inputs, base.scorer.featurizer.parser, load_options), progress
         )
         if model is None:
             keep_what_would_be_lost(output, base, taught)
@@ -75,5 +75,5 @@ def keep_what_would_be_lost(output: Path, base: "Model", taught: "Model") -> Non
 
 def taught_subjects(model: "Model") -> set[str]:
     """Return a model's families, and the benign files that its updates learned."""
-    receipts = (receipt for update in model.manifest.get("updates", []) for receipt in update["inputs"])
-    return {*model.families, *(receipt["file"] for receipt in receipts if receipt["role"] != "dga")}
+    inputs = (receipt for update in model.manifest.get("updates", []) for receipt in update["inputs"])
+    return {*model.families, *(receipt["file"] for receipt in inputs if receipt["role"] != "dga")}

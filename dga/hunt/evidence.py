@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dga.hunt.sightings import RESOLVED, Sightings, failed, marked, merged, starts_of, suspicious
+from dga.hunt.observations import RESOLVED, Observations, failed, marked, merged, starts_of, suspicious
 from dga.readers.rows import Mask
 
 
@@ -34,14 +34,14 @@ NEAR = 60  # seconds; malware stops at the name that resolves, so that one may t
 
 class Run(NamedTuple):
     evidence: float
-    rows: Sightings
+    rows: Observations
 
 
 def least_evidence(fpr: float) -> float:
     return -2 * math.log(fpr)
 
 
-def weights(rows: Sightings) -> NDArray[np.float64]:
+def weights(rows: Observations) -> NDArray[np.float64]:
     rates = rows["rate"].astype(np.float64)
     odds = BETA_SCALE * rates ** (ALPHA - 1) * (1 - rates) ** (BETA - 1)
     kinds = failed(rows) + 2 * marked(rows, RESOLVED)
@@ -49,7 +49,7 @@ def weights(rows: Sightings) -> NDArray[np.float64]:
     return np.asarray(np.log((1 - infected + infected * odds) / (1 - clean + clean * odds)))
 
 
-def judged(rows: Sightings, window: float, fpr: float) -> Sightings:
+def judged(rows: Observations, window: float, fpr: float) -> Observations:
     """Return the rows by host and time, with `evidence` set on those that show an infection."""
     rows = rows.take(np.lexsort((rows["arrival"], rows["first"], rows["host"])))
     if not len(rows):
@@ -67,7 +67,7 @@ def judged(rows: Sightings, window: float, fpr: float) -> Sightings:
     return rows
 
 
-def best_sums(rows: Sightings, starts: NDArray[np.intp]) -> NDArray[np.float64]:
+def best_sums(rows: Observations, starts: NDArray[np.intp]) -> NDArray[np.float64]:
     """Return the most that a run could weigh in each slot. That clears nearly all of them at once."""
     gains = weights(rows)
     steps = gains.copy()
@@ -78,7 +78,7 @@ def best_sums(rows: Sightings, starts: NDArray[np.intp]) -> NDArray[np.float64]:
     return np.asarray(np.maximum(mixed, failures).clip(0))
 
 
-def judge_slots(rows: Sightings, window: float, fpr: float) -> None:
+def judge_slots(rows: Observations, window: float, fpr: float) -> None:
     names = merged(rows, across_slots=True)
     names = names.compress(names["lookups"] > 0)  # a reply alone may name a CNAME's target
     names = names.take(np.lexsort((names["arrival"], names["first"])))
@@ -91,7 +91,7 @@ def judge_slots(rows: Sightings, window: float, fpr: float) -> None:
             rows["evidence"] = np.maximum(rows["evidence"], guilty * run.evidence)
 
 
-def best_run(names: Sightings, window: float) -> Run:
+def best_run(names: Observations, window: float) -> Run:
     """Return the heaviest run that fits in a window, of names in time order that span at most two."""
     times = names["first"]
     totals = np.cumsum(weights(names))
@@ -110,12 +110,12 @@ def best_run(names: Sightings, window: float) -> Run:
     return Run(gains[end - 1] - luck, names[start:end])
 
 
-def overlaps(rows: Sightings, run: Run, margin: float) -> Mask:
+def overlaps(rows: Observations, run: Run, margin: float) -> Mask:
     start, end = run.rows["first"][[0, -1]]
     return np.asarray((rows["last"] >= start - margin) & (rows["first"] <= end + margin))
 
 
-def belongs(names: Sightings, run: Run, fpr: float) -> Mask:
+def belongs(names: Observations, run: Run, fpr: float) -> Mask:
     """Tell the malware's names from the odd ones that the host's user met at about the same time."""
     core = run.rows.compress(suspicious(run.rows))
     as_strong = names["rate"] <= np.quantile(core["rate"], 0.9)

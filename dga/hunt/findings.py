@@ -7,13 +7,13 @@ from datetime import UTC, datetime, timedelta
 
 import numpy as np
 
-from dga.hunt.sightings import NO_TIME, RESOLVED, Sightings, failed, marked, merged, starts_of
+from dga.hunt.observations import NO_TIME, RESOLVED, Observations, failed, marked, merged, starts_of
 from dga.model import UNKNOWN_FAMILY
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-MOST_EXAMPLES = 5
-MOST_RESOLVED = 100
-LEAST_FAMILY_SHARE = 0.3
+MAX_EXAMPLES = 5
+MAX_RESOLVED = 100
+MIN_FAMILY_SHARE = 0.3
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +47,7 @@ class Finding:
         return self.first_seen == other.first_seen
 
 
-def episodes(rows: Sightings, window: float) -> Iterator[Sightings]:
+def episodes(rows: Observations, window: float) -> Iterator[Observations]:
     """Part the rows that hold evidence by host, and wherever a whole window passes without one."""
     rows = rows.compress(rows["evidence"] > 0)
     if not len(rows):
@@ -59,7 +59,7 @@ def episodes(rows: Sightings, window: float) -> Iterator[Sightings]:
 
 
 def describe(
-    episode: Sightings, spellings: Mapping[int, str], families: Sequence[str | None], fpr: float
+    episode: Observations, spellings: Mapping[int, str], families: Sequence[str | None], fpr: float
 ) -> Finding:
     names = merged(episode, across_slots=True)
     names = names.take(np.lexsort((names["domain"], names["rate"])))
@@ -75,9 +75,9 @@ def describe(
         nxdomain=int(np.count_nonzero(failed(names))),
         resolved_count=len(resolved),
         lookups=int(names["lookups"].sum()),
-        family=family if family and votes >= LEAST_FAMILY_SHARE * len(names) else UNKNOWN_FAMILY,
-        examples=tuple(spellings[key] for key in names["domain"][:MOST_EXAMPLES].tolist()),
-        resolved=tuple(spellings[key] for key in resolved[:MOST_RESOLVED].tolist()),
+        family=family if family and votes >= MIN_FAMILY_SHARE * len(names) else UNKNOWN_FAMILY,
+        examples=tuple(spellings[key] for key in names["domain"][:MAX_EXAMPLES].tolist()),
+        resolved=tuple(spellings[key] for key in resolved[:MAX_RESOLVED].tolist()),
     )
 
 

@@ -7,14 +7,14 @@ from collections.abc import Callable, Iterator
 from datetime import timedelta
 from typing import IO
 
+from dga._util.files import StrPath
+from dga._util.parallel import ordered_map, usable_threads
 from dga.detector import Detector
 from dga.errors import InputError
-from dga.files import StrPath
 from dga.hunt import live
 from dga.hunt.findings import Finding, describe, episodes, ranked
-from dga.hunt.ledger import Ledger
-from dga.hunt.sightings import Sifted, Sifter
-from dga.parallel import ordered_map, usable_threads
+from dga.hunt.observations import Aggregator, Sifted
+from dga.hunt.store import Store
 from dga.readers import Batch, Reader
 
 Log = StrPath | IO[bytes] | Reader
@@ -24,9 +24,9 @@ UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 DURATION_PART = (
     r"(\d+(?:\.\d+)?) ?(s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:(?:ou)?rs?)?|d(?:ays?)?|w(?:eeks?)?) ?"
 )
-LONGEST_WINDOW = 366 * UNITS["d"]
-LEAST_LOOKUPS, MOST_JUNK = 20, 0.99
-MOST_CLIENTS = 100_000  # that a stream remembers to have reported
+MAX_WINDOW = 366 * UNITS["d"]
+MIN_LOOKUPS, MAX_JUNK = 20, 0.99
+MAX_CLIENTS = 100_000  # that a stream remembers to have reported
 
 
 class Hunter:
@@ -39,8 +39,8 @@ class Hunter:
         self.window = seconds_in(window)
         self.detector = detector or Detector()
         self.lookups = 0
-        self._sifter = Sifter(self.detector, self.window)
-        self._ledger = Ledger(self.window, self.detector.fpr)
+        self._sifter = Aggregator(self.detector, self.window)
+        self._ledger = Store(self.window, self.detector.fpr)
         self._told: dict[str | None, list[Finding]] = {}
 
     def read(self, log: Log) -> None:
@@ -82,7 +82,7 @@ class Hunter:
             has_clients |= sifted.has_clients
             yield sifted
         # Finding nothing in the wrong column must not pass for a clean log.
-        if lookups >= LEAST_LOOKUPS and junk >= MOST_JUNK * lookups:
+        if lookups >= MIN_LOOKUPS and junk >= MAX_JUNK * lookups:
             raise InputError(
                 f"{reader.name}: {junk:,} of {lookups:,} look-ups are of addresses or invalid names: "
                 "check --field and --input-format"
@@ -110,7 +110,7 @@ class Hunter:
                 news.append(known := finding)
             told[finding.client].append(known)
         self._told |= told
-        for client in list(self._told)[:-MOST_CLIENTS]:
+        for client in list(self._told)[:-MAX_CLIENTS]:
             del self._told[client]
         return news
 
@@ -129,6 +129,6 @@ def seconds_in(window: Duration) -> float:
     if not re.fullmatch(f"(?:{DURATION_PART})+", text):
         raise InputError(f"the window must be a duration such as 90s, 15m, 1h30m or 2d, not {window!r}")
     seconds = sum(float(number) * UNITS[unit[0]] for number, unit in re.findall(DURATION_PART, text))
-    if not 1 <= seconds <= LONGEST_WINDOW:
+    if not 1 <= seconds <= MAX_WINDOW:
         raise InputError(f"the window must be from a second to a year long, not {window!r}")
     return seconds

@@ -3,9 +3,9 @@
 import time
 from collections.abc import Iterable, Iterator
 
+from dga._util.parallel import read_ahead
 from dga.hunt.findings import Finding
-from dga.hunt.sightings import Sifted
-from dga.parallel import read_ahead
+from dga.hunt.observations import Sifted
 
 TICK = 2.0  # seconds between looks at a stream
 REPLAY_RATE = 10_000  # look-ups a second; a stored log comes faster than this

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from dga._util.strings import StringArray
 from dga.errors import InputError
 from dga.readers.batch import Batch
 from dga.readers.columns import among
 from dga.readers.details import Askers, with_details
 from dga.readers.formats import Format
 from dga.readers.rows import Job, Mask, Rows, filled
-from dga.texts import Texts
 
 
 def assemble(source: Iterator[Rows], job: Job) -> Iterator[Batch]:
@@ -52,7 +52,7 @@ def converted(rows: Rows, job: Job) -> Rows:
     format = job.layout.format
     for role, convert in format.convert.items():
         if role in rows.columns:
-            rows.columns[role] = Texts.of(map(convert, rows.columns[role]))
+            rows.columns[role] = StringArray.of(map(convert, rows.columns[role]))
     return keep(rows, filled(rows.columns["name"]), format.nameless, job)
 
 

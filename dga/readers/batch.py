@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dga.texts import Texts
+from dga._util.strings import StringArray
 
 
 class Outcome(IntEnum):
@@ -23,7 +23,7 @@ class Records(NamedTuple):
     """The records of a batch as they were written, those with no name included."""
 
     syntax: str  # "table", "zeek" or "json"
-    texts: Texts
+    texts: StringArray
     owners: NDArray[np.intp]  # for each name of the batch, the record that it came from
     delimiter: str = ""
     header: tuple[str, ...] = ()  # empty where a table has none
@@ -34,14 +34,14 @@ class Records(NamedTuple):
 class Batch(NamedTuple):
     """Names as the input gives them, with parallel columns. The last six are there on request."""
 
-    names: Texts
-    families: Texts | None = None
-    clients: Texts | None = None  # "" where unknown
+    names: StringArray
+    families: StringArray | None = None
+    clients: StringArray | None = None  # "" where unknown
     times: NDArray[np.float64] | None = None  # epoch seconds, NaN where unknown
     outcomes: NDArray[np.uint8] | None = None  # values of Outcome
     is_reply: NDArray[np.bool_] | None = None  # the row repeats a question to give its outcome
     records: Records | None = None
-    servers: Texts | None = None  # who was asked on port 53, "" where unknown
+    servers: StringArray | None = None  # who was asked on port 53, "" where unknown
 
 
 class Damage(NamedTuple):

@@ -7,7 +7,7 @@ from libc.math cimport NAN, pow
 from libc.stdint cimport int64_t, uint8_t
 from libc.string cimport memcmp
 
-from dga.texts cimport Texts
+from dga._util.strings cimport StringArray
 
 import numpy as np
 
@@ -23,9 +23,9 @@ cdef inline bint is_digit(uint8_t byte) noexcept nogil:
     return c"0" <= byte <= c"9"
 
 
-def among(Texts texts not None, words, bint as_prefix=False):
+def among(StringArray texts not None, words, bint as_prefix=False):
     """Mark the texts that equal one of the words, or start with one, in any ASCII letter case."""
-    cdef Texts choices = Texts.of(words)
+    cdef StringArray choices = StringArray.of(words)
     marks = np.zeros(texts.count, np.bool_)
     cdef uint8_t[::1] out = marks.view(np.uint8)
     cdef Py_ssize_t row, choice, size, at
@@ -41,7 +41,7 @@ def among(Texts texts not None, words, bint as_prefix=False):
     return marks
 
 
-def capture(pattern, Texts lines not None, list groups not None):
+def capture(pattern, StringArray lines not None, list groups not None):
     """Search each line. Return a column for each numbered group, empty where the line did not match."""
     spans = np.zeros((len(groups), lines.count, 2), np.int64)
     cdef int64_t[:, :, ::1] out = spans
@@ -55,7 +55,7 @@ def capture(pattern, Texts lines not None, list groups not None):
                 start, end = match.span(groups[slot])
                 if start >= 0:
                     out[slot, row, 0], out[slot, row, 1] = start, end
-    return [Texts(lines.data, column) for column in spans]
+    return [StringArray(lines.data, column) for column in spans]
 
 
 cdef int collect(node, tuple routes, list found, Py_ssize_t most) except -1:
@@ -85,7 +85,7 @@ cdef int collect(node, tuple routes, list found, Py_ssize_t most) except -1:
     return 0
 
 
-def pluck(Texts records not None, parse, list fields not None):
+def pluck(StringArray records not None, parse, list fields not None):
     """Parse JSON records, and follow the routes of each field. A row is made for each value of the first.
 
     Returns the columns, the record of each row, and the records that are not JSON objects.
@@ -112,7 +112,7 @@ def pluck(Texts records not None, parse, list fields not None):
                 column.append(column[before])
         while len(owners) < after:
             owners.append(row)
-    return [Texts.of(column) for column in columns], np.array(owners, np.intp), broken
+    return [StringArray.of(column) for column in columns], np.array(owners, np.intp), broken
 
 
 cdef struct Cursor:
@@ -190,7 +190,7 @@ cdef double clock(Cursor text, bint* twelve_hour) noexcept nogil:
     return 3600 * hours + 60 * minutes + seconds
 
 
-def read_times(Texts texts not None, midnight):
+def read_times(StringArray texts not None, midnight):
     """Return the time that each text starts with, as epoch seconds, or NaN.
 
     `midnight(date, twelve_hour)` reads what comes before the time of day, and is asked only when that changes.

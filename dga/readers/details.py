@@ -5,11 +5,11 @@ from collections import OrderedDict
 import numpy as np
 from numpy.typing import NDArray
 
+from dga._util.strings import StringArray
 from dga.readers.batch import Batch, Outcome
 from dga.readers.columns import among, read_times
 from dga.readers.formats import Format
 from dga.readers.rows import Columns, Job, Mask, Rows, either, filled
-from dga.texts import Texts
 
 # pandas writes 3 as 3.0 in a column that has gaps.
 DNS_PORT = ("53", "53.0")
@@ -39,7 +39,7 @@ def with_details(
     )
 
 
-def read_stamps(stamps: Texts, job: Job) -> NDArray[np.float64]:
+def read_stamps(stamps: StringArray, job: Job) -> NDArray[np.float64]:
     times = read_times(stamps, job.calendar.midnight)
     if job.layout.format.syntax != "pattern":  # there a stamp is a whole line, which need not have a time
         unread = stamps.take(np.isnan(times) & filled(stamps))
@@ -49,7 +49,9 @@ def read_stamps(stamps: Texts, job: Job) -> NDArray[np.float64]:
     return times
 
 
-def read_hosts(columns: Columns, blank: Texts, is_reply: Mask | None) -> tuple[Texts, Texts]:
+def read_hosts(
+    columns: Columns, blank: StringArray, is_reply: Mask | None
+) -> tuple[StringArray, StringArray]:
     """Return the clients and the servers. `is_reply` tells them apart in packets that show no ports."""
     source, port, peer, peer_port = (
         columns.get(role, blank) for role in ("client", "port", "peer", "peer_port")
@@ -58,11 +60,11 @@ def read_hosts(columns: Columns, blank: Texts, is_reply: Mask | None) -> tuple[T
     from_server = among(port, DNS_PORT) & ~to_server
     if is_reply is not None:
         to_server, from_server = ~is_reply, is_reply
-    asked = Texts(peer.data, peer.spans * to_server[:, None])
+    asked = StringArray(peer.data, peer.spans * to_server[:, None])
     return either(from_server, peer, source), either(from_server, source, asked)
 
 
-def read_outcomes(columns: Columns, blank: Texts, format: Format) -> NDArray[np.uint8]:
+def read_outcomes(columns: Columns, blank: StringArray, format: Format) -> NDArray[np.uint8]:
     rcodes, answers, blocked = (columns.get(role, blank) for role in ("rcode", "answers", "blocked"))
     has_rcode = filled(rcodes) & ~among(rcodes, ["-"])
     resolved = np.where(has_rcode, among(rcodes, NO_ERROR), filled(answers))
@@ -83,8 +85,8 @@ def read_outcomes(columns: Columns, blank: Texts, format: Format) -> NDArray[np.
 class Askers:
     """Remembers unanswered questions, for logs whose replies do not name the client."""
 
-    MOST_NAMES = 20_000
-    MOST_CLIENTS = 8  # for one name
+    MAX_NAMES = 20_000
+    MAX_CLIENTS = 8  # for one name
 
     def __init__(self) -> None:
         self.waiting: OrderedDict[tuple[str, str], list[str]] = OrderedDict()
@@ -102,10 +104,10 @@ class Askers:
                         del waiting[key]
             elif askers:
                 askers.append(clients[row])
-                del askers[: -self.MOST_CLIENTS]
+                del askers[: -self.MAX_CLIENTS]
             elif len(key[1]) < 256:
                 waiting[key] = [clients[row]]
-                if len(waiting) > self.MOST_NAMES:
+                if len(waiting) > self.MAX_NAMES:
                     waiting.popitem(last=False)
-        rows.columns["client"] = Texts.of(clients)
+        rows.columns["client"] = StringArray.of(clients)
         return rows.take(filled(rows.columns["client"]))

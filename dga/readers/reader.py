@@ -141,7 +141,7 @@ class Reader(Tally):
         is_list = self.input_format == "list" or (not self.input_format and opens_list(head))
         if is_list and self.field is None:
             return Layout(LIST)
-        from dga.readers.recognise import recognise
+        from dga.readers.detect.recognise import recognise
 
         return recognise(head, final, self.input_format, self.field)
 
@@ -157,7 +157,7 @@ class Reader(Tally):
         from dga.readers.assemble import assemble
 
         module, function = SYNTAX_READERS[job.layout.format.syntax]
-        return assemble(getattr(import_module(f"dga.readers.{module}"), function)(chunks, job), job)
+        return assemble(getattr(import_module(f"dga.readers.syntax.{module}"), function)(chunks, job), job)
 
     def _why_no_names(self) -> str:
         assert self.format
@@ -173,7 +173,7 @@ class Reader(Tally):
 
 
 def has_dns_line(lines: bytes) -> bool:
-    from dga.readers.recognise import text_log
+    from dga.readers.detect.recognise import text_log
 
     return text_log(lines.decode("utf-8", "replace")) is not None
 

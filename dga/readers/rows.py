@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from dga._util.strings import StringArray
 from dga.readers.batch import Records, Tally
 from dga.readers.dates import Calendar
 from dga.readers.formats import Format
-from dga.texts import Texts
 
-Columns = dict[str, Texts]  # by role
+Columns = dict[str, StringArray]  # by role
 Mask = NDArray[np.bool_]
 
 DETAIL_ROLES = {"client", "time", "rcode", "answers", "blocked", "port", "peer", "peer_port", "serial"}
@@ -71,16 +71,16 @@ class Rows(NamedTuple):
         )
 
 
-def filled(texts: Texts) -> Mask:
+def filled(texts: StringArray) -> Mask:
     return texts.spans[:, 1] > texts.spans[:, 0]
 
 
-def either(condition: Mask, chosen: Texts, otherwise: Texts) -> Texts:
+def either(condition: Mask, chosen: StringArray, otherwise: StringArray) -> StringArray:
     """`numpy.where` for texts."""
     return otherwise.replace(condition, chosen.take(condition))
 
 
-def note_damage(tally: Tally, texts: Texts, first_line: int, cause: str) -> None:
+def note_damage(tally: Tally, texts: StringArray, first_line: int, cause: str) -> None:
     """Count texts as damaged records. Their buffer starts at `first_line`."""
     if len(texts):
         tally.damage(first_line + texts.data.count(b"\n", 0, texts.spans[0, 0]), cause, len(texts))

@@ -1,13 +1,13 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from dga.texts import Texts
+from dga._util.strings import StringArray
 
 def count_lines(block: bytes) -> int: ...
-def split_lines(block: bytes, keep_comments: bool = False) -> Texts: ...
+def split_lines(block: bytes, keep_comments: bool = False) -> StringArray: ...
 def split_cells(
-    lines: Texts, delimiter: int, columns: list[int], quoted: bool = False
-) -> tuple[list[Texts], NDArray[np.int64]]: ...
+    lines: StringArray, delimiter: int, columns: list[int], quoted: bool = False
+) -> tuple[list[StringArray], NDArray[np.int64]]: ...
 
 class JsonScanner:
     start: int

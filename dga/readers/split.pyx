@@ -4,7 +4,7 @@ cimport cython
 from libc.stdint cimport int64_t, uint8_t
 from libc.string cimport memchr
 
-from dga.texts cimport Texts
+from dga._util.strings cimport StringArray
 
 import numpy as np
 
@@ -52,7 +52,7 @@ def split_lines(bytes block not None, bint keep_comments=False):
                     out[count, 1] -= 1
                 count += 1
             start = end + 1
-    return Texts(block, spans[:count])
+    return StringArray(block, spans[:count])
 
 
 cdef inline void trim(const uint8_t* data, int64_t* span) noexcept nogil:
@@ -94,7 +94,7 @@ cdef inline Py_ssize_t cut_quoted(
         at += 1
 
 
-def split_cells(Texts lines not None, uint8_t delimiter, list columns not None, bint quoted=False):
+def split_cells(StringArray lines not None, uint8_t delimiter, list columns not None, bint quoted=False):
     """Return the cells in the given columns, less outer spaces, and the width of each line.
 
     With `quoted`, a line whose quotes need a CSV parser has width 0.
@@ -125,7 +125,7 @@ def split_cells(Texts lines not None, uint8_t delimiter, list columns not None, 
                     if quoted and cell[1] - cell[0] >= 2 and data[cell[0]] == c'"':
                         cell[0], cell[1] = cell[0] + 1, cell[1] - 1
                         trim(data, cell)
-    return [Texts(lines.data, column) for column in spans], widths
+    return [StringArray(lines.data, column) for column in spans], widths
 
 
 cdef bint MATTERS_IN_JSON[256]

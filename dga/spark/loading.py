@@ -11,20 +11,20 @@ import numpy as np
 from numpy.typing import NDArray
 from pyspark import SparkContext, StorageLevel
 
+from dga._util.files import StrPath
+from dga._util.hashset import fingerprints, keys_of
+from dga.datasets import Examples, LoadOptions, RawDataset, Role, clean, combined, shard_by_label
+from dga.datasets.parts import part_files
+from dga.datasets.provenance import joint_provenance
+from dga.datasets.reading import read_pieces, regrouped
+from dga.domains.parser import NameParser
 from dga.errors import DgaError, InputError
-from dga.files import StrPath
-from dga.fingerprints import fingerprints, keys_of
-from dga.intake import Examples, Intake, Role, Selection, by_label, clean, combined
-from dga.intake.parts import part_files
-from dga.intake.reading import read_pieces, regrouped
-from dga.intake.receipts import joint_receipt
-from dga.names import NameParser
 from dga.spark.shards import SparkShards
-from dga.training.census import LEAST_NAMES, Census, count_groups
-from dga.training.lexicon import Lexicon
+from dga.training.features.lexicon import Lexicon
 from dga.training.pipeline import Dataset
+from dga.training.weights import MIN_NAMES, GroupCounts, count_groups
 
-LEAST_SHARDS = 4
+MIN_SHARDS = 4
 NAMES_PER_SHARD = 1_000_000
 SKETCH_SIZE = 256  # estimates the number of distinct names to about 6%
 
@@ -40,7 +40,7 @@ class Task(NamedTuple):
 class Summary(NamedTuple):
     """What the driver learns of one task."""
 
-    intake: Intake  # without its examples
+    raw: RawDataset  # without its examples
     lowest_keys: NDArray[np.uint64]
 
 
@@ -48,16 +48,16 @@ def load(
     context: SparkContext,
     sources: Sequence[tuple[StrPath, Role]],
     lexicon: Lexicon,
-    selection: Selection,
-    given: Sequence[Intake] = (),
+    load_options: LoadOptions,
+    given: Sequence[RawDataset] = (),
     shards: int | None = None,
 ) -> Dataset:
     """Like `pipeline.load`. Every executor must see the files, under the same paths."""
     tasks = [[Task(shared(file), path, role) for file in part_files(path)] for path, role in sources]
-    work: list[Task | Intake] = [*(task for source in tasks for task in source), *given]
+    work: list[Task | RawDataset] = [*(task for source in tasks for task in source), *given]
     pieces = (
         context.parallelize(work, len(work))
-        .flatMap(partial(read, parser=lexicon.parser, selection=selection))
+        .flatMap(partial(read, parser=lexicon.parser, load_options=load_options))
         .persist(StorageLevel.DISK_ONLY)
     )
     summaries = []
@@ -66,25 +66,25 @@ def load(
             raise summary
         summaries.append(summary)
 
-    whole = combined([summary.intake for summary in summaries])
-    selection.check_spelling(whole.offered)
+    whole = combined([summary.raw for summary in summaries])
+    load_options.check_spelling(whole.offered)
     groups = whole.groups
-    count = shards or max(LEAST_SHARDS, -(-distinct_names(summaries) // NAMES_PER_SHARD))
+    count = shards or max(MIN_SHARDS, -(-distinct_names(summaries) // NAMES_PER_SHARD))
     established = keys_of(lexicon.established)
     cleaned = SparkShards(
-        pieces.flatMap(lambda piece: by_label(regrouped(piece, groups), count))  # type: ignore[arg-type]
+        pieces.flatMap(lambda piece: shard_by_label(regrouped(piece, groups), count))  # type: ignore[arg-type]
         .partitionBy(count, int)
         .mapPartitions(lambda rows: [clean(Examples.join([part for _, part in rows]), groups, established)])
     )
     dropped = cleaned.sum(lambda shard: shard[1]) + Counter(repeat=whole.repeats)
     examples = cleaned.map(lambda _, shard: shard[0])
-    check_size(Census(groups, examples.sum(partial(count_groups, groups=groups))), count, dropped)
+    check_size(GroupCounts(groups, examples.sum(partial(count_groups, groups=groups))), count, dropped)
     pieces.unpersist()
     cleaned.parts.unpersist()
 
-    each = iter(whole.receipts)
-    receipts = [joint_receipt(source[0].source, [next(each) for _ in source]) for source in tasks]
-    return Dataset(examples, groups, [*receipts, *each], dropped, jobs=1)
+    each = iter(whole.inputs)
+    inputs = [joint_provenance(source[0].source, [next(each) for _ in source]) for source in tasks]
+    return Dataset(examples, groups, [*inputs, *each], dropped, jobs=1)
 
 
 def shared(file: Path) -> Path:
@@ -93,15 +93,17 @@ def shared(file: Path) -> Path:
     return file.absolute()
 
 
-def read(task: Task | Intake, parser: NameParser, selection: Selection) -> Iterator[Intake | Exception]:
+def read(
+    task: Task | RawDataset, parser: NameParser, load_options: LoadOptions
+) -> Iterator[RawDataset | Exception]:
     """A bad file is reported as a value: Spark would try it again, and then bury the message."""
     try:
-        yield from [task] if isinstance(task, Intake) else read_pieces(*task, parser, selection)
+        yield from [task] if isinstance(task, RawDataset) else read_pieces(*task, parser, load_options)
     except (DgaError, OSError) as error:
         yield error
 
 
-def summarise(pieces: Iterable[Intake | Exception]) -> Summary | Exception:
+def summarise(pieces: Iterable[RawDataset | Exception]) -> Summary | Exception:
     hollow, keys = [], np.zeros(0, np.uint64)
     for piece in pieces:
         if isinstance(piece, Exception):
@@ -121,10 +123,10 @@ def distinct_names(summaries: Sequence[Summary]) -> int:
     return len(keys) if len(keys) < SKETCH_SIZE else (SKETCH_SIZE - 1) * 2**64 // int(keys[-1])
 
 
-def check_size(census: Census, shards: int, dropped: Counter[str]) -> None:
+def check_size(census: GroupCounts, shards: int, dropped: Counter[str]) -> None:
     census.check(dropped)
-    if (benign := census.total(Role.BENIGN)) < LEAST_NAMES * shards:
+    if (benign := census.total(Role.BENIGN)) < MIN_NAMES * shards:
         raise InputError(
-            f"{benign:,} benign names are too few for {shards:,} shards, which take {LEAST_NAMES} each: "
+            f"{benign:,} benign names are too few for {shards:,} shards, which take {MIN_NAMES} each: "
             "ask for fewer with --shards, or train without --spark"
         )

@@ -10,9 +10,9 @@ from pyspark.sql.pandas.functions import arrow_udf
 from pyspark.sql.types import DoubleType, StringType, StructField, StructType
 
 from dga import DEFAULT_FPR
+from dga._util.files import StrPath
 from dga.detector import Detector
 from dga.errors import InputError
-from dga.files import StrPath
 from dga.model import Model
 
 OUTPUT = StructType(
@@ -65,8 +65,8 @@ def worker_detector(pickled: bytes) -> Detector:
 
 def score_batch(detector: Detector, names: pa.Array) -> pa.StructArray:
     results = detector.score_many(names)
-    verdicts, families, _ = zip(*results.rulings, strict=True)
-    outcomes = pa.array(results.outcomes)
+    verdicts, families, _ = zip(*results.decisions, strict=True)
+    outcomes = pa.array(results.decision_ids)
     scores = pa.array(results.scores, mask=results.millionths < 0)
     labels = (pa.array(choices, pa.string()).take(outcomes) for choices in (verdicts, families))
     return pa.StructArray.from_arrays([scores, *labels], OUTPUT.names)

@@ -3,17 +3,17 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from dga.intake import Role
-from dga.rates import RATES, too_few_for
+from dga.datasets import Role
+from dga.model.thresholds import RATES, too_few_for
 from dga.study.complexity import Complexity, study_complexity
 from dga.study.ensemble import Ensembles, study_ensemble
+from dga.study.experiment import Experiment
 from dga.study.features import Features, study_features
-from dga.study.trial import Trial
-from dga.training.lexicon import Lexicon
+from dga.training.features.lexicon import Lexicon
 from dga.training.pipeline import Dataset, Progress, silent
 
 Findings = Features | Complexity | Ensembles
-STUDIES: dict[str, Callable[[Trial, Progress], Findings]] = {
+STUDIES: dict[str, Callable[[Experiment, Progress], Findings]] = {
     "features": study_features,
     "complexity": study_complexity,
     "ensemble": study_ensemble,
@@ -34,7 +34,7 @@ def run_study(
     question: str, dataset: Dataset, lexicon: Lexicon, sample: int, seed: int = 0, progress: Progress = silent
 ) -> Answer:
     progress("Computing features", 0.08)
-    trial = Trial.of(dataset, lexicon, sample, seed)
+    trial = Experiment.of(dataset, lexicon, sample, seed)
     findings = STUDIES[question](trial, progress)
     benign = len(trial.prepared.calibration)
     return Answer(

@@ -5,21 +5,22 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from dga.intake import Role
-from dga.study.trial import Trial, log_loss
-from dga.training import learners, pipeline
+from dga.datasets import Role
+from dga.model.trees import Ensemble
+from dga.study.experiment import Experiment, log_loss
+from dga.training import pipeline
+from dga.training.config import Learner, Settings
 from dga.training.diagnosis import ADVICE
-from dga.training.export import Member, pack
-from dga.training.matrix import Matrix
+from dga.training.features.matrix import Matrix
 from dga.training.pipeline import Progress
-from dga.training.settings import Learner, Settings
-from dga.trees import Ensemble
+from dga.training.trees import learners
+from dga.training.trees.export import Member, pack
 
 DEPTHS = (2, 4, 8, 12)  # and the default
 SIZE_SHARES = (1 / 27, 1 / 9, 1 / 3)  # and the whole sample
 RATES = (0.001, 0.0001)
 STAGES = 20
-LEAST_SAMPLE = 500
+MIN_SAMPLE = 500
 BOOSTERS: tuple[Learner, ...] = ("boosted", "memorizing")
 
 
@@ -60,7 +61,7 @@ class Complexity:
     by_trees: dict[str, Boosting]
 
 
-def forest_fit(trial: Trial, depth: int | None = None) -> Fit:
+def forest_fit(trial: Experiment, depth: int | None = None) -> Fit:
     """Train as `dga train` does, and take its own figures."""
     settings = Settings(seed=trial.seed, depth=depth)
     manifest = pipeline.fit(trial.prepared, settings).manifest
@@ -74,9 +75,9 @@ def forest_fit(trial: Trial, depth: int | None = None) -> Fit:
     )
 
 
-def boosting(trial: Trial, learner: Learner) -> Boosting:
+def boosting(trial: Experiment, learner: Learner) -> Boosting:
     prepared, held_out = trial.prepared, trial.held_out
-    rows = trial.tree_rows.sample(learners.MOST_ROWS, trial.seed)
+    rows = trial.tree_rows.sample(learners.MAX_ROWS, trial.seed)
     (member,) = learners.fit_members(rows, Settings(learner, trial.seed), 1, prepared.jobs)
     passes = learners.gate_chances(prepared.gate, held_out.features) >= prepared.gate_cut
     checked = held_out.take(passes)
@@ -101,7 +102,7 @@ def boosting(trial: Trial, learner: Learner) -> Boosting:
     return Boosting(stages, zero_error_trees)
 
 
-def study_complexity(trial: Trial, progress: Progress) -> Complexity:
+def study_complexity(trial: Experiment, progress: Progress) -> Complexity:
     progress("Growing the forest", 0.12)
     whole = forest_fit(trial)
     by_depth, by_size = [], []
@@ -111,8 +112,8 @@ def study_complexity(trial: Trial, progress: Progress) -> Complexity:
     for step, share in enumerate(SIZE_SHARES):
         size = int(share * whole.names)
         progress(f"Growing it on {size:,} names", 0.44 + 0.06 * step)
-        if size >= LEAST_SAMPLE:
-            by_size.append(forest_fit(Trial.of(trial.dataset, trial.lexicon, size, trial.seed)))
+        if size >= MIN_SAMPLE:
+            by_size.append(forest_fit(Experiment.of(trial.dataset, trial.lexicon, size, trial.seed)))
     by_trees: dict[str, Boosting] = {}
     for step, learner in enumerate(BOOSTERS):
         progress(f"Growing {learner} trees", 0.62 + 0.15 * step)

@@ -6,12 +6,12 @@ from typing import cast
 
 import numpy as np
 
-from dga.rates import RATES, roc
-from dga.study.trial import Trial, correlations, log_loss
-from dga.training.diagnosis import LEAST_PER_FAMILY
-from dga.training.learners import MEMBERS
+from dga.model.thresholds import RATES, roc
+from dga.study.experiment import Experiment, correlations, log_loss
+from dga.training.config import Learner
+from dga.training.diagnosis import MIN_PER_FAMILY
 from dga.training.pipeline import Progress
-from dga.training.settings import Learner
+from dga.training.trees.learners import MEMBERS
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Ensembles:
     gain: float  # the stack's detection, less the best member's
 
 
-def study_ensemble(trial: Trial, progress: Progress) -> Ensembles:
+def study_ensemble(trial: Experiment, progress: Progress) -> Ensembles:
     kinds, grown = MEMBERS["stack"], {}
     for step, kind in enumerate(kinds):
         progress(f"Growing {kind} trees", 0.2 + 0.2 * step)
@@ -54,7 +54,7 @@ def study_ensemble(trial: Trial, progress: Progress) -> Ensembles:
             sum(len(member.trees) for member in grown[kind]),
             trial.detections(scores, RATES),
             log_loss(scores, rows),
-            roc(scores[rows.is_dga], rows.groups[rows.is_dga], scores[~rows.is_dga], LEAST_PER_FAMILY),
+            roc(scores[rows.is_dga], rows.groups[rows.is_dga], scores[~rows.is_dga], MIN_PER_FAMILY),
         )
         for kind, scores in logits.items()
     }

@@ -10,15 +10,15 @@ from sklearn.decomposition import PCA
 from sklearn.feature_selection import mutual_info_classif
 from sklearn.preprocessing import scale
 
-from dga.features import FEATURES
-from dga.intake import Role
-from dga.parallel import map_all
-from dga.scorer import Scorer
-from dga.study.trial import Trial, correlations, log_loss
-from dga.training.learners import fit_members
-from dga.training.matrix import Matrix
+from dga._util.parallel import map_all
+from dga.datasets import Role
+from dga.model.features import FEATURES
+from dga.model.scorer import Scorer
+from dga.study.experiment import Experiment, correlations, log_loss
+from dga.training.config import Settings
+from dga.training.features.matrix import Matrix
 from dga.training.pipeline import Progress
-from dga.training.settings import Settings
+from dga.training.trees.learners import fit_members
 
 CORE = ("word_entropy", "metric_entropy", "suffix", "matched_share", "digits", "length")
 BALANCED_ROWS = 10_000  # of each class, at most
@@ -105,12 +105,12 @@ def balanced(rows: Matrix, draw: np.random.Generator) -> Matrix:
     return rows.take(np.concatenate(picks))
 
 
-def outcome_of(trial: Trial, scorer: Scorer, features: NDArray[np.float32]) -> Outcome:
+def outcome_of(trial: Experiment, scorer: Scorer, features: NDArray[np.float32]) -> Outcome:
     logits = scorer.logits(features)
     return Outcome(trial.detection(logits, trial.main_rate), log_loss(logits, trial.held_out))
 
 
-def with_shuffled(trial: Trial, scorer: Scorer, column: int) -> Outcome:
+def with_shuffled(trial: Experiment, scorer: Scorer, column: int) -> Outcome:
     draw, features, outcomes = np.random.default_rng(trial.seed), trial.held_out.features.copy(), []
     for _ in range(SHUFFLES):
         features[:, column] = draw.permutation(features[:, column])
@@ -118,7 +118,7 @@ def with_shuffled(trial: Trial, scorer: Scorer, column: int) -> Outcome:
     return Outcome(*np.mean(outcomes, axis=0).tolist())
 
 
-def grown_without(trial: Trial, names: list[str]) -> Outcome:
+def grown_without(trial: Experiment, names: list[str]) -> Outcome:
     """Grow the forest with some features hidden from it. The gate stays as it is."""
     rows = replace(
         trial.tree_rows, features=np.where(np.isin(FEATURES, names), np.float32(0), trial.tree_rows.features)
@@ -138,13 +138,13 @@ def principal_components(rows: Matrix) -> tuple[list[Component], dict[str, list[
     return components, {side: places[chosen][:PROJECTED_ROWS].tolist() for side, chosen in sides.items()}
 
 
-def study_features(trial: Trial, progress: Progress) -> Features:
+def study_features(trial: Experiment, progress: Progress) -> Features:
     progress("Growing the forest", 0.25)
     scorer = trial.scorer(trial.grow("forest"))
     with_all = outcome_of(trial, scorer, trial.held_out.features)
 
     progress("Comparing features with the label", 0.45)
-    is_real = ~trial.prepared.census.having(Role.SYNTHETIC)[trial.rows.groups]
+    is_real = ~trial.prepared.census.has_role(Role.SYNTHETIC)[trial.rows.groups]
     rows = balanced(trial.rows.take(is_real), np.random.default_rng(trial.seed))
     bits = mutual_info_classif(rows.features.astype(float), rows.is_dga, random_state=trial.seed) / np.log(2)
     pearson = correlations(np.column_stack([rows.features, rows.is_dga]))[-1]

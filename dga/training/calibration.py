@@ -3,16 +3,16 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from dga.intake import Examples
-from dga.modelfile import Arrays
-from dga.scorer import Scorer
-from dga.texts import Texts
+from dga._util.strings import StringArray
+from dga.datasets import Examples
+from dga.model.file import Arrays
+from dga.model.scorer import Scorer
 
-MOST_SUFFIXES = 1 << 16
+MAX_SUFFIXES = 1 << 16
 QUANTILES = (np.arange(2000) + 0.5) / 2000
 
 
-def calibration_arrays(scorer: Scorer, domains: Texts) -> Arrays:
+def calibration_arrays(scorer: Scorer, domains: StringArray) -> Arrays:
     """Thresholds are quantiles of the scores. The rest lets an update invent stand-ins for the names."""
     scores, _ = scorer.score_many(domains)
     parts = [domain.partition(".") for domain in domains]
@@ -22,8 +22,8 @@ def calibration_arrays(scorer: Scorer, domains: Texts) -> Arrays:
     return {
         "benign_scores": scores[order],
         "benign_lengths": lengths[order],
-        "benign_suffixes": (numbers[order] % MOST_SUFFIXES).astype(np.uint16),
-        "suffix_names": np.frombuffer(" ".join(suffixes[:MOST_SUFFIXES]).encode(), np.uint8),
+        "benign_suffixes": (numbers[order] % MAX_SUFFIXES).astype(np.uint16),
+        "suffix_names": np.frombuffer(" ".join(suffixes[:MAX_SUFFIXES]).encode(), np.uint8),
     }
 
 

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dga.intake import Examples, Role
-from dga.rates import mean_over_families, measurable_rates, threshold_at
-from dga.scorer import Scorer
-from dga.training.census import Census
+from dga.datasets import Examples, Role
+from dga.model.scorer import Scorer
+from dga.model.thresholds import mean_over_families, measurable_rates, threshold_at
+from dga.training.weights import GroupCounts
 
-LEAST_PER_FAMILY = 10
+MIN_PER_FAMILY = 10
 GOOD_DETECTION = 0.9
 GOOD_GAP = 0.05
 ADVICE = {
@@ -20,14 +20,20 @@ ADVICE = {
 }
 
 
-def detection(scorer: Scorer, examples: Examples, census: Census, thresholds: list[float]) -> list[float]:
+def detection(
+    scorer: Scorer, examples: Examples, census: GroupCounts, thresholds: list[float]
+) -> list[float]:
     dga = examples.take(examples.where(census.groups, Role.DGA))
     scores, _ = scorer.score_many(dga.domains)
-    return [mean_over_families(scores > cut, dga.groups, LEAST_PER_FAMILY) for cut in thresholds]
+    return [mean_over_families(scores > cut, dga.groups, MIN_PER_FAMILY) for cut in thresholds]
 
 
 def diagnose(
-    scorer: Scorer, benign_scores: NDArray[np.int32], trained: Examples, held_out: Examples, census: Census
+    scorer: Scorer,
+    benign_scores: NDArray[np.int32],
+    trained: Examples,
+    held_out: Examples,
+    census: GroupCounts,
 ) -> dict[str, Any]:
     """Return detection on both sets, at the rates that the held-out benign names can measure."""
     rates = measurable_rates(len(benign_scores))

@@ -10,43 +10,44 @@ import numpy as np
 from numpy.typing import NDArray
 
 import dga
-from dga.dictionary import common_words
-from dga.features import FEATURES, Featurizer
-from dga.files import StrPath
-from dga.fingerprints import fingerprints, keys_of
-from dga.intake import (
+from dga._util.files import StrPath
+from dga._util.hashset import fingerprints, keys_of
+from dga._util.parallel import usable_threads
+from dga._util.strings import StringArray
+from dga.datasets import (
     FOLDS,
     VALIDATION,
     Examples,
     Group,
-    Intake,
-    Receipt,
+    InputProvenance,
+    LoadOptions,
+    RawDataset,
     Role,
-    Selection,
     combined,
     read_sources,
 )
+from dga.dictionary import common_words
 from dga.model import Model, bare_scorer
-from dga.modelfile import Arrays
-from dga.parallel import usable_threads
-from dga.scorer import LESSON_WIDTH
-from dga.texts import Texts
-from dga.training import learners, synthetic
+from dga.model.features import FEATURES, Featurizer
+from dga.model.file import Arrays
+from dga.model.scorer import LESSON_WIDTH
+from dga.training import synthetic
 from dga.training.calibration import calibration_arrays, family_scores
-from dga.training.census import LEAST_NAMES, Census, count_groups, emphasis_for
-from dga.training.decoys import make_decoys
+from dga.training.config import Settings
 from dga.training.diagnosis import diagnose
-from dga.training.export import Member, Tree, merge, pack
-from dga.training.lexicon import Lexicon
-from dga.training.matrix import Matrix, out_of_fold
-from dga.training.settings import Settings
+from dga.training.features.lexicon import Lexicon
+from dga.training.features.matrix import Matrix, out_of_fold
+from dga.training.features.tables import learn_tables
 from dga.training.shards import LocalShards, Shards
-from dga.training.tables import learn_tables
+from dga.training.spliced import make_decoys
+from dga.training.trees import learners
+from dga.training.trees.export import Member, Tree, merge, pack
+from dga.training.weights import MIN_NAMES, GroupCounts, count_groups, emphasis_for
 
 Progress = Callable[[str, float], None]
 
 SAMPLE_SIZE = 500_000  # of each kind of name that leaves the shards
-MOST_BOOSTERS = 4  # shards that boost; each adds a whole set of trees
+MAX_BOOSTERS = 4  # shards that boost; each adds a whole set of trees
 SYNTHETIC_PER_DGA = 0.5
 SYNTHETIC_LIMITS = (10_000, 2_000_000)
 
@@ -61,7 +62,7 @@ class Dataset:
 
     shards: Shards[Examples]
     groups: Sequence[Group]
-    receipts: Sequence[Receipt]
+    inputs: Sequence[InputProvenance]
     dropped: Counter[str]
     jobs: int  # threads for the work on one shard
 
@@ -70,7 +71,7 @@ class Dataset:
 class Prepared:
     """Everything that does not depend on the learner."""
 
-    census: Census
+    census: GroupCounts
     arrays: Arrays
     examples: Shards[Examples]
     rows: Shards[Matrix]  # all training rows, those that the gate settles included
@@ -78,7 +79,7 @@ class Prepared:
     gate_cut: float
     trained: Examples  # a sample of the names learned from
     held_out: Examples
-    calibration: Texts
+    calibration: StringArray
     provenance: dict[str, Any]
     jobs: int
 
@@ -90,18 +91,18 @@ class Prepared:
 def load(
     sources: Sequence[tuple[StrPath, Role]],
     lexicon: Lexicon,
-    selection: Selection,
-    given: Sequence[Intake] = (),
+    load_options: LoadOptions,
+    given: Sequence[RawDataset] = (),
 ) -> Dataset:
     """Read the sources into one shard in this process, with any names that are `given` already read."""
-    intake = combined([read_sources(sources, lexicon.parser, selection), *given])
-    examples, dropped = intake.cleaned(keys_of(lexicon.established))
-    return Dataset(LocalShards([examples]), intake.groups, intake.receipts, dropped, usable_threads())
+    raw = combined([read_sources(sources, lexicon.parser, load_options), *given])
+    examples, dropped = raw.cleaned(keys_of(lexicon.established))
+    return Dataset(LocalShards([examples]), raw.groups, raw.inputs, dropped, usable_threads())
 
 
 def prepare(dataset: Dataset, lexicon: Lexicon, seed: int = 0, progress: Progress = silent) -> Prepared:
     groups, jobs = dataset.groups, dataset.jobs
-    real = Census(groups, dataset.shards.sum(partial(count_groups, groups=groups)))
+    real = GroupCounts(groups, dataset.shards.sum(partial(count_groups, groups=groups)))
     real.check(dataset.dropped)
     trained = gather(dataset.shards, groups, False, Role.DGA, Role.BENIGN)
     benign, listed = (trained.take(trained.where(groups, role)) for role in (Role.BENIGN, Role.DGA))
@@ -118,7 +119,7 @@ def prepare(dataset: Dataset, lexicon: Lexicon, seed: int = 0, progress: Progres
         invent = inventor(f"{seed} {shard}").names
         kinds = enumerate(synthetic.KINDS.items(), first_synthetic)
         invented = [
-            Examples.parse(parser, Texts.of(invent(kind, int(share * count))), n)
+            Examples.parse(parser, StringArray.of(invent(kind, int(share * count))), n)
             for n, (kind, share) in kinds
         ]
         mixed = Examples.join([examples, *invented])
@@ -127,7 +128,7 @@ def prepare(dataset: Dataset, lexicon: Lexicon, seed: int = 0, progress: Progres
     shards = dataset.shards.map(with_synthetic)
     groups = [*groups, *(Group(kind, Role.SYNTHETIC) for kind in synthetic.KINDS)]
     counts = shards.sum(partial(count_groups, groups=groups))
-    census = Census(groups, counts, emphasis_for(benign, calibration.domains, len(groups)))
+    census = GroupCounts(groups, counts, emphasis_for(benign, calibration.domains, len(groups)))
 
     progress("Learning n-grams and profiles", 0.12)
     tables = learn_tables(shards, lexicon.arrays, census, jobs)
@@ -152,7 +153,7 @@ def prepare(dataset: Dataset, lexicon: Lexicon, seed: int = 0, progress: Progres
         held_out=gather(shards, groups, True, Role.DGA, Role.SYNTHETIC, Role.BENIGN),
         calibration=never_seen(calibration, lexicon.established).domains,
         provenance={
-            "inputs": [asdict(receipt) for receipt in [*dataset.receipts, *lexicon.receipts]],
+            "inputs": [asdict(receipt) for receipt in [*dataset.inputs, *lexicon.inputs]],
             "dropped": dict(dataset.dropped),
             "shards": len(shards),
             "names": {role.value: census.total(role) for role in Role if census.total(role)},
@@ -179,7 +180,7 @@ def gather(
 def never_seen(benign: Examples, established: NDArray[np.uint64]) -> Examples:
     """Leave out established names, which are never flagged, unless a short top list is all that there is."""
     is_known = np.isin(fingerprints(benign.domains), keys_of(established))
-    return benign.take(np.argsort(is_known, kind="stable")[: max(int((~is_known).sum()), LEAST_NAMES)])
+    return benign.take(np.argsort(is_known, kind="stable")[: max(int((~is_known).sum()), MIN_NAMES)])
 
 
 def past_gate(rows: Matrix, gate: Tree, cut: float) -> Matrix:
@@ -190,7 +191,7 @@ def growers(settings: Settings, shards: int) -> int:
     """Return how many shards grow trees, so that a model's size does not rise with the data's."""
     if settings.learner == "forest":
         return min(shards, int(learners.estimator_for("forest", settings).n_estimators))
-    return min(shards, MOST_BOOSTERS)
+    return min(shards, MAX_BOOSTERS)
 
 
 def grow(prepared: Prepared, settings: Settings) -> list[Member]:

@@ -7,16 +7,16 @@ from typing import Any
 from sklearn.model_selection import ParameterGrid, ParameterSampler
 from threadpoolctl import ThreadpoolController
 
+from dga._util.parallel import map_all
+from dga._util.strings import StringArray
+from dga.datasets import Role
 from dga.errors import InputError
-from dga.intake import Role
 from dga.model import Model, bare_scorer
-from dga.parallel import map_all
-from dga.rates import threshold_at, too_few_for
-from dga.texts import Texts
+from dga.model.thresholds import threshold_at, too_few_for
+from dga.training.config import Settings
 from dga.training.diagnosis import detection
-from dga.training.export import Member
 from dga.training.pipeline import Prepared, Progress, assemble, grow, never_seen, scoring_arrays, silent
-from dga.training.settings import Settings
+from dga.training.trees.export import Member
 
 BOOSTING = {"learning_rate": [0.04, 0.08, 0.15], "leaf_size": [10, 40, 100]}
 CHOICES: dict[str, dict[str, Any]] = {
@@ -47,7 +47,7 @@ def candidates(base: Settings, count: int) -> list[Settings]:
     return [base, *(replace(base, **choice) for choice in drawn)]
 
 
-def benign_names_for(prepared: Prepared, fpr: float) -> tuple[Texts, Texts]:
+def benign_names_for(prepared: Prepared, fpr: float) -> tuple[StringArray, StringArray]:
     """Return the names to rank by and those to set thresholds on. They are the same only if there are few."""
     census, held_out = prepared.census, prepared.held_out
     benign = never_seen(

@@ -11,10 +11,10 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from dga._util.strings import StringArray, to_bytes
 from dga.errors import InputError
 from dga.readers import Records
-from dga.results import Results, Ruling
-from dga.texts import Texts, encoded
+from dga.results import Decision, Results
 from dga.writers.escapes import inert
 from dga.writers.join import escaped, join_rows, score_texts
 from dga.writers.rows import json_fields
@@ -32,13 +32,13 @@ LINE_BREAK = re.compile(r"[\r\n]\s*", re.ASCII)
 
 
 class Findings(NamedTuple):
-    """Records, each with what was found on its name. The last ruling, None, is for those with no name."""
+    """Records, each with what was found on its name. The last decision, None, is for those with no name."""
 
-    records: Texts
-    domains: Texts
-    scores: list[Texts]  # twice for Elastic
-    outcomes: NDArray[np.int16]
-    rulings: tuple[Ruling | None, ...]
+    records: StringArray
+    domains: StringArray
+    scores: list[StringArray]  # twice for Elastic
+    decision_ids: NDArray[np.int16]
+    decisions: tuple[Decision | None, ...]
 
 
 class Enricher:
@@ -66,7 +66,7 @@ class Enricher:
             if title.lower() in self.columns:
                 raise clash(title)
         if records.syntax == "table":
-            return encoded(csv_line([*records.header, *self.columns], records.delimiter) + "\n")
+            return to_bytes(csv_line([*records.header, *self.columns], records.delimiter) + "\n")
         added = {b"#fields": list(self.columns), b"#types": list(self.columns.values())}
         separator = records.delimiter.encode()
         return b"".join(
@@ -81,10 +81,10 @@ class Enricher:
         rows = rows[kept]
         findings = Findings(
             records.texts.take(kept),
-            Texts(results.domain_texts.data, np.vstack([results.domain_texts.spans, [0, 0]])[rows]),
+            StringArray(results.domain_array.data, np.vstack([results.domain_array.spans, [0, 0]])[rows]),
             [score_texts(np.append(results.millionths, np.int32(-1))[rows])] * (1 + self.elastic),
-            np.append(results.outcomes, np.int16(len(results.rulings)))[rows],
-            (*results.rulings, None),
+            np.append(results.decision_ids, np.int16(len(results.decisions)))[rows],
+            (*results.decisions, None),
         )
         if records.syntax == "json":
             return self._json(findings)
@@ -96,12 +96,12 @@ class Enricher:
     def _json(self, findings: Findings) -> bytes:
         records = one_line_each(findings.records)
         if may_clash(records.data):
-            named = records.take(findings.outcomes < len(findings.rulings) - 1)
-            for record in filter(may_clash, map(encoded, named)):
+            named = records.take(findings.decision_ids < len(findings.decisions) - 1)
+            for record in filter(may_clash, map(to_bytes, named)):
                 self._check_keys(record)
-        opened = Texts(records.data, records.spans - [0, 1])  # less the closing brace
+        opened = StringArray(records.data, records.spans - [0, 1])  # less the closing brace
         columns = [opened, findings.domains, *findings.scores]
-        return join_rows(columns, record_joints(findings.rulings, self.elastic), findings.outcomes)
+        return join_rows(columns, record_joints(findings.decisions, self.elastic), findings.decision_ids)
 
     def _check_keys(self, record: bytes) -> None:
         for key in msgspec.json.decode(record.decode("utf-8", "replace"), type=dict[str, msgspec.Raw]):
@@ -111,20 +111,20 @@ class Enricher:
     def _zeek(self, findings: Findings, records: Records) -> bytes:
         declared = (line.partition(records.delimiter.encode()) for line in records.preamble)
         unset = next((value.decode("latin-1") for key, _, value in declared if key == b"#unset_field"), "-")
-        joints = cell_joints(findings.rulings, self.elastic, records.delimiter, unset)
+        joints = cell_joints(findings.decisions, self.elastic, records.delimiter, unset)
         nothing = findings.records.blank()
         cells = [findings.domains, *findings.scores]
-        return join_rows([findings.records, *cells, nothing], joints, findings.outcomes)
+        return join_rows([findings.records, *cells, nothing], joints, findings.decision_ids)
 
     def _table(self, findings: Findings, delimiter: str, widths: NDArray[np.int64], width: int) -> bytes:
         # Our cells belong under their titles, so a short row is padded, and surplus cells go last.
         ragged = np.flatnonzero((widths != width) & (width > 0))
         parts = list(map(partial(fitted, delimiter, width), findings.records.take(ragged), widths[ragged]))
-        heads = findings.records.replace(ragged, Texts.of(head for head, _ in parts))
-        tails = findings.records.blank().replace(ragged, Texts.of(tail for _, tail in parts))
+        heads = findings.records.replace(ragged, StringArray.of(head for head, _ in parts))
+        tails = findings.records.blank().replace(ragged, StringArray.of(tail for _, tail in parts))
         cells = [escaped(findings.domains, inert), *findings.scores]
-        joints = cell_joints(findings.rulings, self.elastic, delimiter, None)
-        return join_rows([heads, *cells, tails], joints, findings.outcomes)
+        joints = cell_joints(findings.decisions, self.elastic, delimiter, None)
+        return join_rows([heads, *cells, tails], joints, findings.decision_ids)
 
 
 def most_suspicious(records: Records, results: Results) -> NDArray[np.intp]:
@@ -138,13 +138,15 @@ def most_suspicious(records: Records, results: Results) -> NDArray[np.intp]:
     return rows
 
 
-def one_line_each(records: Texts) -> Texts:
+def one_line_each(records: StringArray) -> StringArray:
     """A JSON string cannot hold a bare line break, so what follows one is only indentation."""
     data, (starts, ends) = np.frombuffer(records.data, np.uint8), records.spans.T
     breaks = np.flatnonzero(data == ord("\n"))
     has_break = np.searchsorted(breaks, starts) < np.searchsorted(breaks, ends)
     loose = np.flatnonzero(has_break | (data[starts] != ord("{")) | (data[ends - 1] != ord("}")))
-    return records.replace(loose, Texts.of(LINE_BREAK.sub("", text.strip()) for text in records.take(loose)))
+    return records.replace(
+        loose, StringArray.of(LINE_BREAK.sub("", text.strip()) for text in records.take(loose))
+    )
 
 
 def fitted(delimiter: str, width: int, row: str, cells: int) -> tuple[str, str]:
@@ -159,26 +161,26 @@ def fitted(delimiter: str, width: int, row: str, cells: int) -> tuple[str, str]:
 
 
 @cache
-def record_joints(rulings: tuple[Ruling | None, ...], elastic: bool) -> Texts:
+def record_joints(decisions: tuple[Decision | None, ...], elastic: bool) -> StringArray:
     """Return what goes around a record, its domain, its score and, for Elastic, its score again."""
 
-    def joints(ruling: Ruling | None) -> list[str]:
-        if ruling is None:
+    def joints(decision: Decision | None) -> list[str]:
+        if decision is None:
             return [*[""] * (3 + elastic), "}\n"]
-        before_domain, before_score, rest = json_fields(ruling)
+        before_domain, before_score, rest = json_fields(decision)
         around = ["", ',"dga":{' + before_domain, before_score, rest]
-        if elastic and ruling.has_score:
-            prediction = f'"malicious_prediction":{int(ruling.verdict == "dga")}'
+        if elastic and decision.has_score:
+            prediction = f'"malicious_prediction":{int(decision.verdict == "dga")}'
             return [*around[:-1], f'{rest},"ml_is_dga":{{{prediction},"malicious_probability":', "}}\n"]
         return [*around[:-1], *[""] * elastic, rest + "}\n"]
 
-    return Texts.of(joint for ruling in rulings for joint in joints(ruling))
+    return StringArray.of(joint for decision in decisions for joint in joints(decision))
 
 
 @cache
 def cell_joints(
-    rulings: tuple[Ruling | None, ...], elastic: bool, delimiter: str, unset: str | None
-) -> Texts:
+    decisions: tuple[Decision | None, ...], elastic: bool, delimiter: str, unset: str | None
+) -> StringArray:
     """The same for a row, with its surplus cells last. Zeek has a word for an `unset` cell, and CSV none."""
 
     def cell(text: str | None) -> str:
@@ -188,16 +190,16 @@ def cell_joints(
             f"[{re.escape(delimiter)}\r\n]", lambda c: f"\\x{ord(c[0]):02x}", text or unset
         )
 
-    def joints(ruling: Ruling | None) -> list[str]:
-        has_score = ruling is not None and ruling.has_score
+    def joints(decision: Decision | None) -> list[str]:
+        has_score = decision is not None and decision.has_score
         slot = delimiter if has_score else cell(None)
-        words = "".join(map(cell, ruling or [None] * 3))
+        words = "".join(map(cell, decision or [None] * 3))
         if not elastic:
             return ["", slot, slot, words, "\n"]
-        prediction = cell(str(int(ruling.verdict == "dga")) if ruling and has_score else None)
+        prediction = cell(str(int(decision.verdict == "dga")) if decision and has_score else None)
         return ["", slot, slot, words + prediction + slot, "", "\n"]
 
-    return Texts.of(joint for ruling in rulings for joint in joints(ruling))
+    return StringArray.of(joint for decision in decisions for joint in joints(decision))
 
 
 def may_clash(json: bytes) -> bool:

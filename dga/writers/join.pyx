@@ -4,13 +4,13 @@ from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
 from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t
 from libc.string cimport memcpy
 
-from dga.texts cimport Texts
+from dga._util.strings cimport StringArray
 
 import numpy as np
 
 cdef enum:
     SCORE_SIZE = 8
-    MOST_COLUMNS = 8
+    MAX_COLUMNS = 8
 
 cdef bint PLAIN[256]  # the bytes that no format escapes
 for code in range(33, 127):
@@ -21,17 +21,17 @@ cdef struct Column:
     const int64_t* bounds
 
 
-def join_rows(list columns not None, Texts joints not None, const int16_t[:] outcomes not None):
+def join_rows(list columns not None, StringArray joints not None, const int16_t[:] decision_ids not None):
     """Return a line for each outcome: its row of each column, with a joint before, between and after them.
 
     `joints` has the joints of outcome 0, then those of outcome 1, and so on.
     """
-    cdef Py_ssize_t rows = len(outcomes), width = len(columns), row, place, first, size = 0
-    cdef Column[MOST_COLUMNS] cells
+    cdef Py_ssize_t rows = len(decision_ids), width = len(columns), row, place, first, size = 0
+    cdef Column[MAX_COLUMNS] cells
     cdef Column glue = Column(joints.base, joints.bounds)
-    cdef Texts column
-    picks = np.asarray(outcomes)
-    if width > MOST_COLUMNS or {*map(len, columns)} != {rows} or not (
+    cdef StringArray column
+    picks = np.asarray(decision_ids)
+    if width > MAX_COLUMNS or {*map(len, columns)} != {rows} or not (
         0 <= picks.min(initial=0) <= picks.max(initial=0) < joints.count // (width + 1)
     ):
         raise ValueError("the columns do not fit together")
@@ -39,7 +39,7 @@ def join_rows(list columns not None, Texts joints not None, const int16_t[:] out
         cells[place] = Column(column.base, column.bounds)
     with nogil:
         for row in range(rows):
-            first = (width + 1) * outcomes[row]
+            first = (width + 1) * decision_ids[row]
             for place in range(width):
                 size += size_of(glue, first + place) + size_of(cells[place], row)
             size += size_of(glue, first + width)
@@ -47,7 +47,7 @@ def join_rows(list columns not None, Texts joints not None, const int16_t[:] out
     cdef char* out = PyBytes_AS_STRING(lines)
     with nogil:
         for row in range(rows):
-            first = (width + 1) * outcomes[row]
+            first = (width + 1) * decision_ids[row]
             for place in range(width):
                 out = put(put(out, glue, first + place), cells[place], row)
             out = put(out, glue, first + width)
@@ -71,10 +71,10 @@ def score_texts(const int32_t[:] millionths not None):
             out += <int>SCORE_SIZE
             bounds[row, 0] = row * SCORE_SIZE
             bounds[row, 1] = (row + (millionths[row] >= 0)) * SCORE_SIZE
-    return Texts(data, spans)
+    return StringArray(data, spans)
 
 
-def escaped(Texts names not None, escape):
+def escaped(StringArray names not None, escape):
     """Return the names after `escape`, which is asked only about those that may need it."""
     rows = np.empty(names.count, np.intp)
     cdef Py_ssize_t[::1] out = rows
@@ -89,7 +89,7 @@ def escaped(Texts names not None, escape):
                 plain &= PLAIN[name[at]]
             out[found] = row
             found += not plain
-    return names.replace(rows[:found], Texts.of(map(escape, names.take(rows[:found]))))
+    return names.replace(rows[:found], StringArray.of(map(escape, names.take(rows[:found]))))
 
 
 cdef inline Py_ssize_t size_of(Column column, Py_ssize_t row) noexcept nogil:

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
 
-from dga.results import Results, Ruling
-from dga.texts import Texts
+from dga._util.strings import StringArray
+from dga.results import Decision, Results
 from dga.writers.escapes import csv_cell, json_string, visible
 from dga.writers.join import escaped, join_rows, score_texts
 
@@ -15,49 +15,49 @@ NAME_WIDTH = 48
 COLOURS = {"dga": "1;31", "benign": "32", "skipped": "2", "invalid": "33"}
 
 
-def detail(ruling: Ruling) -> str:
-    return visible(ruling.family or ruling.reason or "")
+def detail(decision: Decision) -> str:
+    return visible(decision.family or decision.reason or "")
 
 
-def tsv_joints(ruling: Ruling) -> Joints:
-    return "", "\t", f"\t{ruling.verdict}\t{detail(ruling)}\n"
+def tsv_joints(decision: Decision) -> Joints:
+    return "", "\t", f"\t{decision.verdict}\t{detail(decision)}\n"
 
 
-def csv_joints(ruling: Ruling) -> Joints:
-    return "", ",", ",", f",{ruling.verdict},{csv_cell(ruling.family or '')},{ruling.reason or ''}\n"
+def csv_joints(decision: Decision) -> Joints:
+    return "", ",", ",", f",{decision.verdict},{csv_cell(decision.family or '')},{decision.reason or ''}\n"
 
 
-def json_joints(ruling: Ruling) -> Joints:
-    before_domain, before_score, rest = json_fields(ruling)
+def json_joints(decision: Decision) -> Joints:
+    before_domain, before_score, rest = json_fields(decision)
     return '{"name":"', f'",{before_domain}', before_score, rest + "\n"
 
 
-def json_fields(ruling: Ruling) -> tuple[str, str, str]:
+def json_fields(decision: Decision) -> tuple[str, str, str]:
     """Return the end of an object, from its domain on, with gaps for the domain and the score."""
-    rest = "".join(f',"{key}":{json_string(value)}' for key, value in ruling._asdict().items()) + "}"
+    rest = "".join(f',"{key}":{json_string(value)}' for key, value in decision._asdict().items()) + "}"
     return (
-        ('"domain":"', '","score":', rest) if ruling.has_score else ('"domain":null', ',"score":null', rest)
+        ('"domain":"', '","score":', rest) if decision.has_score else ('"domain":null', ',"score":null', rest)
     )
 
 
 class Lines(NamedTuple):
     header: bytes
-    joints: Callable[[Ruling], Joints]  # around the name, the domain if there is one, and the score
+    joints: Callable[[Decision], Joints]  # around the name, the domain if there is one, and the score
     escape: Callable[[str], str]
     has_domain: bool = True
 
     def render(self, results: Results) -> bytes:
-        names = [results.names, results.domain_texts] if self.has_domain else [results.names]
+        names = [results.names, results.domain_array] if self.has_domain else [results.names]
         columns = [*(escaped(texts, self.escape) for texts in names), score_texts(results.millionths)]
-        return join_rows(columns, joint_table(self.joints, results.rulings), results.outcomes)
+        return join_rows(columns, joint_table(self.joints, results.decisions), results.decision_ids)
 
 
 @cache
-def joint_table(joints: Callable[[Ruling], Joints], rulings: tuple[Ruling, ...]) -> Texts:
-    return Texts.of(joint for ruling in rulings for joint in joints(ruling))
+def joint_table(joints: Callable[[Decision], Joints], decisions: tuple[Decision, ...]) -> StringArray:
+    return StringArray.of(joint for decision in decisions for joint in joints(decision))
 
 
-class Table(NamedTuple):
+class AlignedRows(NamedTuple):
     """Aligned without seeing the rest of the stream: a long name overflows its column."""
 
     colour: bool

@@ -13,9 +13,9 @@ from driver import fuzz
 with atheris.instrument_imports(include=["dga"]):
     from dga import Detector, ModelError
     from dga.model import SHIPPED, load_model
-    from dga.modelfile import read_arrays, write_arrays
-    from dga.writers.explanation import as_json, as_text
-    from dga.writers.provenance import describe, facts
+    from dga.model.file import read_arrays, write_arrays
+    from dga.reports.explanation import as_json, as_text
+    from dga.reports.model_info import describe, facts
     from dga.writers.rows import LINES
 
 NAMES = ["xjkqwzrtplmvbn.com", "gardenwindow.co.uk", "0123456789abcdef.net", "z" * 63 + ".bit", "a.ru", "-"]

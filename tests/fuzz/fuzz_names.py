@@ -8,9 +8,9 @@ from driver import fuzz
 
 with atheris.instrument_imports(include=["dga", "idna"]):
     from dga import Detector
-    from dga.names import host_of
-    from dga.texts import Texts
-    from dga.writers.rows import LINES, Table
+    from dga._util.strings import StringArray
+    from dga.domains.parser import host_of
+    from dga.writers.rows import LINES, AlignedRows
 
 SEEDS = [
     "xjkqwzrtplmvbn.com\nwww.Garden-Window.co.uk.\n_dmarc.a.b.ck\n*.example.net",
@@ -26,7 +26,7 @@ detector = Detector(allow=["example.net"])
 
 def target(data):
     names = data.decode("utf-8", "surrogateescape").split("\n")
-    results = detector.score_block(Texts.of(names))
+    results = detector.score_block(StringArray.of(names))
     assert list(results) == list(map(detector.score, names))
     for result in results:
         if result.domain:
@@ -37,7 +37,7 @@ def target(data):
     assert [row.count("\t") for row in rows["tsv"]] == [3] * len(names)
     assert [len(row) for row in csv.reader(rows["csv"])] == [6] * len(names)
     assert [json.loads(row)["score"] for row in rows["jsonl"]] == [result.score for result in results]
-    assert len(Table(colour=False).render(results).decode().splitlines()) == len(names)
+    assert len(AlignedRows(colour=False).render(results).decode().splitlines()) == len(names)
 
 
 fuzz(target, map(str.encode, SEEDS))

@@ -15,11 +15,12 @@ from driver import fuzz
 with atheris.instrument_imports(include=["dga"]):
     from dga import Detector, InputError
     from dga.hunt import Hunter
-    from dga.readers import FORMATS, Reader, assemble, details, json_layout, reader, recognise  # noqa: F401
+    from dga.readers import FORMATS, Reader, assemble, details, reader  # noqa: F401
+    from dga.readers.detect import json_layout, recognise  # noqa: F401
     from dga.writers.enrich import Enricher
 
     for module, _ in reader.SYNTAX_READERS.values():
-        __import__(f"dga.readers.{module}")
+        __import__(f"dga.readers.syntax.{module}")
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 FIELDS = ("1", "2", "0", "99", "domain", "query", "dns.question.name", "a..b")

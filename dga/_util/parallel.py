@@ -1,0 +1,87 @@
+"""Run a function over a stream on several threads, in order and in bounded memory."""
+
+import os
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, islice
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Done = TypeVar("Done")
+
+MAX_THREADS = 8  # one reader cannot keep more busy
+
+
+def usable_threads() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(cores, MAX_THREADS)
+
+
+def map_all(work: Callable[[Item], Done], items: Iterable[Item], threads: int) -> list[Done]:
+    """Like `list(map(...))`. The items are read on the calling thread, as a database cursor demands."""
+    stream = iter(items)
+    first = list(islice(stream, 2))
+    if len(first) < 2 or threads < 2:
+        return list(map(work, chain(first, stream)))
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(work, chain(first, stream)))
+
+
+def ordered_map(work: Callable[[Item], Done], items: Iterable[Item], threads: int) -> Iterator[Done]:
+    """Like `map`. A result never waits for a later item, as it would under `Executor.map`."""
+    stream = iter(items)
+    for index, item in enumerate(stream):
+        if index and threads > 1:  # a short job is over before threads would have started
+            yield from _on_threads(work, chain([item], stream), threads)
+            return
+        yield work(item)
+
+
+def _on_threads(work: Callable[[Item], Done], items: Iterator[Item], threads: int) -> Iterator[Done]:
+    from concurrent.futures import ThreadPoolExecutor
+
+    pool = ThreadPoolExecutor(threads)
+    try:
+        futures = read_ahead((pool.submit(work, item) for item in items), 2 * threads)
+        yield from (future.result() for future in futures if future)
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def read_ahead(items: Iterable[Item], depth: int, patience: float | None = None) -> Iterator[Item | None]:
+    """Draw up to `depth` items early, on a thread. Yield None whenever `patience` seconds bring none."""
+    from queue import Empty, SimpleQueue
+
+    queue: SimpleQueue[Item | BaseException] = SimpleQueue()
+    room, abandoned = threading.Semaphore(depth - 1), threading.Event()
+
+    def feed() -> None:
+        try:
+            for item in items:
+                queue.put(item)
+                room.acquire()
+                if abandoned.is_set():
+                    return
+            queue.put(StopIteration())
+        except BaseException as error:  # raised again by the consumer, after the items before it
+            queue.put(error)
+
+    threading.Thread(target=feed, daemon=True).start()
+    try:
+        while True:
+            try:
+                item = queue.get(timeout=patience)
+            except Empty:
+                yield None
+                continue
+            if isinstance(item, StopIteration):
+                return
+            if isinstance(item, BaseException):
+                raise item
+            room.release()
+            yield item
+    finally:
+        abandoned.set()
+        room.release()

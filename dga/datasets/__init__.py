@@ -1,0 +1,24 @@
+"""Read feeds and benign lists into examples, and account for every name that is left out."""
+
+from dga.datasets.cleaning import clean, shard_by_label
+from dga.datasets.examples import FOLDS, VALIDATION, Examples, Group, Role
+from dga.datasets.options import LoadOptions
+from dga.datasets.provenance import InputProvenance, provenance_of
+from dga.datasets.reading import RawDataset, combined, read_source, read_sources
+
+__all__ = [
+    "FOLDS",
+    "VALIDATION",
+    "Examples",
+    "Group",
+    "InputProvenance",
+    "LoadOptions",
+    "RawDataset",
+    "Role",
+    "clean",
+    "combined",
+    "provenance_of",
+    "read_source",
+    "read_sources",
+    "shard_by_label",
+]

@@ -1,0 +1,59 @@
+"""Read the names to evaluate on. Unlike training, this keeps every name that a model may get wrong."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dga._util.files import StrPath
+from dga._util.hashset import fingerprints
+from dga._util.strings import StringArray
+from dga.datasets import InputProvenance, LoadOptions, Role, read_sources
+from dga.domains.parser import NameParser
+from dga.errors import InputError
+
+
+@dataclass(frozen=True)
+class EvaluationSet:
+    """Registrable domains, each once in a family. A DGA name that has none stands as it was given."""
+
+    dga: StringArray
+    family_numbers: NDArray[np.intp]
+    families: list[str]
+    benign: StringArray
+    inputs: list[InputProvenance]
+    dropped: Counter[str]
+    disputed: int  # domains on both sides
+
+
+def read_evaluation_set(
+    dga_files: Sequence[StrPath],
+    benign_files: Sequence[StrPath],
+    parser: NameParser,
+    load_options: LoadOptions,
+) -> EvaluationSet:
+    """A DGA name that cannot be scored stays, as a miss. A benign one goes, as it could never be flagged."""
+    sources = [(path, Role.DGA) for path in dga_files] + [(path, Role.BENIGN) for path in benign_files]
+    raw = read_sources(sources, parser, replace(load_options, keep_unscorable=True))
+    is_dga = raw.examples.where(raw.groups, Role.DGA)
+    dga = raw.examples.take(is_dga).distinct()
+    benign = raw.examples.take(~is_dga)
+    benign = replace(benign, groups=np.zeros_like(benign.groups)).distinct()  # once, whatever its files
+    for kind, names in ("DGA", dga), ("benign", benign):
+        if (parser.split(names.domains)[2] != 0).all():
+            raise InputError(
+                f"no {kind} names to evaluate on: none is a registrable name, or none is selected"
+            )
+
+    present, numbers = np.unique(dga.groups, return_inverse=True)
+    return EvaluationSet(
+        dga=dga.domains,
+        family_numbers=numbers,
+        families=[raw.groups[group].name for group in present],
+        benign=benign.domains,
+        inputs=raw.inputs,
+        dropped=+Counter(repeat=raw.repeats + len(raw.examples) - len(dga) - len(benign)),
+        disputed=len(np.intersect1d(fingerprints(dga.domains), fingerprints(benign.domains))),
+    )

@@ -1,0 +1,105 @@
+"""The user's word on how to read the inputs, and what is refused whatever they say."""
+
+import re
+import warnings
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
+from difflib import get_close_matches
+
+from dga._util.files import StrPath
+from dga._util.strings import to_bytes
+from dga.datasets.examples import Role
+from dga.detector import Detector
+from dga.errors import InputError
+from dga.hunt import Hunter
+from dga.model import UNKNOWN_FAMILY
+from dga.readers import Batch, Reader
+from dga.readers.rows import filled
+
+MIXED_KINDS = ("threat feed", "blocklist")
+
+
+class BenignReader(Reader):
+    """Its advice names the options that reach a benign file."""
+
+    def __iter__(self) -> Iterator[Batch]:
+        try:
+            yield from super().__iter__()
+        except InputError as error:
+            raise InputError(re.sub(r" --(?=field|input-format)", " --benign-", str(error))) from error
+
+
+@dataclass(frozen=True)
+class LoadOptions:
+    """Where the inputs keep their names, which rows of the DGA feeds count, and under what family."""
+
+    family: str | None = None  # for rows that name none
+    only_family: tuple[str, ...] = ()
+    exclude_family: tuple[str, ...] = ()
+    all_dga: bool = False  # the user's word that a general feed holds DGA names alone
+    input_format: str | None = None
+    field: str | None = None
+    benign_input_format: str | None = None
+    benign_field: str | None = None
+    contamination_detector: Callable[[], Detector] | None = None  # hunts in the logs that are given as benign
+    keep_unscorable: bool = False  # DGA names, as they were given
+
+    def reader(self, file: StrPath, role: Role) -> Reader:
+        if role is Role.DGA:
+            return Reader(str(file), self.input_format, self.field)
+        if role is Role.ESTABLISHED:
+            return Reader(str(file))
+        return BenignReader(
+            str(file), self.benign_input_format, self.benign_field, bool(self.contamination_detector)
+        )
+
+    def vetted(self, reader: Reader, role: Role) -> Iterator[Batch]:
+        """Pass on the names and families of an input that suits its role."""
+        hunter = None
+        for batch in reader:
+            self._check_kind(reader, role, has_families=batch.families is not None)
+            if self.contamination_detector and batch.clients and filled(batch.clients).any():
+                hunter = hunter or Hunter(self.contamination_detector())
+                hunter.take(batch)
+            yield batch if batch.is_reply is None else Batch(batch.names.take(~batch.is_reply))
+        # Nobody has vetted a log's names, and learning an infection's as benign would hide it.
+        if hunter and (findings := hunter.findings()):
+            raise InputError(
+                f"{reader.name}: client {findings[0].client} looks infected. See dga hunt; "
+                "to take the names for benign all the same, give them as a plain list"
+            )
+
+    def _check_kind(self, reader: Reader, role: Role, has_families: bool) -> None:
+        kind = reader.format.kind if reader.format else ""
+        if role is not Role.DGA:
+            if kind in ("dga feed", "threat feed"):
+                raise InputError(f"{reader.name} is a {kind}, and cannot serve as {role} names")
+        elif not self.all_dga and (
+            kind in ("log", "top list", "list of scores")
+            or (kind in MIXED_KINDS and not (self.only_family and has_families))
+        ):
+            raise InputError(
+                f"{reader.name} is a {kind}, and most names in those are not generated: "
+                "pick families with --only-family, or pass --all-dga if every name in it is"
+            )
+
+    def family_of(self, given: str) -> str:
+        return tidy(given) or tidy(self.family or UNKNOWN_FAMILY)
+
+    def wants(self, family: str) -> bool:
+        return (not self.only_family or family in map(tidy, self.only_family)) and family not in map(
+            tidy, self.exclude_family
+        )
+
+    def check_spelling(self, offered: Collection[str]) -> None:
+        """A warning will do while other families are left, since a feed changes from night to night."""
+        for family in sorted({*map(tidy, self.only_family + self.exclude_family)} - {*offered}):
+            hint = "".join(f": did you mean {match}?" for match in get_close_matches(family, offered, n=1))
+            problem = f"no feed has a family called {family!r}{hint}"
+            if self.only_family and not any(map(self.wants, offered)):
+                raise InputError(f"no DGA names are selected, as {problem}")
+            warnings.warn(problem, stacklevel=1)
+
+
+def tidy(family: str) -> str:
+    return to_bytes(family.strip().lower()).decode(errors="backslashreplace")

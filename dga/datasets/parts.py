@@ -1,0 +1,28 @@
+"""The files that a folder or a pattern stands for."""
+
+import glob
+from pathlib import Path
+
+from dga._util.files import StrPath
+from dga.errors import InputError
+
+
+def part_files(source: StrPath) -> list[Path]:
+    """Return the files of a folder or a pattern such as `logs/*.gz`, or else the one file that is named."""
+    path = Path(source)
+    if path.is_dir():
+        found = list(path.rglob("*"))
+    elif not path.exists() and set("*?[") & set(str(path)):
+        found = list(map(Path, glob.glob(str(path), recursive=True)))  # noqa: PTH207
+    else:
+        return [path]
+    inside = path if path.is_dir() else None
+    files = sorted(file for file in found if file.is_file() and not is_bookkeeping(file, inside))
+    if not files:
+        raise InputError(f"{source}: no files there")
+    return files
+
+
+def is_bookkeeping(file: Path, folder: Path | None) -> bool:
+    """Spark and Hadoop leave `_SUCCESS`, `_temporary/` and `.part.crc` beside the data."""
+    return any(name.startswith(("_", ".")) for name in file.relative_to(folder or file.parent).parts)

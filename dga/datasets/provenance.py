@@ -1,0 +1,44 @@
+"""Record what became of each input."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from dga._util.files import StrPath
+
+UNSCORABLE = "not a registrable name"
+
+
+@dataclass
+class InputProvenance:
+    """What became of one input."""
+
+    file: str
+    role: str
+    sha256: str | None
+    format: str = ""
+    names: int = 0
+    dropped: dict[str, int] = field(default_factory=dict)
+
+
+def provenance_of(path: StrPath, role: str) -> InputProvenance:
+    if not Path(path).is_file():  # a pipe can be read only once
+        return InputProvenance(Path(path).name, role, None)
+    with Path(path).open("rb") as file:
+        return InputProvenance(Path(path).name, role, hashlib.file_digest(file, "sha256").hexdigest())
+
+
+def joint_provenance(source: StrPath, parts: Sequence[InputProvenance]) -> InputProvenance:
+    """Return one receipt for all the files of a source. Its hash is that of their hashes, in order."""
+    if len(parts) == 1:
+        return parts[0]
+    return InputProvenance(
+        f"{Path(source).name} ({len(parts):,} files)",
+        parts[0].role,
+        hashlib.sha256("".join(f"{part.sha256}\n" for part in parts).encode()).hexdigest(),
+        ", ".join(sorted({part.format for part in parts if part.names})),
+        sum(part.names for part in parts),
+        dict(sum((Counter(part.dropped) for part in parts), Counter[str]())),
+    )

@@ -1,0 +1,1 @@
+"""Parse host names, and find the registrable domain in each."""

@@ -1,0 +1,53 @@
+cimport cython
+from libc.stdint cimport uint8_t, uint64_t
+
+from dga._util.hashset cimport HashSet
+
+cdef enum:
+    MAX_LABEL = 63
+    MAX_NAME = 253
+    MAX_LABELS = 128
+
+cdef enum Status:  # in the order of REASONS
+    SCORED
+    ESTABLISHED
+    ALLOWED
+    FIRST_SKIPPED
+    IP_ADDRESS = FIRST_SKIPPED
+    SPECIAL_USE
+    BARE_SUFFIX
+    SINGLE_LABEL
+    FIRST_INVALID
+    EMPTY = FIRST_INVALID
+    EMPTY_LABEL
+    LONG_LABEL
+    LONG_NAME
+    BAD_CHARACTER
+    BAD_UNICODE
+    NUMERIC_SUFFIX
+    STATUS_COUNT
+
+cdef struct Name:
+    uint8_t host[MAX_NAME + 3]  # lower-case ASCII
+    int size
+    int labels
+    # Both count labels from the right: the top-level domain comes first.
+    uint8_t starts[MAX_LABELS]
+    uint64_t zones[MAX_LABELS]  # fingerprint of the label with all that follows it
+    int scored  # which of them is the label to score
+
+
+cdef inline const uint8_t* label_of(const Name* name) noexcept nogil:
+    return &name.host[name.starts[name.scored]]
+
+
+cdef inline int label_size(const Name* name) noexcept nogil:
+    return name.starts[name.scored - 1] - name.starts[name.scored] - 1
+
+
+@cython.final
+cdef class NameParser:
+    cdef readonly object rules
+    cdef HashSet table
+
+    cdef Status parse(self, const uint8_t* text, Py_ssize_t size, Name* name) noexcept nogil

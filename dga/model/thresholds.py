@@ -1,0 +1,62 @@
+"""Detection at a fixed false-positive rate."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dga.errors import InputError
+
+RATES = (0.01, 0.001, 0.0001)
+ROUGHEST_RATE = 0.1  # for when the benign names can measure no other
+MIN_RATE = 1e-9
+# A rate is measured when at least this many held-out benign names lie above its threshold.
+MIN_FALSE_POSITIVES = 10
+
+
+def check_rate(fpr: float) -> None:
+    if not MIN_RATE <= fpr < 1:
+        raise InputError(f"the false-positive rate must lie between 0 and 1, such as 0.001, not {fpr}")
+
+
+def too_few_for(fpr: float, benign_names: int) -> str | None:
+    needed = round(MIN_FALSE_POSITIVES / fpr)
+    if benign_names >= needed:
+        return None
+    return (
+        f"{benign_names:,} benign names are too few to measure a false-positive rate of {fpr:g}: "
+        f"that takes {needed:,}"
+    )
+
+
+def measurable_rates(benign_names: int) -> list[float]:
+    return [fpr for fpr in RATES if not too_few_for(fpr, benign_names)] or [ROUGHEST_RATE]
+
+
+def rank_at(fpr: float, benign_names: int) -> int:
+    """Return the place of a rate's threshold among sorted benign scores."""
+    return benign_names - 1 - int(benign_names * fpr)
+
+
+def threshold_at(benign_scores: NDArray[Any], fpr: float) -> float:
+    """Return the score that at most the share `fpr` of benign names exceed."""
+    rank = rank_at(fpr, len(benign_scores))
+    return float(np.partition(benign_scores, rank)[rank])
+
+
+def mean_over_families(found: NDArray[np.bool_], families: NDArray[Any], least: int = 1) -> float:
+    """Return the mean detection rate of the families with at least `least` names, or of all if none has."""
+    sizes = np.bincount(families)
+    counted = sizes >= (least if sizes.max() >= least else 1)
+    return float((np.bincount(families, found)[counted] / sizes[counted]).mean())
+
+
+def roc(
+    dga_scores: NDArray[Any], families: NDArray[Any], benign_scores: NDArray[Any], least: int = 1
+) -> dict[float, float]:
+    """Return the mean detection over families at false-positive rates from one benign name's share to 50%."""
+    rates = np.geomspace(min(1 / len(benign_scores), 0.1), 0.5, 80).tolist()
+    return {
+        fpr: mean_over_families(dga_scores > threshold_at(benign_scores, fpr), families, least)
+        for fpr in rates
+    }

@@ -1,0 +1,1 @@
+"""Work out an input's format from its first bytes."""

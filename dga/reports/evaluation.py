@@ -1,0 +1,110 @@
+"""An evaluation as tables or as JSON."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import asdict
+
+from dga.evaluation.intervals import Estimate
+from dga.evaluation.metrics import Evaluation, Point, Scored
+from dga.reports.model_info import counted, input_lines
+from dga.reports.tables import UNMEASURED, Table, bullets, percent, rate_name
+from dga.writers.escapes import decodable, one_line
+
+
+def with_interval(estimate: Estimate, decimals: int = 1) -> str:
+    low, high = (f"{100 * bound:.{decimals}f}" for bound in (estimate.low, estimate.high))
+    return f"{percent(estimate.rate, decimals)} ({low}-{high})"
+
+
+def points_of(model: Scored) -> dict[str, Point | None]:
+    return {
+        **{f"FPR {rate_name(fpr)}": point for fpr, point in model.at_rates.items()},
+        "own threshold": model.own,
+    }
+
+
+def overall(model: Scored) -> Table:
+    def cells(point: Point) -> list[str]:
+        rates = (
+            with_interval(point.mean),
+            with_interval(point.pooled),
+            with_interval(point.false_positive_rate, 3),
+        )
+        return [f"{point.threshold:.6f}", *rates]
+
+    return Table(
+        f"Detection by {model.title}, with 95% intervals (own threshold: FPR {rate_name(model.own.fpr)})",
+        ["at", "threshold", "mean over families", "pooled", "false positives"],
+        [
+            [at, *(cells(point) if point else ["", *[UNMEASURED] * 3])]
+            for at, point in points_of(model).items()
+        ],
+    )
+
+
+def by_family(model: Scored, sizes: dict[str, int]) -> Table:
+    points = points_of(model)
+    rows = [
+        [
+            family,
+            f"{size:,}",
+            *(with_interval(at.families[family]) if at else UNMEASURED for at in points.values()),
+        ]
+        for family, size in sizes.items()
+    ]
+    return Table(f"Detection of each family by {model.title}", ["family", "names", *points], rows)
+
+
+def comparison(first: Scored, second: Scored) -> Table:
+    def cells(old: Estimate, new: Estimate) -> list[str]:
+        is_clear = new.low > old.high or new.high < old.low
+        change = f"{100 * (new.rate - old.rate):+.2f}"
+        return [percent(old.rate, 2), percent(new.rate, 2), change, "apart" if is_clear else "overlap"]
+
+    pairs = zip(points_of(first).items(), points_of(second).values(), strict=True)
+    return Table(
+        "Mean detection over families, side by side",
+        ["at", first.title, second.title, "change, points", "intervals"],
+        [[at, *cells(old.mean, new.mean)] for (at, old), new in pairs if old and new],
+    )
+
+
+def input_report(evaluation: Evaluation) -> Iterator[str]:
+    names = evaluation.names
+    yield from map(one_line, input_lines(list(map(asdict, names.inputs)), names.dropped))
+    sizes = {"DGA names": len(names.dga), "families": len(names.families), "benign names": len(names.benign)}
+    yield f"  Measured on: {counted(sizes)}"
+
+
+def as_text(evaluation: Evaluation) -> str:
+    """The overall figures come last, where a terminal leaves them in view."""
+    models = evaluation.models
+    parts = [
+        "\n".join(["Inputs", *input_report(evaluation)]),
+        *(by_family(model, evaluation.family_sizes) for model in models),
+        *map(overall, models),
+        comparison(*models) if len(models) == 2 else "",
+        bullets("Notes", evaluation.notes()),
+    ]
+    return "\n\n".join(map(str, filter(None, parts)))
+
+
+def as_json(evaluation: Evaluation) -> str:
+    names = evaluation.names
+    models = [
+        {
+            "model": decodable(model.title),
+            "at_fpr": {f"{fpr:g}": point and asdict(point) for fpr, point in model.at_rates.items()},
+            "own_threshold": asdict(model.own),
+        }
+        for model in evaluation.models
+    ]
+    document = {
+        "inputs": list(map(asdict, names.inputs)),
+        "dropped": dict(names.dropped),
+        "names": {"dga": len(names.dga), "benign": len(names.benign)},
+        "families": evaluation.family_sizes,
+        "models": models,
+        "notes": list(map(decodable, evaluation.notes())),
+    }
+    return json.dumps(document, indent=2)

@@ -1,0 +1,80 @@
+"""The pictures of an evaluation's page."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+from numpy.typing import NDArray
+
+from dga._util.strings import StringArray
+from dga.evaluation.metrics import Evaluation
+from dga.model.features import FEATURES
+from dga.model.thresholds import roc
+from dga.reports.plots import COLOURS, GREY, PERCENT, PURPLE, draw_rocs, label, log_axis
+
+WIDTH = 9.6
+PANELS_ACROSS = 4
+MAX_BENIGN_DOTS = 6000
+MAX_FAMILY_DOTS = 600
+
+
+def roc_figure(evaluation: Evaluation) -> Figure:
+    names, figure = evaluation.names, Figure((WIDTH, 3.8))
+    axes = figure.subplots()
+    for model, colour in zip(evaluation.models, COLOURS, strict=False):
+        rate = max(model.own.false_positive_rate.rate, 1 / len(names.benign))
+        axes.plot(
+            rate, model.own.mean.rate, "o", color=colour, markersize=9, markeredgecolor="white", zorder=3
+        )
+    curves = {
+        model.title: roc(model.dga.millionths, names.family_numbers, model.benign.millionths)
+        for model in evaluation.models
+    }
+    draw_rocs(axes, curves, len(names.benign))
+    return figure
+
+
+def scores_figure(evaluation: Evaluation) -> Figure:
+    figure = Figure((WIDTH, 3.1))
+    panels = figure.subplots(1, len(evaluation.models), sharey=True, squeeze=False)[0]
+    for axes, model in zip(panels, evaluation.models, strict=True):
+        for title, results, colour in ("benign", model.benign, GREY), ("DGA", model.dga, PURPLE):
+            counts, edges = np.histogram(np.nan_to_num(results.scores), 50, (0, 1))
+            axes.stairs(counts / len(results), edges, fill=True, color=colour, alpha=0.35, label=title)
+            axes.stairs(counts / len(results), edges, color=colour, linewidth=1.2)
+        axes.axvline(model.own.threshold, color="black", linestyle="--", linewidth=1, label="own threshold")
+        log_axis(axes, "y", PERCENT)
+        axes.set(xlim=(0, 1), xlabel="Score", title=label(model.title) if len(panels) > 1 else "")
+    panels[0].set_ylabel("Share of names")
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper right", ncols=3)
+    return figure
+
+
+def entropy_figure(evaluation: Evaluation, families: Sequence[str]) -> Figure:
+    names, draw = evaluation.names, np.random.default_rng(0)
+
+    def dots(texts: StringArray, most: int) -> tuple[NDArray[Any], NDArray[Any]]:
+        features = evaluation.models[0].detector.features(texts.take(draw.permutation(len(texts))[:most]))
+        spread = draw.uniform(-0.35, 0.35, len(features))  # lengths are whole numbers
+        return features[:, FEATURES.index("length")] + spread, features[:, FEATURES.index("metric_entropy")]
+
+    across = min(len(families), PANELS_ACROSS)
+    down = -(-len(families) // across)
+    figure = Figure((WIDTH, 0.4 + 2.6 * down))
+    panels = figure.subplots(down, across, sharex=True, sharey=True, squeeze=False).ravel()
+    benign = dots(names.benign, MAX_BENIGN_DOTS)
+    for axes, family in zip(panels, families, strict=False):
+        own = dots(names.dga.take(names.family_numbers == names.families.index(family)), MAX_FAMILY_DOTS)
+        for (lengths, entropies), colour in (benign, GREY), (own, PURPLE):
+            axes.scatter(lengths, entropies, s=7, color=colour, alpha=0.4, linewidths=0, rasterized=True)
+        axes.set_title(label(family))
+    for axes in panels[len(families) :]:
+        axes.set_visible(False)
+    # Ordinary words lie orders of magnitude below random letters.
+    panels[0].set_yscale("symlog", linthresh=0.01)
+    panels[0].yaxis.set_major_formatter("{x:g}")
+    panels[0].set_ylim(bottom=-0.001)
+    figure.supxlabel("Length of the label", size="medium")
+    figure.supylabel("Metric entropy", size="medium")
+    return figure

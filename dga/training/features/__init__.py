@@ -1,0 +1,1 @@
+"""Learn the tables that features are computed from."""

@@ -1,0 +1,1 @@
+"""Add learned rules and new thresholds to a trained model."""

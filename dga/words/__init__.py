@@ -1,0 +1,1 @@
+"""Split a label into dictionary words."""

@@ -1,0 +1,30 @@
+cimport cython
+from libc.stdint cimport int64_t, uint8_t, uint32_t
+
+from dga.domains.parser cimport MAX_LABEL
+
+cdef struct Match:
+    uint32_t slot  # the trie node where the word ends, or 0 for a character that is no word
+    uint8_t size
+    uint8_t cost  # how rare it is, in steps of 0.4 decimal digits
+
+cdef struct Cuts:
+    # For each position, the best cut of the label from there on: its total, and its first word.
+    int64_t entropy[MAX_LABEL + 1]
+    Match by_entropy[MAX_LABEL]
+    int cost[MAX_LABEL + 1]
+    Match by_frequency[MAX_LABEL]
+
+
+cdef inline double bits(int64_t entropy) noexcept nogil:
+    # Entropies are fixed-point so that a sum does not depend on its order, and ties are exact.
+    return entropy / <double>(1LL << 56)
+
+
+@cython.final
+cdef class Segmenter:
+    cdef readonly object trie
+    cdef const uint32_t* nodes
+    cdef int64_t entropy_by_size[MAX_LABEL + 1]
+
+    cdef void search(self, const uint8_t* label, int size, Cuts* cuts) noexcept nogil

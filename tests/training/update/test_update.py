@@ -1,0 +1,160 @@
+"""`dga update`, from the shipped model, on made-up families."""
+
+import json
+import random
+import shutil
+import string
+from pathlib import Path
+
+import pytest
+
+import dga
+from dga.dictionary import common_words, frequencies
+from dga.model import SHIPPED
+
+EXAMPLES = Path(__file__).parents[3] / "examples"
+FOREIGN = sorted(word for word, zipf in frequencies().items() if len(word) > 7 and 3.2 < zipf < 4)
+
+
+def stealthy(draw):
+    """A fixed word and a short counter, which the shipped model takes for a product's name."""
+    return f"weatherdesk{draw.randint(100, 999)}{draw.choice('abc')}.net"
+
+
+def build_server(draw):
+    return f"qz{''.join(draw.choices('kxvw', k=3))}-{''.join(draw.choices('bdfhj', k=9))}.top"
+
+
+def ordinary(draw):
+    """A foreign word, alone or with an English one."""
+    label = draw.choice(FOREIGN) + draw.choice(["", "", draw.choice(common_words()[:500])])
+    return label + draw.choice([".com", ".com", ".org", ".net", ".de", ".ru", ".co.uk", ".com.br"])
+
+
+def hex_names(draw):
+    return "".join(draw.choices("0123456789abcdef", k=13)) + draw.choice(
+        [".hosting", ".feedback", ".tickets"]
+    )
+
+
+def jumble(draw):
+    return "".join(draw.choices(string.ascii_lowercase, k=draw.randint(12, 20))) + ".com"
+
+
+def drawn(make, count, seed=0):
+    draw = random.Random(seed)
+    return list(dict.fromkeys(make(draw) for _ in range(count)))
+
+
+def listed(folder, names):
+    path = folder / "names.txt"
+    path.write_text("\n".join(names))
+    return path
+
+
+@pytest.fixture(scope="module")
+def taught(cli, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("update")
+    model = folder / "taught.dga"
+    done = cli("update", "--dga", listed(folder, drawn(stealthy, 150)), "--family", "Stealthy", "-o", model)
+    assert done.returncode == 0, done.stderr
+    return model, done.stdout
+
+
+def test_a_missed_family_is_found_and_named(taught):
+    fresh = list(set(drawn(stealthy, 600, seed=1)) - set(drawn(stealthy, 150)))
+    assert dga.Detector().score_many(fresh).is_dga.mean() < 0.2
+    results = dga.Detector(taught[0]).score_many(fresh)
+    assert results.is_dga.mean() >= 0.9
+    assert set(results.take(results.is_dga).families) == {"stealthy"}
+
+
+@pytest.mark.parametrize("make", [ordinary, jumble])
+def test_other_names_keep_their_verdicts(taught, make):
+    names = drawn(make, 5000)
+    before, after = (dga.Detector(model).score_many(names) for model in (SHIPPED, taught[0]))
+    assert (after.scores >= before.scores).all()
+    assert (after.is_dga != before.is_dga).sum() <= 1
+
+
+def test_before_and_after_are_printed_and_recorded(cli, taught):
+    model, printed = taught
+    assert "before" in printed and "stealthy" in printed and "known families" in printed
+    about = json.loads(cli("info", "--model", model, "--format", "json").stdout)
+    assert "stealthy" in about["families"]
+    assert len(about["updates"][0]["inputs"][0]["sha256"]) == 64
+
+
+def test_false_positives_are_cleared_with_their_pattern(cli, taught, tmp_path):
+    given, fresh = drawn(build_server, 150), drawn(build_server, 300, seed=1)
+    model = tmp_path / "cleared.dga"
+    done = cli("update", "--model", taught[0], "--benign", listed(tmp_path, given), "-o", model)
+    assert done.returncode == 0, done.stderr
+    before, after = dga.Detector(taught[0]), dga.Detector(model)
+    assert before.score_many(fresh).is_dga.mean() > 0.25
+    assert not after.score_many(given).is_dga.any()
+    assert after.score_many(fresh).is_dga.mean() < 0.02
+    threats = drawn(jumble, 2000) + drawn(stealthy, 200, seed=2)
+    assert (after.score_many(threats).is_dga == before.score_many(threats).is_dga).all()
+
+
+def test_thresholds_follow_a_sites_own_traffic(cli, tmp_path):
+    model = tmp_path / "site.dga"
+    done = cli("update", "--calibrate", listed(tmp_path, drawn(ordinary, 30_000)), "-o", model)
+    assert done.returncode == 0, done.stderr
+    flagged = dga.Detector(model, fpr=0.01).score_many(drawn(ordinary, 30_000, seed=1)).is_dga.mean()
+    assert 0.007 < flagged < 0.013
+
+
+@pytest.mark.parametrize(
+    ("option", "names", "cause"),
+    [
+        ("--dga", drawn(ordinary, 150), "false-positive rate"),
+        ("--dga", ["google.com", "wikipedia.org", "github.com", *drawn(jumble, 5)], "established sites"),
+        ("--dga", drawn(jumble, 3), "too few names"),
+        ("--dga", [], "too few names"),
+        ("--benign", drawn(hex_names, 150), "look like monerominer"),
+        ("--calibrate", drawn(ordinary, 500), "that takes 10,000"),
+        ("--calibrate", drawn(ordinary, 12_000) + drawn(jumble, 2000), "calibration names are flagged"),
+    ],
+)
+def test_harmful_input_is_refused_and_the_old_model_stays(cli, tmp_path, option, names, cause):
+    model = tmp_path / "old.dga"
+    model.write_bytes(b"the old model")
+    done = cli("update", option, listed(tmp_path, names), "-o", model)
+    assert done.returncode == 2
+    assert cause in done.stderr and done.stderr.count("\n") == 1
+    assert model.read_bytes() == b"the old model"
+
+
+@pytest.mark.parametrize("command", [["update"], ["train", "--dga", EXAMPLES / "domains.txt"]])
+@pytest.mark.parametrize("source", [EXAMPLES / "dns.log", "-"])
+def test_an_infected_log_is_not_taken_for_benign(cli, tmp_path, command, source):
+    done = cli(
+        *command, "--benign", source, "-o", tmp_path / "new.dga", input=(EXAMPLES / "dns.log").read_text()
+    )
+    assert done.returncode == 2
+    assert "client 10.0.0.23 looks infected" in done.stderr
+
+
+def test_a_false_positive_from_the_calibration_traffic_is_cleared(cli, tmp_path):
+    name, model = "xjkqwzrtplmvbn.com", tmp_path / "site.dga"
+    traffic = listed(tmp_path, [name, *drawn(ordinary, 20_000)])
+    done = cli("update", "--benign", "-", "--calibrate", traffic, "-o", model, input=name)
+    assert done.returncode == 0, done.stderr
+    assert dga.score(name).is_dga
+    assert dga.Detector(model).score(name).reason == "established"
+
+
+def test_an_earlier_update_is_not_lost_by_starting_anew(cli, taught, tmp_path):
+    model = Path(shutil.copy(taught[0], tmp_path / "site.dga"))
+    done = cli("update", "--benign", "-", "-o", model, input="xjkqwzrtplmvbn.com")
+    assert "Base: the shipped model" in done.stdout and "give it as --model" in done.stderr
+    assert (tmp_path / "site.dga.1.old").read_bytes() == taught[0].read_bytes()
+
+
+def test_a_taught_family_is_not_taken_for_benign(cli, taught, tmp_path):
+    names = listed(tmp_path, drawn(stealthy, 150, seed=3))
+    done = cli("update", "--model", taught[0], "--benign", names, "-o", tmp_path / "new.dga")
+    assert done.returncode == 2
+    assert "look like stealthy" in done.stderr
