@@ -7,8 +7,6 @@ import string
 import subprocess
 import sys
 from datetime import timedelta
-from functools import cache
-from itertools import permutations
 from pathlib import Path
 
 import numpy as np
@@ -18,29 +16,20 @@ import dga
 from dga.cli import run
 from dga.hunt import Hunter, evidence, hunt, live, store
 from dga.hunt.observations import OBSERVATION
+from dga.model import Model
 from dga.readers import Reader
 
 EXAMPLE = str(Path(__file__).parents[2] / "examples" / "dns.log")
 START = 1_767_600_000  # on the hour
 CLIENT, RESOLVER = "10.0.0.5", "10.0.0.53"
 HEADER = "#fields\tts\tid.orig_h\tid.resp_h\tid.resp_p\tquery\trcode_name\n"
-WORDS = "garden river house music school travel kitchen studio family market health coffee winter bakery"
-SUFFIXES = ("de", "nl", "fr", "co.uk", "ca", "com.au", "ie")
+SAMPLE = Path(__file__).parents[1] / "samples" / "ordinary_names.txt"
+ORDINARY = [line for line in SAMPLE.read_text().splitlines() if line and not line.startswith("#")]
 
 
 def generated(count, seed=0, suffix=".com"):
     draw = random.Random(seed)
     return ["".join(draw.choices(string.ascii_lowercase, k=20)) + suffix for _ in range(count)]
-
-
-@cache
-def ordinary():
-    """Word pairs, less those that the model takes for the work of a word-list family."""
-    detector = dga.Detector()
-    results = detector.score_many(
-        f"{one}{other}.{suffix}" for one, other in permutations(WORDS.split(), 2) for suffix in SUFFIXES
-    )
-    return list(results.names.take(detector.model.false_positive_rates(results.scores) > 0.2))[:440]
 
 
 def rows(names, client=CLIENT, rcode="NXDOMAIN", start=0, step=1, server=RESOLVER):
@@ -61,7 +50,7 @@ def clients(*logs, **settings):
 def test_a_finding_describes_the_episode():
     *dead, server = generated(20)
     lines = rows(dead) + rows([f"www.{name.upper()}" for name in dead], start=20)
-    lines += rows([server, "example.com", ordinary()[0]], rcode="NOERROR", start=45)
+    lines += rows([server, "example.com", ORDINARY[0]], rcode="NOERROR", start=45)
     (finding,) = hunt(log(lines))
     assert (finding.client, finding.names, finding.nxdomain, finding.lookups) == (CLIENT, 20, 19, 39)
     assert (finding.resolved, finding.resolved_count) == ((server,), 1)
@@ -87,7 +76,7 @@ def test_weak_names_add_up():
 
 
 def test_browsing_does_not_hide_failures():
-    browsing = rows(ordinary(), rcode="NOERROR", step=5)
+    browsing = rows(ORDINARY, rcode="NOERROR", step=5)
     assert clients(browsing + rows(generated(10), step=200)) == [CLIENT]
 
 
@@ -99,10 +88,10 @@ QUIET = {
     "probes under a company's suffix": rows(generated(200, suffix=".office.example.com")),
     "probes under a router's suffix": rows(generated(200, suffix=".belkin")),
     "probes under a public suffix": rows(generated(200, suffix=".network") + generated(200, suffix="")),
-    "dead ordinary names": rows(ordinary()),
+    "dead ordinary names": rows(ORDINARY),
     "a few odd names": rows(generated(3)),
     "odd names among many": rows(
-        [name for at, odd in enumerate(generated(40)) for name in [odd, *ordinary()[at * 11 :][:11]]],
+        [name for at, odd in enumerate(generated(40)) for name in [odd, *ORDINARY[at * 11 :][:11]]],
         rcode="-",
     ),
     "one name from each of many": [
@@ -114,6 +103,14 @@ QUIET = {
 @pytest.mark.parametrize("case", QUIET)
 def test_quiet(case):
     assert clients(QUIET[case]) == []
+
+
+@pytest.mark.parametrize("case", ["dead ordinary names", "odd names among many"])
+def test_a_worse_model_fails_a_quiet_case(case, monkeypatch):
+    """This model has five times the false positives that its calibration claims."""
+    calibrated = Model.false_positive_rates
+    monkeypatch.setattr(Model, "false_positive_rates", lambda model, scores: calibrated(model, scores) / 5)
+    assert clients(QUIET[case]) == [CLIENT]
 
 
 def test_names_under_other_roots_count():
