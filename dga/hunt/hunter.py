@@ -10,7 +10,7 @@ from typing import IO
 from dga._util.files import StrPath
 from dga._util.parallel import ordered_map, usable_threads
 from dga.detector import Detector
-from dga.errors import InputError
+from dga.errors import Argument, DgaWarning, InputError
 from dga.hunt import live
 from dga.hunt.findings import Finding, describe, episodes, ranked
 from dga.hunt.observations import Aggregator, Sifted
@@ -84,13 +84,14 @@ class Hunter:
         # Finding nothing in the wrong column must not pass for a clean log.
         if lookups >= MIN_LOOKUPS and junk >= MAX_JUNK * lookups:
             raise InputError(
-                f"{reader.name}: {junk:,} of {lookups:,} look-ups are of addresses or invalid names: "
-                "check --field and --input-format"
+                f"{reader.name}: {junk:,} of {lookups:,} look-ups are of addresses or invalid names: check ",
+                Argument("field"),
+                " and ",
+                Argument("input_format"),
             )
         if lookups and not has_clients and reader.format and reader.format.kind == "table":
-            warnings.warn(
-                f"{reader.name} names no clients, so all count as one: see --client-field", stacklevel=1
-            )
+            problem = f"{reader.name} names no clients, so all count as one: see "
+            warnings.warn(DgaWarning(problem, Argument("detail_fields['client']")), stacklevel=1)
 
     def _add(self, sifted: Sifted) -> None:
         self.lookups += sifted.lookups

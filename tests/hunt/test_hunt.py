@@ -14,6 +14,7 @@ import pytest
 
 import dga
 from dga.cli import run
+from dga.errors import DgaWarning
 from dga.hunt import Hunter, evidence, hunt, live, store
 from dga.hunt.observations import OBSERVATION
 from dga.model import Model
@@ -357,6 +358,14 @@ def test_the_wrong_column_is_not_a_clean_log(cli):
     done = cli("hunt", "--field=client", input=export("client,query", "10.0.0.7,{}"))
     assert done.returncode == 2
     assert "25 of 25 look-ups are of addresses" in done.stderr
+    assert "check --field and --input-format" in done.stderr
+
+
+def test_library_messages_name_arguments():
+    with pytest.raises(dga.InputError, match="check `field` and `input_format`"):
+        hunt(Reader(io.BytesIO(export("client,query", "10.0.0.7,{}").encode()), field="client", details=True))
+    with pytest.warns(DgaWarning, match=r"see `detail_fields\['client'\]`"):
+        hunt(io.BytesIO(export("who,query", "pc7,{}").encode()))
 
 
 @pytest.mark.parametrize("log", [["dns.log"], io.StringIO("a.com")])
