@@ -1,7 +1,8 @@
-"""Weigh sightings: which stretches of a host's look-ups are too suspicious for chance?
+"""Find the runs of a client's consecutive look-ups that are too suspicious to be chance.
 
-A name's weight is the log of how much likelier its score is from an infected host than from a clean one.
-Ordinary names weigh less than nothing, so a clean host's sum falls as it grows busier.
+Each name has a log-likelihood ratio (LLR): the log of how much likelier its p-value is from an infected
+client than from a clean one. Ordinary names have a negative LLR, so a busy clean client gains no evidence.
+A run's evidence is the sum of its LLRs, less a multiple-testing penalty.
 """
 
 import math
@@ -10,115 +11,141 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dga.hunt.observations import RESOLVED, Observations, failed, marked, merged, starts_of, suspicious
+from dga.hunt.observations import (
+    RESOLVED,
+    Observations,
+    group_starts,
+    has_status,
+    is_nxdomain,
+    is_suspicious,
+    merge_duplicates,
+)
 from dga.readers.rows import Mask
 
 
-class Shares(NamedTuple):
-    """How many of a host's little-known names look generated. A clean host has some: trackers, CDNs."""
+class MixtureWeights(NamedTuple):
+    """The share of a client's scored names that look generated. A clean client has some: trackers, CDNs."""
 
     infected: float
     clean: float
 
 
-FAILED_SHARES = Shares(0.9, 0.06)
-RESOLVED_SHARES = Shares(0.5, 0.12)
-OTHER_SHARES = Shares(0.7, 0.12)
+NXDOMAIN_MIXTURE = MixtureWeights(0.9, 0.06)
+RESOLVED_MIXTURE = MixtureWeights(0.5, 0.12)
+OTHER_MIXTURE = MixtureWeights(0.7, 0.12)
 
-# The rates of benign names are uniform. Those of a hard family's names are near this beta distribution.
+# Benign p-values are uniform. Those of a family that is hard to detect are near this beta distribution.
 ALPHA, BETA = 0.4, 8
-BETA_SCALE = math.gamma(ALPHA + BETA) / (math.gamma(ALPHA) * math.gamma(BETA))
+BETA_NORMALISER = math.gamma(ALPHA + BETA) / (math.gamma(ALPHA) * math.gamma(BETA))
 
-NEAR = 60  # seconds; malware stops at the name that resolves, so that one may trail its run
+RUN_MARGIN = 60  # seconds; malware stops at the name that resolves, which may come just after the run
 
 
 class Run(NamedTuple):
+    """Consecutive names of one client that fit in a window."""
+
     evidence: float
     rows: Observations
 
 
-def least_evidence(fpr: float) -> float:
+def min_evidence(fpr: float) -> float:
+    """Return the evidence that a finding needs."""
     return -2 * math.log(fpr)
 
 
-def weights(rows: Observations) -> NDArray[np.float64]:
-    rates = rows["rate"].astype(np.float64)
-    odds = BETA_SCALE * rates ** (ALPHA - 1) * (1 - rates) ** (BETA - 1)
-    kinds = failed(rows) + 2 * marked(rows, RESOLVED)
-    infected, clean = np.array([OTHER_SHARES, FAILED_SHARES, RESOLVED_SHARES]).T[:, kinds]
-    return np.asarray(np.log((1 - infected + infected * odds) / (1 - clean + clean * odds)))
+def log_likelihood_ratios(rows: Observations) -> NDArray[np.float64]:
+    """Return each row's LLR, from its p-value and its outcome."""
+    p_values = rows["p_value"].astype(np.float64)
+    density = BETA_NORMALISER * p_values ** (ALPHA - 1) * (1 - p_values) ** (BETA - 1)
+    mixture_ids = is_nxdomain(rows) + 2 * has_status(rows, RESOLVED)
+    infected, clean = np.array([OTHER_MIXTURE, NXDOMAIN_MIXTURE, RESOLVED_MIXTURE]).T[:, mixture_ids]
+    return np.asarray(np.log((1 - infected + infected * density) / (1 - clean + clean * density)))
 
 
-def judged(rows: Observations, window: float, fpr: float) -> Observations:
-    """Return the rows by host and time, with `evidence` set on those that show an infection."""
-    rows = rows.take(np.lexsort((rows["arrival"], rows["first"], rows["host"])))
+def with_evidence(rows: Observations, window: float, fpr: float) -> Observations:
+    """Return the rows sorted by client and time, with `evidence` set on those that show an infection."""
+    rows = rows.take(np.lexsort((rows["sequence"], rows["first_seen"], rows["client"])))
     if not len(rows):
         return rows
-    starts = starts_of(rows["host"], rows["slot"])
+    starts = group_starts(rows["client"], rows["bucket"])
     ends = np.append(starts[1:], len(rows))
-    hosts, slots = rows["host"][starts], rows["slot"][starts]
-    # Each slot is judged together with the one before it.
-    follows = np.append(False, (hosts[1:] == hosts[:-1]) & (slots[1:] == slots[:-1] + 1))
-    hopes = best_sums(rows, starts)
-    hopeful = hopes + follows * np.roll(hopes, 1) >= least_evidence(fpr)
-    starts = np.where(follows, np.roll(starts, 1), starts)
-    for start, end in zip(starts[hopeful], ends[hopeful], strict=True):
-        judge_slots(rows[start:end], window, fpr)
+    clients, buckets = rows["client"][starts], rows["bucket"][starts]
+    # A window can span two buckets, so each is searched together with the one before it.
+    has_previous = np.append(False, (clients[1:] == clients[:-1]) & (buckets[1:] == buckets[:-1] + 1))
+    # A cheap upper bound rules out nearly all buckets.
+    bounds = evidence_upper_bounds(rows, starts)
+    is_candidate = bounds + has_previous * np.roll(bounds, 1) >= min_evidence(fpr)
+    starts = np.where(has_previous, np.roll(starts, 1), starts)
+    for start, end in zip(starts[is_candidate], ends[is_candidate], strict=True):
+        set_evidence(rows[start:end], window, fpr)
     return rows
 
 
-def best_sums(rows: Observations, starts: NDArray[np.intp]) -> NDArray[np.float64]:
-    """Return the most that a run could weigh in each slot. That clears nearly all of them at once."""
-    gains = weights(rows)
-    steps = gains.copy()
-    steps[starts] -= np.abs(gains).sum()  # a cliff that no run crosses
+def evidence_upper_bounds(rows: Observations, starts: NDArray[np.intp]) -> NDArray[np.float64]:
+    """Return an upper bound on the evidence of any run in each bucket, given the buckets' first indices."""
+    llrs = log_likelihood_ratios(rows)
+    # The maximum subarray sum of every bucket in one pass. The cumulative sum drops so far at the start
+    # of a bucket that its running minimum restarts there.
+    steps = llrs.copy()
+    steps[starts] -= np.abs(llrs).sum()
     totals = np.cumsum(steps)
-    mixed = np.maximum.reduceat(totals - np.minimum.accumulate(totals - gains), starts)
-    failures = np.add.reduceat(gains.clip(0) * failed(rows), starts)
-    return np.asarray(np.maximum(mixed, failures).clip(0))
+    all_names_bound = np.maximum.reduceat(totals - np.minimum.accumulate(totals - llrs), starts)
+    nxdomain_bound = np.add.reduceat(llrs.clip(0) * is_nxdomain(rows), starts)
+    return np.asarray(np.maximum(all_names_bound, nxdomain_bound).clip(0))
 
 
-def judge_slots(rows: Observations, window: float, fpr: float) -> None:
-    names = merged(rows, across_slots=True)
-    names = names.compress(names["lookups"] > 0)  # a reply alone may name a CNAME's target
-    names = names.take(np.lexsort((names["arrival"], names["first"])))
-    # Failures are weighed apart too, so that no amount of browsing can hide them.
-    runs = [best_run(pool, window) for pool in (names, names.compress(failed(names))) if len(pool)]
+def set_evidence(rows: Observations, window: float, fpr: float) -> None:
+    """Set `evidence` in place, on one client's rows from one bucket or two adjacent ones."""
+    names = merge_duplicates(rows, across_buckets=True)
+    names = names.compress(names["lookups"] > 0)  # a reply with no query may name a CNAME's target
+    names = names.take(np.lexsort((names["sequence"], names["first_seen"])))
+    # NXDOMAIN names are also searched alone, so that no amount of browsing can hide them.
+    runs = [best_run(subset, window) for subset in (names, names.compress(is_nxdomain(names))) if len(subset)]
     for run in runs:
-        if run.evidence >= least_evidence(fpr) and suspicious(run.rows).any():
-            in_reach = overlaps(rows, run, window)
-            guilty = in_reach & np.isin(rows["domain"], names["domain"][belongs(names, run, fpr)])
-            rows["evidence"] = np.maximum(rows["evidence"], guilty * run.evidence)
+        if run.evidence >= min_evidence(fpr) and is_suspicious(run.rows).any():
+            domains = names["domain"][is_attributed(names, run, fpr)]
+            in_finding = overlaps(rows, run, window) & np.isin(rows["domain"], domains)
+            rows["evidence"] = np.maximum(rows["evidence"], in_finding * run.evidence)
 
 
 def best_run(names: Observations, window: float) -> Run:
-    """Return the heaviest run that fits in a window, of names in time order that span at most two."""
-    times = names["first"]
-    totals = np.cumsum(weights(names))
-    before = np.append(0, totals[:-1])
-    earliest = np.searchsorted(times, times - window)
-    # A run that ends after `split` starts there too, or in a tail of what comes before.
+    """Return the run with the largest sum of LLRs. `names` are in time order and span at most two windows."""
+    times = names["first_seen"]
+    totals = np.cumsum(log_likelihood_ratios(names))
+    totals_before = np.append(0, totals[:-1])
+    earliest_start = np.searchsorted(times, times - window)
+    # The best start for each end is the one, at most a window earlier, with the least `totals_before`.
+    # Split after the first window: for an end before the split, that is a running minimum. For a later
+    # end, it is the lesser of a running minimum from the split and a suffix minimum of the first window.
     split = np.searchsorted(times, times[0] + window, "right")
-    tails = np.append(np.minimum.accumulate(before[:split][::-1])[::-1], np.inf)
-    late = np.minimum(np.minimum.accumulate(before[split:]), tails[earliest[split:].clip(max=split)])
-    gains = totals - np.append(np.minimum.accumulate(before[:split]), late)
-    end = int(gains.argmax()) + 1
-    start = earliest[end - 1] + before[earliest[end - 1] : end].argmin()
-    # The best of many runs is good by chance. The square is for benign names that come in look-alike clumps.
-    choice = math.log(len(names) / (end - start))
-    luck = 2 * choice + choice**2
-    return Run(gains[end - 1] - luck, names[start:end])
+    suffix_minima = np.append(np.minimum.accumulate(totals_before[:split][::-1])[::-1], np.inf)
+    early_minima = np.minimum.accumulate(totals_before[:split])
+    late_minima = np.minimum(
+        np.minimum.accumulate(totals_before[split:]), suffix_minima[earliest_start[split:].clip(max=split)]
+    )
+    best_sums = totals - np.append(early_minima, late_minima)
+    end = int(best_sums.argmax()) + 1
+    start = earliest_start[end - 1] + totals_before[earliest_start[end - 1] : end].argmin()
+    return Run(best_sums[end - 1] - multiple_testing_penalty(len(names) / (end - start)), names[start:end])
+
+
+def multiple_testing_penalty(runs: float) -> float:
+    """Return how much evidence to discount for picking the best of so many disjoint runs."""
+    log_runs = math.log(runs)
+    return 2 * log_runs + log_runs**2  # the square allows for clusters of similar benign names
 
 
 def overlaps(rows: Observations, run: Run, margin: float) -> Mask:
-    start, end = run.rows["first"][[0, -1]]
-    return np.asarray((rows["last"] >= start - margin) & (rows["first"] <= end + margin))
+    """Return which rows were seen during the run, or within `margin` seconds of it."""
+    start, end = run.rows["first_seen"][[0, -1]]
+    return np.asarray((rows["last_seen"] >= start - margin) & (rows["first_seen"] <= end + margin))
 
 
-def belongs(names: Observations, run: Run, fpr: float) -> Mask:
-    """Tell the malware's names from the odd ones that the host's user met at about the same time."""
-    core = run.rows.compress(suspicious(run.rows))
-    as_strong = names["rate"] <= np.quantile(core["rate"], 0.9)
+def is_attributed(names: Observations, run: Run, fpr: float) -> Mask:
+    """Return which names to attribute to the run's malware, and not to browsing at about the same time."""
+    core = run.rows.compress(is_suspicious(run.rows))
+    as_suspicious = names["p_value"] <= np.quantile(core["p_value"], 0.9)
     same_family = names["family"] == np.bincount(core["family"]).argmax()
-    during = overlaps(names, run, NEAR) & (~marked(names, RESOLVED) | as_strong | same_family)
-    return np.asarray(suspicious(names) & (during | (as_strong & same_family) | (names["rate"] <= fpr)))
+    in_run = overlaps(names, run, RUN_MARGIN) & (~has_status(names, RESOLVED) | as_suspicious | same_family)
+    flagged = names["p_value"] <= fpr
+    return np.asarray(is_suspicious(names) & (in_run | (as_suspicious & same_family) | flagged))

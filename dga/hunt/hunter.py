@@ -5,6 +5,7 @@ import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from datetime import timedelta
+from functools import partial
 from typing import IO
 
 from dga._util.files import StrPath
@@ -12,21 +13,21 @@ from dga._util.parallel import ordered_map, usable_threads
 from dga.detector import Detector
 from dga.errors import Argument, DgaWarning, InputError
 from dga.hunt import live
-from dga.hunt.findings import Finding, describe, episodes, ranked
-from dga.hunt.observations import Aggregator, Sifted
+from dga.hunt.findings import Finding, describe, episodes, strongest_first
+from dga.hunt.observations import Aggregator, BatchSummary
 from dga.hunt.store import Store
 from dga.readers import Batch, Reader
 
 Log = StrPath | IO[bytes] | Reader
 Duration = str | float | timedelta
 
-UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
+UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 DURATION_PART = (
     r"(\d+(?:\.\d+)?) ?(s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:(?:ou)?rs?)?|d(?:ays?)?|w(?:eeks?)?) ?"
 )
-MAX_WINDOW = 366 * UNITS["d"]
-MIN_LOOKUPS, MAX_JUNK = 20, 0.99
-MAX_CLIENTS = 100_000  # that a stream remembers to have reported
+MAX_WINDOW = 366 * UNIT_SECONDS["d"]
+MIN_LOOKUPS_TO_CHECK, MAX_UNUSABLE_SHARE = 20, 0.99  # for the check that the right column was read
+MAX_REPORTED_CLIENTS = 100_000  # beyond this, the earliest are forgotten and may be reported again
 
 
 class Hunter:
@@ -36,31 +37,31 @@ class Hunter:
     """
 
     def __init__(self, detector: Detector | None = None, window: Duration = "1h") -> None:
-        self.window = seconds_in(window)
+        self.window = window_seconds(window)
         self.detector = detector or Detector()
         self.lookups = 0
-        self._sifter = Aggregator(self.detector, self.window)
-        self._ledger = Store(self.window, self.detector.fpr)
-        self._told: dict[str | None, list[Finding]] = {}
+        self._aggregator = Aggregator(self.detector, self.window)
+        self._store = Store(self.window, self.detector.fpr)
+        self._reported: dict[str | None, list[Finding]] = {}
 
     def read(self, log: Log) -> None:
-        """Take in a whole log: a path, "-", a binary file, or a `Reader` with `details=True`."""
-        for sifted in self._sift(log):
-            self._add(sifted)
+        """Add a whole log: a path, "-", a binary file, or a `Reader` with `details=True`."""
+        for summary in self._aggregate(log):
+            self._add(summary)
 
     def take(self, batch: Batch) -> None:
-        """Take in one batch of such a `Reader`."""
-        self._add(self._sifter.sift(batch))
+        """Add one batch from a `Reader` with `details=True`."""
+        self._add(self._aggregator.aggregate(batch))
 
     def follow(self, log: Log) -> Iterator[Finding]:
-        """Take in a stream. While it is live, yield findings as they are established. See `remaining`."""
-        judged = 0
-        for sifted in live.paced(self._sift(log)):
-            if sifted:
-                self._add(sifted)
-            elif judged < self._ledger.arrivals:
-                found, judged = self._find(since=judged), self._ledger.arrivals
-                yield from self._untold(found, lambda new, old: live.is_news(new, old, self.window))
+        """Add a stream, yielding findings as they appear while it is live. Call `remaining` afterwards."""
+        checked = 0  # the first sequence number that no check has covered
+        for summary in live.with_checks(self._aggregate(log)):
+            if summary:
+                self._add(summary)
+            elif checked < self._store.next_sequence:
+                findings, checked = self._find(since=checked), self._store.next_sequence
+                yield from self._report(findings, partial(live.should_report_again, window=self.window))
 
     def findings(self) -> list[Finding]:
         """Return all findings so far, the strongest first."""
@@ -68,23 +69,26 @@ class Hunter:
 
     def remaining(self) -> list[Finding]:
         """Return the findings that `follow` has not yielded, or that have gained names since."""
-        return self._untold(
+        return self._report(
             self.findings(), lambda new, old: new.names > old.names or new.resolved_count > old.resolved_count
         )
 
-    def _sift(self, log: Log) -> Iterator[Sifted]:
+    def _aggregate(self, log: Log) -> Iterator[BatchSummary]:
+        """Yield a summary of each batch, then check that the right columns were read."""
         reader = log if isinstance(log, Reader) else Reader(log, details=True)
         if not reader.details:
             raise InputError("hunting needs a Reader with details=True")
-        lookups, junk, has_clients = 0, 0, False
-        for sifted in ordered_map(self._sifter.sift, reader, self.detector.threads or usable_threads()):
-            lookups, junk = lookups + sifted.lookups, junk + sifted.junk
-            has_clients |= sifted.has_clients
-            yield sifted
-        # Finding nothing in the wrong column must not pass for a clean log.
-        if lookups >= MIN_LOOKUPS and junk >= MAX_JUNK * lookups:
+        lookups, unusable, has_clients = 0, 0, False
+        threads = self.detector.threads or usable_threads()
+        for summary in ordered_map(self._aggregator.aggregate, reader, threads):
+            lookups, unusable = lookups + summary.lookups, unusable + summary.unusable_lookups
+            has_clients |= summary.has_clients
+            yield summary
+        # Reading the wrong column gives no findings, which must not look like a clean log.
+        if lookups >= MIN_LOOKUPS_TO_CHECK and unusable >= MAX_UNUSABLE_SHARE * lookups:
             raise InputError(
-                f"{reader.name}: {junk:,} of {lookups:,} look-ups are of addresses or invalid names: check ",
+                f"{reader.name}: {unusable:,} of {lookups:,} look-ups are of addresses or invalid names: "
+                "check ",
                 Argument("field"),
                 " and ",
                 Argument("input_format"),
@@ -93,27 +97,30 @@ class Hunter:
             problem = f"{reader.name} names no clients, so all count as one: see "
             warnings.warn(DgaWarning(problem, Argument("detail_fields['client']")), stacklevel=1)
 
-    def _add(self, sifted: Sifted) -> None:
-        self.lookups += sifted.lookups
-        self._ledger.add(sifted)
+    def _add(self, summary: BatchSummary) -> None:
+        self.lookups += summary.lookups
+        self._store.add(summary)
 
     def _find(self, since: int) -> list[Finding]:
-        found = episodes(self._ledger.judge(since), self.window)
-        spellings, families = self._ledger.spellings, self._sifter.families
-        return ranked([describe(episode, spellings, families, self.detector.fpr) for episode in found])
+        found = episodes(self._store.evaluate(since), self.window)
+        texts, families = self._store.texts, self._aggregator.families
+        return strongest_first([describe(episode, texts, families, self.detector.fpr) for episode in found])
 
-    def _untold(self, found: list[Finding], is_news: Callable[[Finding, Finding], bool]) -> list[Finding]:
-        news = []
-        told = defaultdict(list)
-        for finding in found:
-            known = next(filter(finding.overlaps, self._told.get(finding.client, ())), None)
-            if known is None or is_news(finding, known):
-                news.append(known := finding)
-            told[finding.client].append(known)
-        self._told |= told
-        for client in list(self._told)[:-MAX_CLIENTS]:
-            del self._told[client]
-        return news
+    def _report(
+        self, findings: list[Finding], has_grown: Callable[[Finding, Finding], bool]
+    ) -> list[Finding]:
+        """Return the findings that are new or have grown, and remember them as reported."""
+        to_report = []
+        reported = defaultdict(list)
+        for finding in findings:
+            last_report = next(filter(finding.overlaps, self._reported.get(finding.client, ())), None)
+            if last_report is None or has_grown(finding, last_report):
+                to_report.append(last_report := finding)
+            reported[finding.client].append(last_report)
+        self._reported |= reported
+        for client in list(self._reported)[:-MAX_REPORTED_CLIENTS]:
+            del self._reported[client]
+        return to_report
 
 
 def hunt(*logs: Log, detector: Detector | None = None, window: Duration = "1h") -> list[Finding]:
@@ -124,12 +131,12 @@ def hunt(*logs: Log, detector: Detector | None = None, window: Duration = "1h") 
     return hunter.findings()
 
 
-def seconds_in(window: Duration) -> float:
+def window_seconds(window: Duration) -> float:
     text = str(window.total_seconds() if isinstance(window, timedelta) else window).strip().lower()
     text += "s" * text[-1:].isdigit()
     if not re.fullmatch(f"(?:{DURATION_PART})+", text):
         raise InputError(f"the window must be a duration such as 90s, 15m, 1h30m or 2d, not {window!r}")
-    seconds = sum(float(number) * UNITS[unit[0]] for number, unit in re.findall(DURATION_PART, text))
+    seconds = sum(float(number) * UNIT_SECONDS[unit[0]] for number, unit in re.findall(DURATION_PART, text))
     if not 1 <= seconds <= MAX_WINDOW:
         raise InputError(f"the window must be from a second to a year long, not {window!r}")
     return seconds

@@ -1,49 +1,49 @@
-"""Report from a stream that may never end."""
+"""Decide when to report findings from a stream that may never end."""
 
 import time
 from collections.abc import Iterable, Iterator
 
 from dga._util.parallel import read_ahead
 from dga.hunt.findings import Finding
-from dga.hunt.observations import Sifted
+from dga.hunt.observations import BatchSummary
 
-TICK = 2.0  # seconds between looks at a stream
-REPLAY_RATE = 10_000  # look-ups a second; a stored log comes faster than this
+CHECK_INTERVAL = 2.0  # seconds between checks for findings
+MIN_REPLAY_RATE = 10_000  # look-ups a second; a stored log is read at least this fast
 
 
-def paced(stream: Iterable[Sifted]) -> Iterator[Sifted | None]:
-    """Pass a stream on, with a None after each tick in which it was live."""
-    items = read_ahead(stream, 2, TICK / 4)
+def with_checks(stream: Iterable[BatchSummary]) -> Iterator[BatchSummary | None]:
+    """Yield the stream's items, and None after each interval in which it was live: time for a check."""
+    items = read_ahead(stream, 2, CHECK_INTERVAL / 4)
     first = next(filter(None, items), None)  # a slow start does not make a stream live
     if first is None:
         return
     yield first
-    waited, lookups, latest, latest_before = 0.0, first.lookups, first.latest, first.latest
-    asked = time.monotonic()
-    for sifted in items:
-        waited += time.monotonic() - asked  # the time that we take is not the stream's
-        if sifted:
-            lookups, latest = lookups + sifted.lookups, max(latest, sifted.latest)
-            yield sifted
-        if waited >= TICK:
-            if is_live(lookups, latest - latest_before, waited):
+    waited, lookups = 0.0, first.lookups
+    log_time = previous_log_time = first.latest_time
+    wait_start = time.monotonic()
+    for summary in items:
+        waited += time.monotonic() - wait_start  # leaves out the time that the consumer takes
+        if summary:
+            lookups, log_time = lookups + summary.lookups, max(log_time, summary.latest_time)
+            yield summary
+        if waited >= CHECK_INTERVAL:
+            if is_live(lookups, log_time - previous_log_time, waited):
                 yield None
-            waited, lookups, latest_before = 0.0, 0, latest
-        asked = time.monotonic()
+            waited, lookups, previous_log_time = 0.0, 0, log_time
+        wait_start = time.monotonic()
 
 
 def is_live(lookups: int, log_seconds: float, seconds: float) -> bool:
-    """Tell a log that is being written from a stored one: it comes slowly, or its times keep to the clock."""
-    return lookups < REPLAY_RATE * seconds or 0 < log_seconds < 2 * seconds
+    """Return whether a log is still being written: it arrives slowly, or its times advance in real time."""
+    return lookups < MIN_REPLAY_RATE * seconds or 0 < log_seconds < 2 * seconds
 
 
-def is_news(finding: Finding, told: Finding, window: float) -> bool:
-    """Tell whether an episode has changed enough to be reported again."""
-    if finding.names >= 10 * told.names:
+def should_report_again(finding: Finding, reported: Finding, window: float) -> bool:
+    """Return whether an episode has grown enough since it was last reported."""
+    if finding.names >= 10 * reported.names:
         return True
-    if finding.resolved_count <= told.resolved_count:
+    if finding.resolved_count <= reported.resolved_count:
         return False
-    waited = (
-        (finding.last_seen - told.last_seen).total_seconds() if finding.last_seen and told.last_seen else 0
-    )
-    return finding.resolved_count >= 2 * told.resolved_count or waited >= window
+    now, before = finding.last_seen, reported.last_seen
+    elapsed = (now - before).total_seconds() if now and before else 0
+    return finding.resolved_count >= 2 * reported.resolved_count or elapsed >= window

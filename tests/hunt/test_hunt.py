@@ -29,11 +29,12 @@ ORDINARY = [line for line in SAMPLE.read_text().splitlines() if line and not lin
 
 
 def generated(count, seed=0, suffix=".com"):
-    draw = random.Random(seed)
-    return ["".join(draw.choices(string.ascii_lowercase, k=20)) + suffix for _ in range(count)]
+    rng = random.Random(seed)
+    return ["".join(rng.choices(string.ascii_lowercase, k=20)) + suffix for _ in range(count)]
 
 
 def rows(names, client=CLIENT, rcode="NXDOMAIN", start=0, step=1, server=RESOLVER):
+    """Return a Zeek record for each name, `step` seconds apart."""
     return [
         f"{START + start + index * step}\t{client}\t{server}\t53\t{name}\t{rcode}\n"
         for index, name in enumerate(names)
@@ -45,38 +46,39 @@ def log(lines, header=HEADER):
 
 
 def clients(*logs, **settings):
+    """Return the client of each finding."""
     return [finding.client for finding in hunt(*map(log, logs), **settings)]
 
 
 def test_a_finding_describes_the_episode():
-    *dead, server = generated(20)
-    lines = rows(dead) + rows([f"www.{name.upper()}" for name in dead], start=20)
+    *nonexistent, server = generated(20)
+    lines = rows(nonexistent) + rows([f"www.{name.upper()}" for name in nonexistent], start=20)
     lines += rows([server, "example.com", ORDINARY[0]], rcode="NOERROR", start=45)
     (finding,) = hunt(log(lines))
     assert (finding.client, finding.names, finding.nxdomain, finding.lookups) == (CLIENT, 20, 19, 39)
     assert (finding.resolved, finding.resolved_count) == ((server,), 1)
     assert (finding.first_seen.timestamp(), finding.last_seen.timestamp()) == (START, START + 45)
-    assert len(finding.examples) == 5 and set(finding.examples) <= {*dead, server}
+    assert len(finding.examples) == 5 and set(finding.examples) <= {*nonexistent, server}
 
 
 @pytest.mark.parametrize("rcode", ["NXDOMAIN", "NOERROR", "SERVFAIL", "-"])
-def test_a_burst_is_found_whatever_the_answers(rcode):
+def test_a_burst_is_found_whatever_the_response_code(rcode):
     assert clients(rows(generated(30), rcode=rcode)) == [CLIENT]
 
 
 def test_weak_names_add_up():
     detector = dga.Detector()
-    draw = random.Random(1)
+    rng = random.Random(1)
     results = detector.score_many(
-        "".join(draw.choices(string.ascii_lowercase, k=draw.randint(4, 7))) + ".com" for _ in range(5000)
+        "".join(rng.choices(string.ascii_lowercase, k=rng.randint(4, 7))) + ".com" for _ in range(5000)
     )
-    rates = detector.model.false_positive_rates(results.scores)
-    weak = list(results.names.take((rates > 0.005) & (rates < 0.05)))[:30]
+    p_values = detector.model.false_positive_rates(results.scores)
+    weak = list(results.names.take((p_values > 0.005) & (p_values < 0.05)))[:30]
     (finding,) = hunt(log(rows(weak)))
     assert finding.flagged == 0 and finding.names == len(set(weak))
 
 
-def test_browsing_does_not_hide_failures():
+def test_browsing_does_not_hide_nxdomain_names():
     browsing = rows(ORDINARY, rcode="NOERROR", step=5)
     assert clients(browsing + rows(generated(10), step=200)) == [CLIENT]
 
@@ -89,24 +91,26 @@ QUIET = {
     "probes under a company's suffix": rows(generated(200, suffix=".office.example.com")),
     "probes under a router's suffix": rows(generated(200, suffix=".belkin")),
     "probes under a public suffix": rows(generated(200, suffix=".network") + generated(200, suffix="")),
-    "dead ordinary names": rows(ORDINARY),
-    "a few odd names": rows(generated(3)),
-    "odd names among many": rows(
-        [name for at, odd in enumerate(generated(40)) for name in [odd, *ORDINARY[at * 11 :][:11]]],
+    "ordinary names that do not exist": rows(ORDINARY),
+    "a few generated names": rows(generated(3)),
+    "generated names among many ordinary ones": rows(
+        [name for index, one in enumerate(generated(40)) for name in [one, *ORDINARY[index * 11 :][:11]]],
         rcode="-",
     ),
-    "one name from each of many": [
-        line for at, name in enumerate(generated(99)) for line in rows([name], f"10.1.0.{at}")
+    "one name from each of many clients": [
+        line for index, name in enumerate(generated(99)) for line in rows([name], f"10.1.0.{index}")
     ],
 }
 
 
 @pytest.mark.parametrize("case", QUIET)
-def test_quiet(case):
+def test_benign_traffic_gives_no_finding(case):
     assert clients(QUIET[case]) == []
 
 
-@pytest.mark.parametrize("case", ["dead ordinary names", "odd names among many"])
+@pytest.mark.parametrize(
+    "case", ["ordinary names that do not exist", "generated names among many ordinary ones"]
+)
 def test_a_worse_model_fails_a_quiet_case(case, monkeypatch):
     """This model has five times the false positives that its calibration claims."""
     calibrated = Model.false_positive_rates
@@ -114,57 +118,57 @@ def test_a_worse_model_fails_a_quiet_case(case, monkeypatch):
     assert clients(QUIET[case]) == [CLIENT]
 
 
-def test_names_under_other_roots_count():
+def test_names_under_alternative_roots_count():
     assert clients(rows(generated(20, suffix=".bit"))) == [CLIENT]
 
 
-def test_chance_stays_below_the_bar_for_a_busy_host():
+def test_uniform_p_values_give_a_busy_client_no_evidence():
     names = np.zeros(200_000, OBSERVATION)
-    names["rate"] = 1 - np.random.default_rng(0).random(len(names))
-    for marks in 1, 2, 4:
-        names["marks"] = marks
+    names["p_value"] = 1 - np.random.default_rng(0).random(len(names))
+    for status in 1, 2, 4:
+        names["status"] = status
         assert evidence.best_run(names, 60).evidence < 0
 
 
-def test_a_clump_of_odd_names_is_evidence_only_against_a_quiet_host():
+def test_a_cluster_of_suspicious_names_is_a_finding_only_among_few_names():
     names = np.zeros(5000, OBSERVATION)
-    names["rate"] = 0.5
-    names["rate"][:20] = 1e-4
-    assert evidence.best_run(names, 60).evidence < evidence.least_evidence(0.001)
-    assert evidence.best_run(names[:50], 60).evidence > evidence.least_evidence(0.001)
+    names["p_value"] = 0.5
+    names["p_value"][:20] = 1e-4
+    assert evidence.best_run(names, 60).evidence < evidence.min_evidence(0.001)
+    assert evidence.best_run(names[:50], 60).evidence > evidence.min_evidence(0.001)
 
 
 @pytest.mark.parametrize("seed", range(30))
 def test_the_best_run_matches_a_full_search(seed):
-    draw = np.random.default_rng(seed)
+    rng = np.random.default_rng(seed)
     names = np.zeros(40, OBSERVATION)
-    names["rate"], names["first"] = 10 ** -draw.exponential(1.2, 40), np.sort(draw.integers(0, 20, 40))
+    names["p_value"], names["first_seen"] = 10 ** -rng.exponential(1.2, 40), np.sort(rng.integers(0, 20, 40))
     sums = [
-        evidence.weights(names[start : end + 1]).sum()
+        evidence.log_likelihood_ratios(names[start : end + 1]).sum()
         for end in range(40)
         for start in range(end + 1)
-        if names["first"][end] - names["first"][start] <= 10
+        if names["first_seen"][end] - names["first_seen"][start] <= 10
     ]
-    assert evidence.weights(evidence.best_run(names, 10).rows).sum() == pytest.approx(max(sums))
+    assert evidence.log_likelihood_ratios(evidence.best_run(names, 10).rows).sum() == pytest.approx(max(sums))
 
 
-def test_the_resolver_is_not_blamed_for_what_it_was_asked():
+def test_a_resolver_is_not_reported_for_queries_that_it_forwards():
     upstream, asked = rows(generated(30), RESOLVER, server="192.0.2.1"), rows(generated(30))
     assert clients(upstream + asked) == clients(upstream, asked) == [CLIENT]
     own = rows(generated(30, seed=1), RESOLVER, server="192.0.2.1")
     assert set(clients(upstream + asked + own)) == {CLIENT, RESOLVER}
 
 
-def test_replies_settle_questions():
+def test_replies_give_queries_their_outcomes():
     def event(name, kind, rcode, *answers):
         ends = [(CLIENT, 40000), (RESOLVER, 53)][:: 1 if kind == "query" else -1]
         record = dict(zip(("src_ip", "src_port", "dest_ip", "dest_port"), ends[0] + ends[1], strict=True))
         dns = {"type": kind, "rrname": name, "rcode": rcode, "answers": [{"rdata": each} for each in answers]}
         return json.dumps(record | {"event_type": "dns", "dns": dns}) + "\n"
 
-    *dead, server, target = generated(21)
-    lines = [event(name, "query", "NOERROR") for name in [*dead, server]]
-    lines += [event(name, "answer", "NXDOMAIN") for name in dead]
+    *nonexistent, server, target = generated(21)
+    lines = [event(name, "query", "NOERROR") for name in [*nonexistent, server]]
+    lines += [event(name, "answer", "NXDOMAIN") for name in nonexistent]
     lines += [event(name, "answer", "NOERROR", "192.0.2.9") for name in (server, target)]
     (finding,) = hunt(log(lines, header=""))
     assert (finding.client, finding.lookups, finding.nxdomain, finding.resolved) == (
@@ -176,13 +180,13 @@ def test_replies_settle_questions():
 
 
 def test_the_window_slides_by_log_time():
-    drip = rows(generated(30), step=3000)
-    assert clients(drip) == []
-    assert clients(drip, window="1d") == clients(drip, window=timedelta(hours=12)) == [CLIENT]
+    sparse = rows(generated(30), step=3000)
+    assert clients(sparse) == []
+    assert clients(sparse, window="1d") == clients(sparse, window=timedelta(hours=12)) == [CLIENT]
     assert clients(rows(generated(6), start=3597)) == [CLIENT]
 
 
-def test_separate_episodes_are_ranked_and_a_long_one_is_whole():
+def test_separate_episodes_are_ranked_and_a_long_one_is_not_split():
     lines = rows(generated(10)) + rows(generated(400, seed=1), start=20_000, step=60)
     assert [finding.names for finding in hunt(log(lines))] == [400, 10]
 
@@ -200,26 +204,26 @@ def test_a_plain_list_is_one_client_with_no_time():
     assert (finding.client, finding.first_seen, finding.last_seen, finding.names) == (None, None, None, 30)
 
 
-def test_impossible_times_are_no_times():
+def test_impossible_times_count_as_missing():
     (finding,) = hunt(log(line.replace(str(START), "9" * 12) for line in rows(generated(30), step=0)))
     assert finding.client == CLIENT
 
 
-def test_a_flood_stays_in_bounds_and_costs_others_nothing(monkeypatch):
+def test_a_flood_is_bounded_and_evicts_no_other_client(monkeypatch):
     monkeypatch.setattr(store, "MAX_OBSERVATIONS", 1000)
     hunter = Hunter()
     early, slow = generated(20), generated(6, seed=1)
     hunter.read(log(rows(early, "10.0.0.6") + rows(slow[:3])))
     for seed in range(2, 22):
         hunter.read(log(rows(generated(300, seed), "10.0.0.7", step=0)))
-        assert hunter._ledger.size <= 1000 and len(hunter._ledger.spellings) <= 2000
+        assert hunter._store.size <= 1000 and len(hunter._store.texts) <= 2000
     hunter.read(log(rows(slow[3:])))
     names = {finding.client: finding.names for finding in hunter.findings()}
     assert names.pop("10.0.0.7") > 100
     assert names == {"10.0.0.6": 20, CLIENT: 6}
 
 
-def test_the_detector_sets_what_is_allowed_and_how_sure_to_be():
+def test_the_detector_sets_the_allowlist_and_the_evidence_threshold():
     lines = rows(generated(7))
     assert clients(lines) == [CLIENT]
     assert clients(lines, detector=dga.Detector(allow=generated(7))) == []
@@ -238,7 +242,7 @@ def test_bad_durations(text):
         Hunter(window=text)
 
 
-def test_a_clock_that_is_far_out_still_gives_a_finding():
+def test_times_far_in_the_future_still_give_a_finding():
     [finding] = hunt(log(rows(generated(20), start=9 * 10**10)))
     assert finding.first_seen.year == 4877
 
@@ -248,8 +252,8 @@ def test_a_reader_needs_details():
         hunt(Reader(EXAMPLE))
 
 
-def test_a_live_stream_reports_early_and_repeats_only_news(monkeypatch):
-    monkeypatch.setattr(live, "TICK", 0.02)
+def test_a_live_stream_reports_early_and_repeats_only_findings_that_grew(monkeypatch):
+    monkeypatch.setattr(live, "CHECK_INTERVAL", 0.02)
     names, hunter = generated(33), Hunter()
     source, sink = os.pipe()
     with io.FileIO(source) as stream, io.FileIO(sink, "w") as writer:
@@ -311,7 +315,7 @@ def test_the_table_and_exit_statuses(tmp_path, capsys):
 
 
 @pytest.mark.parametrize("output_format", ["table", "jsonl"])
-def test_a_client_stays_text(tmp_path, capsys, output_format):
+def test_control_and_invalid_bytes_in_a_client_are_escaped(tmp_path, capsys, output_format):
     path = tmp_path / "dns.log"
     path.write_bytes(log(rows(generated(20), "pc\x1b[2J?")).read().replace(b"?", b"\xff"))
     assert run(["hunt", "--format", output_format, str(path)]) == 0
@@ -344,7 +348,7 @@ def test_exports_name_the_client(header, row):
     assert (finding.client, finding.lookups) == ("pc7", len(BURST))
 
 
-def test_unknown_titles_can_be_named(cli):
+def test_unrecognised_columns_can_be_named(cli):
     log = export("when,who,query,how", "5/1/2024 10:00,pc7,{},NXDOMAIN")
     assert "--client-field" in cli("hunt", input=log).stderr
     options = "--client-field=who", "--time-field=1", "--rcode-field=how", "--month-first", "--format=jsonl"
@@ -369,6 +373,6 @@ def test_library_messages_name_arguments():
 
 
 @pytest.mark.parametrize("log", [["dns.log"], io.StringIO("a.com")])
-def test_what_is_no_log_is_named(log):
+def test_a_log_of_the_wrong_type_is_refused(log):
     with pytest.raises(TypeError, match="a path or a binary file"):
         hunt(log)
