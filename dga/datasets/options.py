@@ -1,6 +1,5 @@
 """The user's word on how to read the inputs, and what is refused whatever they say."""
 
-import re
 import warnings
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
@@ -10,23 +9,28 @@ from dga._util.files import StrPath
 from dga._util.strings import to_bytes
 from dga.datasets.examples import Role
 from dga.detector import Detector
-from dga.errors import InputError
+from dga.errors import Argument, DgaWarning, InputError
 from dga.hunt import Hunter
 from dga.model import UNKNOWN_FAMILY
 from dga.readers import Batch, Reader
 from dga.readers.rows import filled
 
 MIXED_KINDS = ("threat feed", "blocklist")
+BENIGN_ARGUMENTS = {"field": Argument("benign_field"), "input_format": Argument("benign_input_format")}
 
 
 class BenignReader(Reader):
-    """Its advice names the options that reach a benign file."""
+    """A reader whose errors name the `LoadOptions` arguments for benign files, such as `benign_field`."""
 
     def __iter__(self) -> Iterator[Batch]:
         try:
             yield from super().__iter__()
         except InputError as error:
-            raise InputError(re.sub(r" --(?=field|input-format)", " --benign-", str(error))) from error
+            parts = (
+                BENIGN_ARGUMENTS.get(part, part) if isinstance(part, Argument) else part
+                for part in error.args
+            )
+            raise InputError(*parts) from error
 
 
 @dataclass(frozen=True)
@@ -79,8 +83,11 @@ class LoadOptions:
             or (kind in MIXED_KINDS and not (self.only_family and has_families))
         ):
             raise InputError(
-                f"{reader.name} is a {kind}, and most names in those are not generated: "
-                "pick families with --only-family, or pass --all-dga if every name in it is"
+                f"{reader.name} is a {kind}, and most names in those are not generated: pick families with ",
+                Argument("only_family"),
+                ", or pass ",
+                Argument("all_dga"),
+                " if every name in it is",
             )
 
     def family_of(self, given: str) -> str:
@@ -98,7 +105,7 @@ class LoadOptions:
             problem = f"no feed has a family called {family!r}{hint}"
             if self.only_family and not any(map(self.wants, offered)):
                 raise InputError(f"no DGA names are selected, as {problem}")
-            warnings.warn(problem, stacklevel=1)
+            warnings.warn(DgaWarning(problem), stacklevel=1)
 
 
 def tidy(family: str) -> str:

@@ -12,7 +12,7 @@ from dga.datasets.examples import Examples, Group, Role
 from dga.datasets.provenance import UNSCORABLE, provenance_of
 from dga.datasets.reading import RawDataset, combined
 from dga.domains.parser import NameParser
-from dga.errors import MissingExtraError
+from dga.errors import Argument, MissingExtraError
 
 PACKAGE = "pymispwarninglists"
 LISTS = ("google-chrome-crux-1million", "tranco")
@@ -23,8 +23,9 @@ def lists_folder() -> Path:
     package = find_spec(PACKAGE)
     if package is None or package.origin is None:
         raise MissingExtraError(
-            'no benign names: give some with --benign FILE, or run pip install ".[feeds]" in a clone of dga '
-            "for the Tranco and CrUX lists"
+            "no benign names: give some with ",
+            Argument("benign"),
+            ', or run pip install ".[feeds]" in a clone of dga for the Tranco and CrUX lists',
         )
     return Path(package.origin).parent / "data" / "misp-warninglists" / "lists"
 
@@ -35,7 +36,8 @@ def read_top_list(path: Path, parser: NameParser) -> RawDataset:
         names, version = StringArray.of(document["list"]), document["version"]
     except (FileNotFoundError, LookupError, TypeError, ValueError) as error:
         raise MissingExtraError(
-            f"{PACKAGE} has no usable {path.parent.name} list: reinstall it, or give --benign FILE"
+            f"{PACKAGE} has no usable {path.parent.name} list: reinstall it, or give names with ",
+            Argument("benign"),
         ) from error
     examples = Examples.parse(parser, names, 0)
     receipt = provenance_of(path, Role.BENIGN)

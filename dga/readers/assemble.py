@@ -10,7 +10,7 @@ from dga.readers.batch import Batch
 from dga.readers.columns import among
 from dga.readers.details import Askers, with_details
 from dga.readers.formats import Format
-from dga.readers.rows import Job, Mask, Rows, filled
+from dga.readers.rows import Job, Mask, Rows, field_argument, filled
 
 
 def assemble(source: Iterator[Rows], job: Job) -> Iterator[Batch]:
@@ -36,7 +36,7 @@ def assemble(source: Iterator[Rows], job: Job) -> Iterator[Batch]:
             batch = with_details(batch, rows.columns, job, replies(rows, format), replies_count)
         yield batch
     for role, field in unmet.items():
-        raise InputError(f"no record has {field!r}: check --{role}-field")
+        raise InputError(f"no record has {field!r}: check ", field_argument(role))
 
 
 def named(rows: Rows, job: Job) -> Rows:

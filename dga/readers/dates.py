@@ -5,6 +5,8 @@ import re
 import warnings
 from datetime import UTC, datetime, timedelta
 
+from dga.errors import Argument, DgaWarning
+
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 SPELLINGS = (
     r"(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)",
@@ -13,7 +15,7 @@ SPELLINGS = (
 )
 
 
-class TimeWarning(UserWarning):
+class TimeWarning(DgaWarning):
     """Some times of an input were guessed at, or could not be read."""
 
 
@@ -47,8 +49,8 @@ class Calendar:
         if self.day_first is not None or first == second or ("." in date and not twelve_hour):
             return self.day_first is not False
         self.day_first = not twelve_hour
-        guess, other = ("day", "month") if self.day_first else ("month", "day")
-        self._warn(f"{date} is read {guess} first: pass --{other}-first if that is wrong")
+        guess, other = "day" if self.day_first else "month", Argument(f"day_first={not self.day_first}")
+        self._warn(f"{date} is read {guess} first: pass ", other, " if that is wrong")
         return self.day_first
 
     def give_up_on(self, stamp: str) -> None:
@@ -56,8 +58,8 @@ class Calendar:
             self._warn(f"times such as {stamp[:40]!r} cannot be read: save them as 2024-05-01 10:00:00")
         self.has_failed = True
 
-    def _warn(self, message: str) -> None:
-        warnings.warn(message, TimeWarning, stacklevel=1)
+    def _warn(self, *parts: str) -> None:
+        warnings.warn(TimeWarning(*parts), stacklevel=1)
 
 
 def latest_year(month: int, day: int) -> int:

@@ -9,11 +9,11 @@ from importlib import import_module
 from itertools import chain
 from typing import IO
 
-from dga.errors import InputError
+from dga.errors import Argument, InputError
 from dga.readers.batch import Batch, Tally
 from dga.readers.dates import Calendar
 from dga.readers.formats import FORMATS, LIST, Format
-from dga.readers.rows import Doubt, Job, Layout
+from dga.readers.rows import Doubt, Job, Layout, field_argument
 from dga.readers.split import split_lines
 from dga.readers.stream import Chunks, documents, line_blocks
 
@@ -82,9 +82,9 @@ class Reader(Tally):
                         if len(batch.names) or batch.records:
                             yield batch
             if not names and (self.damaged or self.passed_over):
-                raise InputError(self._why_no_names())
+                raise self._no_names_error()
         except InputError as error:
-            raise InputError(f"{self.name}: {error}") from error
+            raise InputError(f"{self.name}: ", *error.args) from error
         self.format = self.format or LIST
 
     def _open(self) -> AbstractContextManager[IO[bytes]]:
@@ -123,11 +123,14 @@ class Reader(Tally):
             )
         if self.records and not (layout.envelope or self.format.syntax in ("table", "zeek", "json")):
             raise InputError(
-                f"--enrich needs CSV, TSV, Zeek or JSON records, and this is {self.format.name} input"
+                Argument("records"),
+                f" needs CSV, TSV, Zeek or JSON records, and this is {self.format.name} input",
             )
         if self.detail_fields and not self.format.fields:
-            option = f"--{next(iter(self.detail_fields))}-field"
-            raise InputError(f"{option} needs a table or JSON records, and this is {self.format.name} input")
+            argument = field_argument(next(iter(self.detail_fields)))
+            raise InputError(
+                argument, f" needs a table or JSON records, and this is {self.format.name} input"
+            )
         if self.format is LIST:
             blocks = line_blocks(chain([bytes(head[answered:])], chunks))
             yield from (self._list_batch(block) for _, block in blocks)
@@ -159,17 +162,16 @@ class Reader(Tally):
         module, function = SYNTAX_READERS[job.layout.format.syntax]
         return assemble(getattr(import_module(f"dga.readers.syntax.{module}"), function)(chunks, job), job)
 
-    def _why_no_names(self) -> str:
+    def _no_names_error(self) -> InputError:
         assert self.format
         seen = [self.omissions()] if self.passed_over else []
         if self.damaged:
             seen.append(f"damaged records: {self.damaged:,}, the first at {self.first_damage}")
-        advice = (
-            "if it has some, use --field or --input-format" if self.format.fields else "check --input-format"
-        )
+        advice = ["if it has some, use ", Argument("field"), " or "] if self.format.fields else ["check "]
         if self.format.syntax == "pattern":
-            advice = f"turn on the server's query log, or {advice}"
-        return f"no names in this {self.format.name} input ({'; '.join(seen)}): {advice}"
+            advice.insert(0, "turn on the server's query log, or ")
+        problem = f"no names in this {self.format.name} input ({'; '.join(seen)}): "
+        return InputError(problem, *advice, Argument("input_format"))
 
 
 def has_dns_line(lines: bytes) -> bool:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dga._util.strings import StringArray
+from dga.errors import Argument
 from dga.readers.batch import Records, Tally
 from dga.readers.dates import Calendar
 from dga.readers.formats import Format
@@ -53,6 +54,11 @@ class Job(NamedTuple):
         """Return where to look for each role that is needed, the name first."""
         fields = {**self.layout.format.fields, **self.chosen}
         return {role: places.split(",") for role, places in fields.items() if self.wants(role)}
+
+
+def field_argument(role: str) -> Argument:
+    """Return the argument of `Reader` that says which field holds an attribute."""
+    return Argument("field" if role == "name" else f"detail_fields[{role!r}]")
 
 
 class Rows(NamedTuple):

@@ -19,7 +19,7 @@ def test_a_malware_feed_is_never_benign(parser, role, file):
 
 def test_a_benign_file_has_options_of_its_own(parser, tmp_path):
     (table := tmp_path / "asked.csv").write_text("who,what\nx,a.com\ny,b.com\n")
-    with pytest.raises(InputError, match="perhaps --benign-field 2"):
+    with pytest.raises(InputError, match="perhaps `benign_field` 2"):
         read_source(table, Role.BENIGN, parser, LoadOptions(field="2"))
     found = read_source(table, Role.BENIGN, parser, LoadOptions(benign_field="what"))
     assert list(found.examples.domains) == ["a.com", "b.com"]

@@ -47,7 +47,7 @@ def test_train_needs_no_benign_list(small_lists, tiny_corpus, tmp_path):
 
 def test_without_the_extra_both_ways_out_are_named(parser, monkeypatch):
     monkeypatch.setitem(sys.modules, top_lists.PACKAGE, None)
-    with pytest.raises(MissingExtraError, match=r"--benign FILE.*\[feeds\]"):
+    with pytest.raises(MissingExtraError, match=r"`benign`.*\[feeds\]"):
         top_lists.read_top_lists(parser)
 
 

@@ -324,17 +324,21 @@ def test_empty_inputs(text):
         (bytes(range(256)) * 8, {}, "binary"),
         ("example.com\n".encode("utf-16-le") * 9, {}, "UTF-16"),
         ("<!DOCTYPE html>\n<title>Not found</title>\n", {}, "HTML"),
-        ("who,what\nx,a.example\n", {}, "'who', 'what'.*--field 2"),
-        ("host,name\npc.example,a.example\n", {}, "any of 'host', 'name'.*--field"),
-        ('{"domain":"a.example"}', {"details": True, "detail_fields": {"time": "at"}}, "check --time-field"),
+        ("who,what\nx,a.example\n", {}, "'who', 'what'.*`field` 2"),
+        ("host,name\npc.example,a.example\n", {}, "any of 'host', 'name'.*`field`"),
+        (
+            '{"domain":"a.example"}',
+            {"details": True, "detail_fields": {"time": "at"}},
+            r"check `detail_fields\['time'\]`",
+        ),
         ("1,2.5\n2,3.5\n", {}, "no domain column"),
-        ('{"size": 1, "host": "desk"}\n', {}, "'size', 'host'.*--field"),
+        ('{"size": 1, "host": "desk"}\n', {}, "'size', 'host'.*`field`"),
         ('["a.example", "b.example"]', {}, "jq"),
-        ("May  1 10:00:00 desk cron[7]: job done\n", {}, "log of an unknown kind.*--input-format"),
+        ("May  1 10:00:00 desk cron[7]: job done\n", {}, "log of an unknown kind.*`input_format`"),
         ("some plain words\n" * 30, {}, "no list of names"),
         ("May  1 10:00:00 dnsmasq[7]: cleared cache\n", {}, "query log"),
-        ("#fields\tts\tuid\n1\tx\n", {}, "no column 'query'.*--field"),
-        ("domain,n\na.example,1\n", {"field": "site"}, "'domain', 'n'.*--field"),
+        ("#fields\tts\tuid\n1\tx\n", {}, "no column 'query'.*`field`"),
+        ("domain,n\na.example,1\n", {"field": "site"}, "'domain', 'n'.*`field`"),
         ("domain,n\na.example,1\n", {"field": "3"}, "no column '3'"),
         ("a.example\n", {"field": "site"}, "needs a table"),
         ('{"domain": "a.example"}\n', {"field": "site"}, "no names"),
@@ -342,7 +346,7 @@ def test_empty_inputs(text):
         ("a.example\n", {"input_format": "rpz"}, "no names"),
         ("a.example\n", {"input_format": "misp"}, "no names"),
         ("a.example\n", {"input_format": "yaml"}, "choose from list, zeek"),
-        ("a.example\n", {"records": True}, "--enrich needs"),
+        ("a.example\n", {"records": True}, "`records` needs"),
         ("[" * 100_000, {}, "nested deeper"),
         ('{"domain":"a.example"}' + '{"a":' * 100_000, {}, "nested deeper"),
     ],
@@ -414,7 +418,7 @@ def test_a_live_stream_is_answered_without_waiting(opening):
 def test_reading_a_list_from_standard_input_imports_little():
     code = (
         "import sys; from dga.readers import Reader; print(*next(iter(Reader('-'))).names, "
-        "*{'csv', 'msgspec', 'isal', 'dga.readers.recognise'} & set(sys.modules))"
+        "*{'csv', 'msgspec', 'isal', 'dga.readers.detect.recognise'} & set(sys.modules))"
     )
     done = subprocess.run(
         [sys.executable, "-c", code], input=b"example.com\n", capture_output=True, check=True
@@ -464,10 +468,10 @@ def days(*dates, **options):
 
 
 def test_a_date_that_reads_both_ways_brings_a_warning():
-    with pytest.warns(UserWarning, match="3/2/2021 is read day first: pass --month-first") as caught:
+    with pytest.warns(UserWarning, match="3/2/2021 is read day first: pass `day_first=False`") as caught:
         assert days("3/2/2021 10:00", "4/2/2021 10:00") == ["Feb 03", "Feb 04"]
     assert len(caught) == 1
-    with pytest.warns(UserWarning, match="read month first: pass --day-first"):
+    with pytest.warns(UserWarning, match="read month first: pass `day_first=True`"):
         assert days("3/2/2021 10:00 AM") == ["Mar 02"]
 
 

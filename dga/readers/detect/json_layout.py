@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from dga._util.strings import StringArray, to_bytes
-from dga.errors import InputError
+from dga.errors import Argument, InputError
 from dga.readers.detect.table_layout import with_name_field
 from dga.readers.formats import JSON, Format
 from dga.readers.rows import Layout
@@ -56,11 +56,14 @@ def find_json(
             return Layout(JSON._replace(fields=fields), json_lines=json_lines)
     if final and keys:
         raise InputError(
-            f"no domain field in this JSON, whose keys are {listed(keys)}: give its path with --field"
+            f"no domain field in this JSON, whose keys are {listed(keys)}: give its path with ",
+            Argument("field"),
         )
     if final and (len(head) > PLAINLY_JSON or re.match(rb'\s*\[\s*"', head)):
         raise InputError(
-            "this JSON holds no known records: give a path with --field, or list the names with jq -r"
+            "this JSON holds no known records: give a path with ",
+            Argument("field"),
+            ", or list the names with jq -r",
         )
     return None
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from dga.errors import InputError
+from dga.errors import Argument, InputError
 from dga.readers.detect.table_layout import (
     DOTTED_NAME,
     NAME,
@@ -11,7 +11,7 @@ from dga.readers.detect.table_layout import (
     guess_table,
     numbered_column,
     share,
-    unknown_table,
+    unknown_table_error,
 )
 from dga.readers.formats import ALL, CSV, LIST, Format
 from dga.readers.rows import Doubt, Layout
@@ -34,7 +34,13 @@ FOREIGN_MARKS = {
 }
 JSON_START = re.compile(r'[\[\s]*(\{\s*("|\}|\Z)|\]|\Z)|\[\s*"')
 TIME_STAMP = re.compile(r"\d:\d\d:\d\d|^\[?\d{10}\b.*\s")
-ADVICE = "use --input-format, or --input-format list to take each line as a name"
+ADVICE = (
+    "use ",
+    Argument("input_format"),
+    ", or ",
+    Argument("input_format"),
+    " list to take each line as a name",
+)
 
 
 def recognise(head: bytes, final: bool, input_format: str | None, field: str | None) -> Layout | Doubt:
@@ -49,7 +55,9 @@ def with_field(format: Format, field: str) -> Format:
     if format is LIST and field == "1":
         return format
     if not format.fields:
-        raise InputError(f"--field {field} needs a table or JSON records, and this is {format.name} input")
+        raise InputError(
+            Argument("field"), f" {field} needs a table or JSON records, and this is {format.name} input"
+        )
     if field in format.fields["name"].split(","):
         return format._replace(fields={**format.fields, "name": field})
     # The format's rules on which records count were made for its own name field.
@@ -121,8 +129,8 @@ def forced(formats: Sequence[Format], text: str, lines: Sequence[str], final: bo
         return guess_table(text, formats, column)
     if not final and len(lines) < FEW_LINES:
         return Doubt.UNCLEAR
-    raise InputError(
-        unknown_table(lines) or f"this is not {format.name} input with a known header: use --field"
+    raise unknown_table_error(lines) or InputError(
+        f"this is not {format.name} input with a known header: use ", Argument("field")
     )
 
 
@@ -136,16 +144,16 @@ def unrecognised(text: str, lines: Sequence[str], final: bool) -> Layout | Doubt
     many = len(lines) > FEW_LINES
     if many and share(lines, NAME.fullmatch) >= 0.5:
         return Layout(LIST)
-    if problem := unknown_table(lines):
-        settled = final or many
+    if error := unknown_table_error(lines):
+        final = final or many  # more rows would not change the answer
     elif share(lines, TIME_STAMP.search) >= 0.5:
         if many and not final:
             return Doubt.OTHER_LOG
-        problem, settled = f"this is a log of an unknown kind, starting {lines[0][:80]!r}: {ADVICE}", final
+        error = InputError(f"this is a log of an unknown kind, starting {lines[0][:80]!r}: ", *ADVICE)
     elif many:
-        problem, settled = f"this text holds no list of names, and starts {lines[0][:80]!r}: {ADVICE}", final
+        error = InputError(f"this text holds no list of names, and starts {lines[0][:80]!r}: ", *ADVICE)
     else:
         return Layout(LIST) if final else Doubt.BAD_LINES
-    if settled:
-        raise InputError(problem)
+    if final:
+        raise error
     return Doubt.UNCLEAR

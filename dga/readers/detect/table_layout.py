@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from dga.errors import InputError
+from dga.errors import Argument, InputError
 from dga.readers.formats import CSV, PLAIN_NAMES, VAGUE_NAMES, Format
 from dga.readers.rows import Layout
 from dga.readers.syntax.tables import find_column, listed
@@ -68,7 +68,9 @@ def with_name_field(format: Format, titles: Sequence[str], samples: Sequence[Map
     if share(columns.get("url", []), lambda url: "://" in url) >= 0.5:
         fitting = {"url"}  # it holds the host that was asked for, whatever the other columns are
     if len(fitting) > 1:
-        raise InputError(f"any of {listed(sorted(fitting))} may hold the names: choose one with --field")
+        raise InputError(
+            f"any of {listed(sorted(fitting))} may hold the names: choose one with ", Argument("field")
+        )
     return format._replace(fields={**format.fields, "name": fitting.pop()}) if fitting else format
 
 
@@ -91,8 +93,8 @@ def guess_table(text: str, formats: Sequence[Format], column: str) -> Layout:
     return Layout(format, delimiter)
 
 
-def unknown_table(lines: Sequence[str]) -> str | None:
-    """Describe the lines, if they are plainly a table."""
+def unknown_table_error(lines: Sequence[str]) -> InputError | None:
+    """Return the error for a table with no known domain column, or None if the lines are not a table."""
     lines = [line[:MAX_ROW_LENGTH] for line in lines[:MAX_TITLES]]
     delimiter, width = shape(lines, DELIMITERS)
     table = [row for row in rows(lines, delimiter) if len(row) == width]
@@ -100,8 +102,9 @@ def unknown_table(lines: Sequence[str]) -> str | None:
         return None
     dotted = (place for place, cell in enumerate(table[-1]) if re.fullmatch(r"\S+\.\]?[A-Za-z]{2,}\.?", cell))
     place = next(dotted, None)
-    hint = "" if place is None else f", perhaps --field {place + 1}"
-    return f"no domain column in this table, which starts {listed(table[0])}: name one with --field{hint}"
+    hint = [] if place is None else [", perhaps ", Argument("field"), f" {place + 1}"]
+    problem = f"no domain column in this table, which starts {listed(table[0])}"
+    return InputError(f"{problem}: name one with ", Argument("field"), *hint)
 
 
 def opening_lines(text: str) -> Iterator[Line]:

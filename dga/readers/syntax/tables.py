@@ -15,7 +15,7 @@ from dga._util.strings import StringArray
 from dga.errors import InputError
 from dga.readers.batch import Records
 from dga.readers.columns import among
-from dga.readers.rows import Job, Rows, filled, note_damage
+from dga.readers.rows import Job, Rows, field_argument, filled, note_damage
 from dga.readers.split import split_cells, split_lines
 from dga.readers.stream import Chunks, check_size, line_blocks
 
@@ -62,8 +62,11 @@ def find_columns(header: Sequence[str], job: Job) -> dict[str, int]:
         place = find_column(header, aliases)
         if place is None and (role == "name" or role in job.chosen):
             columns = f"the columns are {listed(header)}" if header else "the table has no header"
-            option = "--field" if role == "name" else f"--{role}-field"
-            raise InputError(f"no column {aliases[0]!r} ({columns}): give {option} a column's name or number")
+            raise InputError(
+                f"no column {aliases[0]!r} ({columns}): give ",
+                field_argument(role),
+                " a column's name or number",
+            )
         if place is not None:
             places[role] = place
     return places
