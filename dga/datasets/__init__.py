@@ -1,4 +1,4 @@
-"""Read feeds and benign lists into examples, and account for every name that is left out."""
+"""Read feeds and benign lists into examples, and count every name that is dropped."""
 
 from dga.datasets.cleaning import clean, shard_by_label
 from dga.datasets.examples import FOLDS, VALIDATION, Examples, Group, Role

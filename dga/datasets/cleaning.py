@@ -1,4 +1,4 @@
-"""Merge repeats and settle contradictions, shard by shard."""
+"""Drop repeated and conflicting examples, one shard at a time."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -11,10 +11,10 @@ from dga.datasets.examples import VALIDATION, Examples, Group, Role
 
 
 def shard_by_label(examples: Examples, shards: int) -> Iterator[tuple[int, Examples]]:
-    """Yield each shard's number and rows. All rows of a label go to the same shard, as `clean` needs."""
-    homes = examples.buckets(shards)
-    order = np.argsort(homes, kind="stable")
-    bounds = np.searchsorted(homes[order], np.arange(1, shards))
+    """Yield each shard's number and rows. All rows of a DNS label go to the same shard, as `clean` needs."""
+    shard_ids = examples.buckets(shards)
+    order = np.argsort(shard_ids, kind="stable")
+    bounds = np.searchsorted(shard_ids[order], np.arange(1, shards))
     for shard, rows in enumerate(np.split(order, bounds)):
         yield shard, examples.take(rows).compacted()
 
@@ -22,32 +22,36 @@ def shard_by_label(examples: Examples, shards: int) -> Iterator[tuple[int, Examp
 def clean(
     examples: Examples, groups: Sequence[Group], established: NDArray[np.uint64], hold_out: bool = True
 ) -> tuple[Examples, Counter[str]]:
-    """Merge repeats, settle contradictions, and count both. All rows of a label must be among `examples`.
+    """Return the examples without repeats and conflicts, and the number dropped for each reason.
 
-    The result is ordered by fingerprint, which shuffles it in a way that the inputs' order cannot change.
-    With `hold_out`, a calibration name is not also a benign one to learn from.
+    A domain that is listed as both DGA and benign is dropped from both classes. An `established` one is
+    dropped from the DGA class only. With `hold_out`, a calibration name is dropped from the benign training
+    names. `examples` must hold all rows of each of its DNS labels.
+
+    The result is sorted by fingerprint, which shuffles it independently of the inputs' order.
     """
     keys = fingerprints(examples.domains)
     order = np.lexsort((examples.groups, ~examples.where(groups, Role.CALIBRATION), keys))
     examples, keys = examples.take(order), keys[order]
     is_dga = examples.where(groups, Role.DGA)
-    real_site = is_dga & np.isin(keys, established)
-    listed = is_dga & ~real_site
-    disputed = ~real_site & np.isin(keys, np.intersect1d(keys[listed], keys[~is_dga]))
-    # A name may stand under two families, but is benign only once.
-    repeat = np.zeros(len(keys), bool)
-    uses = examples.where(groups, Role.CALIBRATION) & (not hold_out)
-    for side, kinds in (is_dga, examples.groups), (~is_dga, uses):
-        rows = np.flatnonzero(side)
-        repeat[rows[1:]] = (keys[rows[1:]] == keys[rows[:-1]]) & (kinds[rows[1:]] == kinds[rows[:-1]])
+    is_established = is_dga & np.isin(keys, established)
+    is_valid_dga = is_dga & ~is_established
+    is_conflict = ~is_established & np.isin(keys, np.intersect1d(keys[is_valid_dga], keys[~is_dga]))
+    # A domain is kept once for each DGA family, and once as benign. Without `hold_out`, it may be kept
+    # for calibration as well.
+    is_repeat = np.zeros(len(keys), bool)
+    benign_kinds = examples.where(groups, Role.CALIBRATION) & (not hold_out)
+    for in_class, kinds in (is_dga, examples.groups), (~is_dga, benign_kinds):
+        rows = np.flatnonzero(in_class)
+        is_repeat[rows[1:]] = (keys[rows[1:]] == keys[rows[:-1]]) & (kinds[rows[1:]] == kinds[rows[:-1]])
     dropped = Counter(
         {
-            "repeat": int(repeat.sum()),
-            "established name in a DGA feed": int((real_site & ~repeat).sum()),
-            "listed as both DGA and benign": int((disputed & ~repeat).sum()),
+            "repeat": int(is_repeat.sum()),
+            "established name in a DGA feed": int((is_established & ~is_repeat).sum()),
+            "listed as both DGA and benign": int((is_conflict & ~is_repeat).sum()),
         }
     )
-    kept = examples.take(~(repeat | real_site | disputed)).compacted()
+    kept = examples.take(~(is_repeat | is_established | is_conflict)).compacted()
     kept.folds[np.isin(kept.label_hashes, kept.label_hashes[kept.where(groups, Role.CALIBRATION)])] = (
         VALIDATION
     )

@@ -17,15 +17,15 @@ from dga.errors import InputError
 
 @dataclass(frozen=True)
 class EvaluationSet:
-    """Registrable domains, each once in a family. A DGA name that has none stands as it was given."""
+    """Registrable domains, each at most once in a family. An unscorable DGA name is kept as given."""
 
     dga: StringArray
-    family_numbers: NDArray[np.intp]
+    family_numbers: NDArray[np.intp]  # for each DGA name, its index in `families`
     families: list[str]
     benign: StringArray
     inputs: list[InputProvenance]
     dropped: Counter[str]
-    disputed: int  # domains on both sides
+    disputed: int  # the number of domains listed as both DGA and benign
 
 
 def read_evaluation_set(
@@ -34,23 +34,27 @@ def read_evaluation_set(
     parser: NameParser,
     load_options: LoadOptions,
 ) -> EvaluationSet:
-    """A DGA name that cannot be scored stays, as a miss. A benign one goes, as it could never be flagged."""
+    """Read the DGA and benign names to evaluate on.
+
+    An unscorable DGA name is kept, and counts as a miss. An unscorable benign name is dropped, since it could
+    never be a false positive.
+    """
     sources = [(path, Role.DGA) for path in dga_files] + [(path, Role.BENIGN) for path in benign_files]
     raw = read_sources(sources, parser, replace(load_options, keep_unscorable=True))
     is_dga = raw.examples.where(raw.groups, Role.DGA)
     dga = raw.examples.take(is_dga).distinct()
     benign = raw.examples.take(~is_dga)
-    benign = replace(benign, groups=np.zeros_like(benign.groups)).distinct()  # once, whatever its files
+    benign = replace(benign, groups=np.zeros_like(benign.groups)).distinct()  # across all files
     for kind, names in ("DGA", dga), ("benign", benign):
         if (parser.split(names.domains)[2] != 0).all():
             raise InputError(
                 f"no {kind} names to evaluate on: none is a registrable name, or none is selected"
             )
 
-    present, numbers = np.unique(dga.groups, return_inverse=True)
+    present, family_numbers = np.unique(dga.groups, return_inverse=True)
     return EvaluationSet(
         dga=dga.domains,
-        family_numbers=numbers,
+        family_numbers=family_numbers,
         families=[raw.groups[group].name for group in present],
         benign=benign.domains,
         inputs=raw.inputs,

@@ -1,4 +1,4 @@
-"""The user's word on how to read the inputs, and what is refused whatever they say."""
+"""Options for loading DGA and benign inputs, and checks that each input suits its role."""
 
 import warnings
 from collections.abc import Callable, Collection, Iterator
@@ -15,7 +15,7 @@ from dga.model import UNKNOWN_FAMILY
 from dga.readers import Batch, Reader
 from dga.readers.rows import filled
 
-MIXED_KINDS = ("threat feed", "blocklist")
+GENERAL_FEED_KINDS = ("threat feed", "blocklist")  # they hold DGA names among other malicious ones
 BENIGN_ARGUMENTS = {"field": Argument("benign_field"), "input_format": Argument("benign_input_format")}
 
 
@@ -35,18 +35,19 @@ class BenignReader(Reader):
 
 @dataclass(frozen=True)
 class LoadOptions:
-    """Where the inputs keep their names, which rows of the DGA feeds count, and under what family."""
+    """How to read the inputs, and which families of the DGA feeds to select."""
 
-    family: str | None = None  # for rows that name none
+    family: str | None = None  # for rows that have no family
     only_family: tuple[str, ...] = ()
     exclude_family: tuple[str, ...] = ()
-    all_dga: bool = False  # the user's word that a general feed holds DGA names alone
+    all_dga: bool = False  # accept a general feed, log or top list as DGA names
     input_format: str | None = None
     field: str | None = None
     benign_input_format: str | None = None
     benign_field: str | None = None
-    contamination_detector: Callable[[], Detector] | None = None  # hunts in the logs that are given as benign
-    keep_unscorable: bool = False  # DGA names, as they were given
+    # Makes the detector that checks benign logs for infected clients. None skips that check.
+    contamination_detector: Callable[[], Detector] | None = None
+    keep_unscorable: bool = False  # keep the DGA names that have no registrable domain
 
     def reader(self, file: StrPath, role: Role) -> Reader:
         if role is Role.DGA:
@@ -57,8 +58,8 @@ class LoadOptions:
             str(file), self.benign_input_format, self.benign_field, bool(self.contamination_detector)
         )
 
-    def vetted(self, reader: Reader, role: Role) -> Iterator[Batch]:
-        """Pass on the names and families of an input that suits its role."""
+    def checked_batches(self, reader: Reader, role: Role) -> Iterator[Batch]:
+        """Yield the reader's batches without replies. Raise if the input does not suit its role."""
         hunter = None
         for batch in reader:
             self._check_kind(reader, role, has_families=batch.families is not None)
@@ -66,7 +67,7 @@ class LoadOptions:
                 hunter = hunter or Hunter(self.contamination_detector())
                 hunter.take(batch)
             yield batch if batch.is_reply is None else Batch(batch.names.take(~batch.is_reply))
-        # Nobody has vetted a log's names, and learning an infection's as benign would hide it.
+        # A model that learned an infected client's names as benign would miss that infection.
         if hunter and (findings := hunter.findings()):
             raise InputError(
                 f"{reader.name}: client {findings[0].client} looks infected. See dga hunt; "
@@ -80,7 +81,7 @@ class LoadOptions:
                 raise InputError(f"{reader.name} is a {kind}, and cannot serve as {role} names")
         elif not self.all_dga and (
             kind in ("log", "top list", "list of scores")
-            or (kind in MIXED_KINDS and not (self.only_family and has_families))
+            or (kind in GENERAL_FEED_KINDS and not (self.only_family and has_families))
         ):
             raise InputError(
                 f"{reader.name} is a {kind}, and most names in those are not generated: pick families with ",
@@ -91,22 +92,27 @@ class LoadOptions:
             )
 
     def family_of(self, given: str) -> str:
+        """Return a row's normalised family, or the default one if `given` is empty."""
         return tidy(given) or tidy(self.family or UNKNOWN_FAMILY)
 
-    def wants(self, family: str) -> bool:
+    def is_selected(self, family: str) -> bool:
         return (not self.only_family or family in map(tidy, self.only_family)) and family not in map(
             tidy, self.exclude_family
         )
 
-    def check_spelling(self, offered: Collection[str]) -> None:
-        """A warning will do while other families are left, since a feed changes from night to night."""
-        for family in sorted({*map(tidy, self.only_family + self.exclude_family)} - {*offered}):
-            hint = "".join(f": did you mean {match}?" for match in get_close_matches(family, offered, n=1))
-            problem = f"no feed has a family called {family!r}{hint}"
-            if self.only_family and not any(map(self.wants, offered)):
-                raise InputError(f"no DGA names are selected, as {problem}")
-            warnings.warn(DgaWarning(problem), stacklevel=1)
+    def check_spelling(self, available: Collection[str]) -> None:
+        """Warn of each family in the options that no feed has. Raise if that leaves none selected.
+
+        It is not always an error, because a feed's families change from day to day.
+        """
+        for family in sorted({*map(tidy, self.only_family + self.exclude_family)} - {*available}):
+            hint = "".join(f": did you mean {match}?" for match in get_close_matches(family, available, n=1))
+            message = f"no feed has a family called {family!r}{hint}"
+            if self.only_family and not any(map(self.is_selected, available)):
+                raise InputError(f"no DGA names are selected, as {message}")
+            warnings.warn(DgaWarning(message), stacklevel=1)
 
 
 def tidy(family: str) -> str:
+    """Return a family's name stripped, in lower case, and with invalid UTF-8 escaped."""
     return to_bytes(family.strip().lower()).decode(errors="backslashreplace")

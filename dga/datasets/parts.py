@@ -1,4 +1,4 @@
-"""The files that a folder or a pattern stands for."""
+"""Expand a folder or a glob pattern into its files."""
 
 import glob
 from pathlib import Path
@@ -16,13 +16,13 @@ def part_files(source: StrPath) -> list[Path]:
         found = list(map(Path, glob.glob(str(path), recursive=True)))  # noqa: PTH207
     else:
         return [path]
-    inside = path if path.is_dir() else None
-    files = sorted(file for file in found if file.is_file() and not is_bookkeeping(file, inside))
+    folder = path if path.is_dir() else None
+    files = sorted(file for file in found if file.is_file() and not is_metadata(file, folder))
     if not files:
         raise InputError(f"{source}: no files there")
     return files
 
 
-def is_bookkeeping(file: Path, folder: Path | None) -> bool:
-    """Spark and Hadoop leave `_SUCCESS`, `_temporary/` and `.part.crc` beside the data."""
+def is_metadata(file: Path, folder: Path | None) -> bool:
+    """Return whether a file is Spark or Hadoop metadata, like `_SUCCESS`, `_temporary/*` or `.part.crc`."""
     return any(name.startswith(("_", ".")) for name in file.relative_to(folder or file.parent).parts)

@@ -1,4 +1,4 @@
-"""Record what became of each input."""
+"""Record each input's hash, format and counts of names."""
 
 import hashlib
 from collections import Counter
@@ -31,7 +31,7 @@ def provenance_of(path: StrPath, role: str) -> InputProvenance:
 
 
 def joint_provenance(source: StrPath, parts: Sequence[InputProvenance]) -> InputProvenance:
-    """Return one receipt for all the files of a source. Its hash is that of their hashes, in order."""
+    """Return the provenance of a source's files together. Its hash is that of their hashes, in order."""
     if len(parts) == 1:
         return parts[0]
     return InputProvenance(

@@ -1,4 +1,4 @@
-"""From inputs to examples, in pieces of bounded size."""
+"""Read input files into examples, in pieces of bounded size."""
 
 import warnings
 from collections import Counter
@@ -26,16 +26,18 @@ PIECE_SIZE = 500_000  # names
 
 @dataclass(frozen=True)
 class RawDataset:
+    """Examples as they were read, before `clean`."""
+
     examples: Examples
     groups: list[Group]
     inputs: list[InputProvenance]
-    repeats: int = 0  # merged already
-    offered: frozenset[str] = frozenset()  # the feeds' families, selected or not
+    repeats: int = 0  # already dropped while reading
+    offered: frozenset[str] = frozenset()  # every family in the DGA feeds, selected or not
 
     def cleaned(
         self, established: NDArray[np.uint64], hold_out: bool = True
     ) -> tuple[Examples, Counter[str]]:
-        """Like `clean`, with the repeats that were merged while reading."""
+        """Return the result of `clean`, also counting the repeats that were dropped while reading."""
         examples, dropped = clean(self.examples, self.groups, established, hold_out)
         return examples, dropped + Counter(repeat=self.repeats)
 
@@ -43,62 +45,67 @@ class RawDataset:
 def read_pieces(
     file: Path, source: StrPath, role: Role, parser: NameParser, load_options: LoadOptions
 ) -> Iterator[RawDataset]:
-    """Read one of a source's files. The last piece has the receipt."""
+    """Yield one file of a source as datasets of about `PIECE_SIZE` names or fewer.
+
+    Only the last has the file's provenance and its count of repeats.
+    """
     reader = load_options.reader(file, role)
-    receipt = provenance_of(file, role)
-    numbers: dict[str, int] = {}  # of the groups; -1 for a family that is not selected
+    provenance = provenance_of(file, role)
+    group_ids: dict[str, int] = {}  # by group name; -1 for a family that is not selected
     dropped: Counter[str] = Counter()
-    nothing = Examples.parse(parser, StringArray.of([]), 0)
-    parts, held, repeats = [nothing], 0, 0
+    empty = Examples.parse(parser, StringArray.of([]), 0)
+    parts, buffered, repeats = [empty], 0, 0
 
     def groups() -> list[Group]:
-        return [Group(name, role) for name, number in numbers.items() if number >= 0]
+        return [Group(name, role) for name, group_id in group_ids.items() if group_id >= 0]
 
-    for batch in load_options.vetted(reader, role):
+    for batch in load_options.checked_batches(reader, role):
         if role is Role.DGA:
-            homes = family_numbers(batch, load_options, numbers)
+            row_groups = family_group_ids(batch, load_options, group_ids)
         else:
-            homes = np.full(len(batch.names), numbers.setdefault(Path(source).name, 0), np.int32)
-        wanted = homes >= 0
-        keeps_all = load_options.keep_unscorable and role is Role.DGA
-        parts.append(Examples.parse(parser, batch.names.take(wanted), homes[wanted], keeps_all))
-        receipt.names += len(wanted)
-        dropped["family not selected"] += int((~wanted).sum())
-        dropped[UNSCORABLE] += int(wanted.sum()) - len(parts[-1])
-        held += len(parts[-1])
-        if held >= PIECE_SIZE:  # a log has few names, many times over
+            row_groups = np.full(len(batch.names), group_ids.setdefault(Path(source).name, 0), np.int32)
+        selected = row_groups >= 0
+        keep_unscorable = load_options.keep_unscorable and role is Role.DGA
+        parts.append(
+            Examples.parse(parser, batch.names.take(selected), row_groups[selected], keep_unscorable)
+        )
+        provenance.names += len(selected)
+        dropped["family not selected"] += int((~selected).sum())
+        dropped[UNSCORABLE] += int(selected.sum()) - len(parts[-1])
+        buffered += len(parts[-1])
+        if buffered >= PIECE_SIZE:  # a log repeats its names, so dropping repeats may make room
             parts = [Examples.join(parts).distinct()]
-            repeats, held = repeats + held - len(parts[0]), len(parts[0])
-            if 2 * held >= PIECE_SIZE:
+            repeats, buffered = repeats + buffered - len(parts[0]), len(parts[0])
+            if 2 * buffered >= PIECE_SIZE:
                 yield RawDataset(parts[0], groups(), [])
-                parts, held = [nothing], 0
-    receipt.format = reader.format.name if reader.format else ""
-    receipt.dropped = dict(dropped + reader.passed_over + Counter({"damaged record": reader.damaged}))
+                parts, buffered = [empty], 0
+    provenance.format = reader.format.name if reader.format else ""
+    provenance.dropped = dict(dropped + reader.passed_over + Counter({"damaged record": reader.damaged}))
     last = Examples.join(parts).distinct()
-    offered = frozenset(numbers if role is Role.DGA else ())
-    yield RawDataset(last, groups(), [receipt], repeats + held - len(last), offered)
+    offered = frozenset(group_ids if role is Role.DGA else ())
+    yield RawDataset(last, groups(), [provenance], repeats + buffered - len(last), offered)
 
 
-def family_numbers(batch: Batch, load_options: LoadOptions, numbers: dict[str, int]) -> NDArray[np.int32]:
-    """Number each row's family, adding new ones to `numbers`."""
+def family_group_ids(batch: Batch, load_options: LoadOptions, group_ids: dict[str, int]) -> NDArray[np.int32]:
+    """Return the group id of each row's family, adding new families to `group_ids`."""
     given = batch.names.blank() if batch.families is None else batch.families
-    _, firsts, kinds = np.unique(fingerprints(given), return_index=True, return_inverse=True)
-    families = list(map(load_options.family_of, given.take(firsts)))
-    last = max(numbers.values(), default=-1)
+    _, first_rows, inverse = np.unique(fingerprints(given), return_index=True, return_inverse=True)
+    families = list(map(load_options.family_of, given.take(first_rows)))
+    last = max(group_ids.values(), default=-1)
     for family in families:
-        if family not in numbers:
-            numbers[family] = (last := last + 1) if load_options.wants(family) else -1
-    return np.array([numbers[family] for family in families], np.int32)[kinds]
+        if family not in group_ids:
+            group_ids[family] = (last := last + 1) if load_options.is_selected(family) else -1
+    return np.array([group_ids[family] for family in families], np.int32)[inverse]
 
 
 def read_source(path: StrPath, role: Role, parser: NameParser, load_options: LoadOptions) -> RawDataset:
     """Read a file, or a folder or pattern of part files."""
-    with warnings.catch_warnings(action="ignore", category=TimeWarning):  # no time is shown
+    with warnings.catch_warnings(action="ignore", category=TimeWarning):  # times are not reported here
         files = part_files(path)
-        whole = combined(
+        dataset = combined(
             [piece for file in files for piece in read_pieces(file, path, role, parser, load_options)]
         )
-    return replace(whole, inputs=[joint_provenance(path, whole.inputs)])
+    return replace(dataset, inputs=[joint_provenance(path, dataset.inputs)])
 
 
 def read_sources(
@@ -110,18 +117,19 @@ def read_sources(
 
 
 def regrouped(raw: RawDataset, groups: Sequence[Group]) -> Examples:
-    """Return the examples with their groups numbered as in `groups`."""
-    number = {group: index for index, group in enumerate(groups)}
-    numbers = np.array([number[group] for group in raw.groups], np.int32)
-    return replace(raw.examples, groups=numbers[raw.examples.groups])
+    """Return the examples with their group ids changed to index `groups`."""
+    index_of = {group: index for index, group in enumerate(groups)}
+    group_ids = np.array([index_of[group] for group in raw.groups], np.int32)
+    return replace(raw.examples, groups=group_ids[raw.examples.groups])
 
 
-def combined(raws: Sequence[RawDataset]) -> RawDataset:
-    groups = sorted({group for raw in raws for group in raw.groups})
+def combined(datasets: Sequence[RawDataset]) -> RawDataset:
+    """Concatenate datasets, merging their groups."""
+    groups = sorted({group for raw in datasets for group in raw.groups})
     return RawDataset(
-        Examples.join([regrouped(raw, groups) for raw in raws]),
+        Examples.join([regrouped(raw, groups) for raw in datasets]),
         groups,
-        [receipt for raw in raws for receipt in raw.inputs],
-        sum(raw.repeats for raw in raws),
-        frozenset(family for raw in raws for family in raw.offered),
+        [provenance for raw in datasets for provenance in raw.inputs],
+        sum(raw.repeats for raw in datasets),
+        frozenset(family for raw in datasets for family in raw.offered),
     )

@@ -1,4 +1,4 @@
-"""Benign names for those who bring none: the Tranco and CrUX lists that the `feeds` extra carries.
+"""The default benign names: the Tranco and CrUX lists that the `feeds` extra installs.
 
 They overlap the names that the shipped model learned from and is tested on, so no evaluation uses them.
 """
@@ -40,11 +40,15 @@ def read_top_list(path: Path, parser: NameParser) -> RawDataset:
             Argument("benign"),
         ) from error
     examples = Examples.parse(parser, names, 0)
-    receipt = provenance_of(path, Role.BENIGN)
-    receipt.file, receipt.format, receipt.names = f"{path.parent.name} {version}", PACKAGE, len(names)
+    provenance = provenance_of(path, Role.BENIGN)
+    provenance.file, provenance.format, provenance.names = (
+        f"{path.parent.name} {version}",
+        PACKAGE,
+        len(names),
+    )
     if len(examples) < len(names):
-        receipt.dropped = {UNSCORABLE: len(names) - len(examples)}
-    return RawDataset(examples, [Group(path.parent.name, Role.BENIGN)], [receipt])
+        provenance.dropped = {UNSCORABLE: len(names) - len(examples)}
+    return RawDataset(examples, [Group(path.parent.name, Role.BENIGN)], [provenance])
 
 
 def read_top_lists(parser: NameParser) -> RawDataset:

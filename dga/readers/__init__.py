@@ -1,4 +1,13 @@
-"""One reader for lists, DNS logs and threat feeds."""
+"""One reader for lists, DNS logs and threat feeds.
+
+Every format is an entry in `formats.py`, which is where a new one goes. `Reader` takes an input through
+these steps:
+
+    stream      decompress and decode it
+    detect/     recognise its format and `Layout` from the first lines
+    syntax/     parse its records into `Rows`
+    assemble    filter the rows, add `details` such as client and time, and yield each `Batch`
+"""
 
 from dga.readers.batch import Batch, Outcome, Records
 from dga.readers.formats import FORMATS, Format

@@ -1,4 +1,4 @@
-"""From a format's columns to batches: which rows count, and what their values mean."""
+"""Turn parsed rows into batches, by applying their format's filters, converters and rules for replies."""
 
 from collections.abc import Iterator
 
@@ -7,62 +7,71 @@ import numpy as np
 from dga._util.strings import StringArray
 from dga.errors import InputError
 from dga.readers.batch import Batch
-from dga.readers.columns import among
-from dga.readers.details import Askers, with_details
+from dga.readers.context import ReadContext, field_argument
+from dga.readers.details import PendingQueries, add_details
 from dga.readers.formats import Format
-from dga.readers.rows import Job, Mask, Rows, field_argument, filled
+from dga.readers.match import is_in
+from dga.readers.rows import Mask, Rows, filled
 
 
-def assemble(source: Iterator[Rows], job: Job) -> Iterator[Batch]:
-    format = job.layout.format
-    askers = Askers()
-    # Some sites log only replies. Until a question turns up, replies stand in for questions.
-    replies_count = format.replies != "bare"
-    unmet = dict(job.chosen) if job.details and format.syntax == "json" else {}  # a table's header is checked
+def assemble(source: Iterator[Rows], context: ReadContext) -> Iterator[Batch]:
+    format = context.layout.format
+    pending = PendingQueries()
+    # Some sites log only replies. They count as queries until the log shows a real query.
+    replies_as_queries = format.replies != "no client"
+    # The user's fields that no JSON record has had yet. A table's are checked against its header instead.
+    missing = dict(context.detail_fields) if context.details and format.syntax == "json" else {}
     for rows in source:
-        unmet = {role: field for role, field in unmet.items() if not filled(rows.columns[role]).any()}
-        rows = named(rows, job)
-        if format.replies != "count" and not replies(rows, format).all():
-            replies_count = False
-        if format.replies == "bare" and job.details:
-            rows = askers.pair(rows, replies(rows, format))
-        elif not (replies_count or job.details or job.records):
-            is_reply = replies(rows, format)
-            job.tally.pass_over("replies", int(is_reply.sum()))
+        missing = {
+            attribute: field
+            for attribute, field in missing.items()
+            if not filled(rows.columns[attribute]).any()
+        }
+        rows = select_rows(rows, context)
+        if format.replies != "as queries" and not reply_mask(rows, format).all():
+            replies_as_queries = False
+        if format.replies == "no client" and context.details:
+            rows = pending.match_replies(rows, reply_mask(rows, format))
+        elif not (replies_as_queries or context.details or context.records):
+            is_reply = reply_mask(rows, format)
+            context.skipped.pass_over("replies", int(is_reply.sum()))
             rows = rows.take(~is_reply)
-        rows = converted(rows, job)
+        rows = convert_values(rows, context)
         batch = Batch(rows.columns["name"], rows.columns.get("family"), records=rows.records)
-        if job.details:
-            batch = with_details(batch, rows.columns, job, replies(rows, format), replies_count)
+        if context.details:
+            batch = add_details(batch, rows.columns, context, reply_mask(rows, format), replies_as_queries)
         yield batch
-    for role, field in unmet.items():
-        raise InputError(f"no record has {field!r}: check ", field_argument(role))
+    for attribute, field in missing.items():
+        raise InputError(f"no record has {field!r}: check ", field_argument(attribute))
 
 
-def named(rows: Rows, job: Job) -> Rows:
-    """Leave out the records of other types, and those with no name."""
-    format = job.layout.format
-    for role, wanted in format.keep.items():
-        if role in rows.columns:
-            rows = keep(rows, among(rows.columns[role], wanted), "records of other types", job)
-    return keep(rows, filled(rows.columns["name"]), format.nameless, job)
+def select_rows(rows: Rows, context: ReadContext) -> Rows:
+    """Drop the records of other types, and those with no name."""
+    format = context.layout.format
+    for attribute, values in format.keep.items():
+        if attribute in rows.columns:
+            is_kept = is_in(rows.columns[attribute], values)
+            rows = filter_rows(rows, is_kept, "records of other types", context)
+    return filter_rows(rows, filled(rows.columns["name"]), format.no_name_reason, context)
 
 
-def converted(rows: Rows, job: Job) -> Rows:
-    format = job.layout.format
-    for role, convert in format.convert.items():
-        if role in rows.columns:
-            rows.columns[role] = StringArray.of(map(convert, rows.columns[role]))
-    return keep(rows, filled(rows.columns["name"]), format.nameless, job)
+def convert_values(rows: Rows, context: ReadContext) -> Rows:
+    """Apply the format's converters, and drop the rows that are left with no name."""
+    format = context.layout.format
+    for attribute, convert in format.convert.items():
+        if attribute in rows.columns:
+            rows.columns[attribute] = StringArray.of(map(convert, rows.columns[attribute]))
+    return filter_rows(rows, filled(rows.columns["name"]), format.no_name_reason, context)
 
 
-def keep(rows: Rows, kept: Mask, reason: str, job: Job) -> Rows:
-    job.tally.pass_over(reason, int(np.count_nonzero(~kept)))
-    return rows.take(kept)
+def filter_rows(rows: Rows, mask: Mask, reason: str, context: ReadContext) -> Rows:
+    """Return the rows in `mask`, and count the others as passed over for `reason`."""
+    context.skipped.pass_over(reason, int(np.count_nonzero(~mask)))
+    return rows.take(mask)
 
 
-def replies(rows: Rows, format: Format) -> Mask:
-    if format.question is None or format.question[0] not in rows.columns:
+def reply_mask(rows: Rows, format: Format) -> Mask:
+    if format.query_marker is None or format.query_marker[0] not in rows.columns:
         return np.zeros(len(rows.columns["name"]), np.bool_)
-    role, marks = format.question
-    return ~among(rows.columns[role], marks)
+    attribute, query_values = format.query_marker
+    return ~is_in(rows.columns[attribute], query_values)

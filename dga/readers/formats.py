@@ -1,41 +1,58 @@
-"""Every format that is recognised, as data over a few syntaxes. The first match wins, so order matters."""
+"""Every supported input format, as data.
+
+To add one, add a `Format` to `ALL`. Within a syntax the first matching signature wins, so put it before any
+more general format, such as `CSV` or `JSON`. A "rules" or "document" format also needs a function in its
+parser, under `syntax/`.
+"""
 
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
-from dga.readers import values
+from dga.readers import converters
 
 
 class Format(NamedTuple):
-    """A format's marks, and where its records keep each role.
+    """How to recognise a format, and where its records keep each attribute.
 
-    The roles are name, family, client, time, rcode, answers and blocked; port, peer and peer_port, which tell
-    the client from the server; and any that `keep` or `question` names.
+    A field is a place in a record: a column's title or number, or a JSON path. An attribute is what a field
+    holds:
+
+        name, family                    the domain name, and its malware family
+        client, port, peer, peer_port   the source and destination; the side on port 53 is the server
+        time, rcode, answers, blocked   when the look-up was made, and how it ended
+        serial                          an id that a query shares with its replies
+
+    `keep` and `query_marker` may use further attributes, such as "type".
     """
 
     name: str
     # "list", "table", "log", "dga feed", "threat feed", "blocklist", "top list" or "list of scores"
     kind: str
-    syntax: str  # "lines", "table", "zeek", "json", "pattern", "rules" or "document"
-    signature: str = ""  # a regular expression; a table's is matched to its first row, joined by tabs
-    fields: Mapping[str, str] = {}  # role -> columns or JSON paths, best first and parted by commas
-    pattern: str = ""  # a text log's line, with a group for each role
-    telltale: str = "(?!)"  # a line that has this and does not fit `pattern` is damaged
-    keep: Mapping[str, tuple[str, ...]] = {}  # role -> the values of the records to read
-    question: tuple[str, tuple[str, ...]] | None = None  # the role and values that tell one from a reply
-    convert: Mapping[str, Callable[[str], str]] = {}
-    # They "repeat" a question, "count" as one, are "bare" of their client, or come "reversed", from the peer.
+    syntax: str  # a key of `syntax.PARSERS`, or "lines" for a plain list
+    # A regular expression that identifies the format. A table's is matched to its first row, joined by tabs.
+    signature: str = ""
+    fields: Mapping[str, str] = {}  # attribute -> comma-separated candidate fields, best first
+    pattern: str = ""  # matches a text log's line, with a named group for each attribute
+    damage_pattern: str = "(?!)"  # a line that matches this but not `pattern` is damaged
+    keep: Mapping[str, tuple[str, ...]] = {}  # attribute -> values; records with other values are skipped
+    query_marker: tuple[str, tuple[str, ...]] | None = None  # an attribute, and its values in queries only
+    convert: Mapping[str, Callable[[str], str]] = {}  # attribute -> function to apply to each value
+    # How the records that are not queries are read:
+    #   "repeat"      each repeats a query, so it gives only the outcome
+    #   "no client"   the same, and the client must be taken from the matching query
+    #   "reversed"    the same, and the source is the server
+    #   "as queries"  each counts as a look-up of its own
     replies: str = "repeat"
-    lists_answers: bool = False  # so NOERROR without an answer is not a name that resolved
-    has_quoting: bool = True
-    nameless: str = "records with no name"
+    lists_answers: bool = False  # if so, NOERROR with no answer does not count as resolved
+    has_quoting: bool = True  # whether a table's cells may be quoted
+    no_name_reason: str = "records with no name"  # their key in `Reader.passed_over`
 
 
-PLAIN_NAMES = (
+NAME_FIELDS = (
     "query,qname,query_name,QueryName,dns.question.name,dns.qry.name,dns_query,DnsQuery,rrname,domain,"
     "domains,domain_name,fqdn,indicator,ioc"
 )
-VAGUE_NAMES = "hostname,host,url,name"  # such a column may hold a path, a person or the client
+AMBIGUOUS_NAME_FIELDS = "hostname,host,url,name"  # these may also hold a path, a person or the client
 GENERIC_DETAILS = {
     "client": "client,client_ip,client.ip,src_ip,src,source_ip,source.ip,srcaddr,SrcIpAddr,id.orig_h,ip.src,"
     "device_name,computer_name",
@@ -48,7 +65,7 @@ GENERIC_DETAILS = {
     "DnsResponseCodeName,result_code,QueryStatus",
 }
 GENERIC_FIELDS = {
-    "name": f"{PLAIN_NAMES},{VAGUE_NAMES}",
+    "name": f"{NAME_FIELDS},{AMBIGUOUS_NAME_FIELDS}",
     "family": "family,malware_family,malware",
     **GENERIC_DETAILS,
 }
@@ -72,13 +89,13 @@ ECS_FIELDS = {
     "rcode": "dns.response_code",
     "answers": "dns.resolved_ip",
 }
-ECS_QUESTION = ("type", ("query", "request"))
-HAS_NO_RCODE = ("rcode", ("",))
+ECS_QUERY = ("type", ("query", "request"))
+QUERY_HAS_NO_RCODE = ("rcode", ("",))
 
-# Loose, because a spreadsheet spells these anew when it saves a file.
+# Loose, because a spreadsheet reformats these when it saves a file.
 DATE = r"([^\t]*\d:\d\d[^\t]*|\d+[-/. ]\w+[-/. ]\d+|[45]\d{4}([.,]\d+)?)"
 COUNT = r"\d{1,8}([.,]0+)?(E\+\d+)?"
-DOTTED = r"[^\s.]*\.[\d.]*+\S+"  # and not a number or an address
+DOTTED = r"[^\s.]*\.[\d.]*+\S+"  # has a dot, and is not a number or an IP address
 
 LIST = Format("list", "list", "lines")
 CSV = Format("csv", "table", "table", fields=GENERIC_FIELDS)
@@ -102,7 +119,7 @@ ALL = (
         r"(?=.*\bioc.value\b)(?=.*\bioc.type\b).*\b(fk.malware|malware.printable)\b",
         {"name": "ioc_value", "type": "ioc_type", "family": "malware_printable,fk_malware"},
         keep={"type": ("domain",)},
-        convert={"family": values.threatfox_family},
+        convert={"family": converters.threatfox_family},
     ),
     Format(
         "urlhaus",
@@ -110,8 +127,8 @@ ALL = (
         "table",
         r"(?=.*\bdate.?added\b).*\burl.status\b",
         {"name": "url"},
-        convert={"name": values.url_host},
-        nameless="URLs with no host name",
+        convert={"name": converters.url_host},
+        no_name_reason="URLs with no host name",
     ),
     Format("majestic", "top list", "table", r"GlobalRank\t", {"name": "Domain"}),
     Format(
@@ -133,12 +150,12 @@ ALL = (
             "time": GENERIC_DETAILS["time"],
             "rcode": "dns.flags.rcode",
         },
-        question=HAS_NO_RCODE,
+        query_marker=QUERY_HAS_NO_RCODE,
         replies="reversed",
     ),
     CSV,
     CSV._replace(name="tsv"),
-    # Tables without one
+    # Tables without a header
     Format(
         "scores",
         "list of scores",
@@ -160,7 +177,7 @@ ALL = (
         "table",
         DOTTED + r"\tDomain used by ",
         {"name": "1", "family": "2"},
-        convert={"family": values.bambenek_family},
+        convert={"family": converters.bambenek_family},
     ),
     Format(
         "dgarchive",
@@ -168,7 +185,7 @@ ALL = (
         "table",
         DOTTED + r"(\t[^\t]*){3}\t\S+_dga",
         {"name": "1", "family": "5"},
-        convert={"family": values.dgarchive_family},
+        convert={"family": converters.dgarchive_family},
     ),
     Format(
         "netlab", "dga feed", "table", rf"[^\s.]+\t{DOTTED}\t{DATE}\t{DATE}$", {"name": "2", "family": "1"}
@@ -203,8 +220,8 @@ ALL = (
         "json",
         r'"endpoint\.events\.',
         {**ECS_FIELDS, "client": "host.name,source.ip"},
-        question=ECS_QUESTION,
-        replies="count",
+        query_marker=ECS_QUERY,
+        replies="as queries",
     ),
     Format(
         "ecs",
@@ -212,8 +229,8 @@ ALL = (
         "json",
         r'"(dns\.)?question("\s*:\s*\{|\.name"\s*:)',
         ECS_FIELDS,
-        question=ECS_QUESTION,
-        replies="count",
+        query_marker=ECS_QUERY,
+        replies="as queries",
     ),
     Format(
         "suricata",
@@ -233,7 +250,7 @@ ALL = (
             "answers": "dns.answers.rdata,dns.grouped.A,dns.grouped.AAAA,dns.rdata",
         },
         keep={"event": ("dns",)},
-        question=("type", ("query", "request")),
+        query_marker=("type", ("query", "request")),
         lists_answers=True,
     ),
     Format("zeek", "log", "json", r'"(id\.)?orig_h"\s*:', ZEEK_FIELDS, lists_answers=True),
@@ -258,7 +275,7 @@ ALL = (
         "json",
         r'"QH"\s*:',
         {"name": "QH", "client": "IP", "time": "T", "rcode": "Answer", "blocked": "Result.IsFiltered"},
-        convert={"rcode": values.message_rcode},
+        convert={"rcode": converters.message_rcode},
     ),
     Format(
         "splunk",
@@ -266,8 +283,8 @@ ALL = (
         "json",
         r'(?s)\A(?=.*"preview"\s*:)(?=.*"result"\s*:\s*\{)',
         {
-            role: ",".join(f"result.{key}" for key in keys.split(","))
-            for role, keys in {"name": PLAIN_NAMES, **GENERIC_DETAILS}.items()
+            attribute: ",".join(f"result.{key}" for key in keys.split(","))
+            for attribute, keys in {"name": NAME_FIELDS, **GENERIC_DETAILS}.items()
         },
     ),
     JSON,
@@ -279,9 +296,9 @@ ALL = (
         r"^DNS Server log file creation| PACKET +\w+ +(UDP|TCP) +(Rcv|Snd) ",
         pattern=r"P +(?:(?P<type>Rcv)|Snd) +(?P<client>\S+) +\w+ +(?(type)|R +)Q +"
         r"\[[^\]]{0,32} (?P<rcode>\w+)\] +\S+ +(?P<name>.*\S)",
-        telltale=r" PACKET (?!.{0,160}\] +\S+ +\S)",
-        question=("type", ("Rcv",)),
-        convert={"name": values.windows_name},
+        damage_pattern=r" PACKET (?!.{0,160}\] +\S+ +\S)",
+        query_marker=("type", ("Rcv",)),
+        convert={"name": converters.windows_name},
     ),
     Format(
         "dnsmasq",
@@ -294,9 +311,9 @@ ALL = (
         r"|/\S+)"
         r" (?P<name>\S+(?: \S+){0,8}?) (?(type)from (?P<client>\S+)"
         r"|is (?:(?P<rcode>[A-Z]{5}\S*)|(?P<answers>\S+))(?: \(.{0,80}\))?\s*$)",
-        telltale=r" query\[",
-        question=("type", ("query",)),
-        replies="bare",
+        damage_pattern=r" query\[",
+        query_marker=("type", ("query",)),
+        replies="no client",
     ),
     Format(
         "bind",
@@ -306,8 +323,8 @@ ALL = (
         pattern=r"client (?:@\w+ )?(?P<client>[^\s#]+)#\d+(?:\S* ){1,8}?"
         r"(?:query|(?P<answer>answer)): (?P<name>\S+) IN \S+"
         r"(?:(?(answer) .{0,80}?->| response:) (?P<rcode>\w+))?",
-        telltale=r" query: (?!\S+ (CH|HS|ANY) )",
-        question=HAS_NO_RCODE,
+        damage_pattern=r" query: (?!\S+ (CH|HS|ANY) )",
+        query_marker=QUERY_HAS_NO_RCODE,
     ),
     Format(
         "unbound",
@@ -315,8 +332,8 @@ ALL = (
         "pattern",
         r"\bunbound(\[[\d:a-f]+\]|:)|\[\d+:[\da-f]+\] (info|query|reply|notice|error): ",
         pattern=r": (?P<client>[\da-fA-F.:]+) (?P<name>\S+) \w+ IN(?: (?P<rcode>[A-Z]+) |\s*$)",
-        telltale=r"(info|query): [\da-f]*[.:][\da-f.:]+ (?!\S+ \w+ \w\w)",
-        question=HAS_NO_RCODE,
+        damage_pattern=r"(info|query): [\da-f]*[.:][\da-f.:]+ (?!\S+ \w+ \w\w)",
+        query_marker=QUERY_HAS_NO_RCODE,
     ),
     Format(
         "coredns",
@@ -325,7 +342,7 @@ ALL = (
         r'\[INFO\] \S+:\d+ - \d+ "|^CoreDNS-\d|^\.:\d+\r?$',
         pattern=r'INFO\] \[?(?P<client>[^\s\]]+)\]?:\d+ - \d+ "\S+ \S+ (?P<name>.{1,1024}?) (?:udp|tcp) '
         r'[^"]*"(?: (?P<rcode>[A-Z]+))?',
-        telltale=r"INFO\].{1,60}:\d+\W{1,5}\d+\W",
+        damage_pattern=r"INFO\].{1,60}:\d+\W{1,5}\d+\W",
     ),
     # Blocklists
     Format("adblock", "blocklist", "rules", r"^(\[Adblock|! Title:|(@@)?\|\|[\w.*-]+\^)"),

@@ -5,38 +5,29 @@ import os
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext
-from importlib import import_module
 from itertools import chain
 from typing import IO
 
 from dga.errors import Argument, InputError
-from dga.readers.batch import Batch, Tally
-from dga.readers.dates import Calendar
+from dga.readers.batch import Batch
+from dga.readers.context import ReadContext, field_argument
+from dga.readers.dates import DateParser
 from dga.readers.formats import FORMATS, LIST, Format
-from dga.readers.rows import Doubt, Job, Layout, field_argument
+from dga.readers.layout import Layout, Undecided
+from dga.readers.skipped import SkipCounts
 from dga.readers.split import split_lines
 from dga.readers.stream import Chunks, documents, line_blocks
 
-HEAD_LIMIT = 1 << 20  # how much may be held while the format is in doubt
-
-# Each is imported on first use, so that a plain list starts at once.
-SYNTAX_READERS = {
-    "table": ("tables", "read_table"),
-    "zeek": ("zeek", "read_zeek"),
-    "json": ("json_records", "read_json"),
-    "pattern": ("text_logs", "read_text_log"),
-    "rules": ("blocklists", "read_blocklist"),
-    "document": ("threat_feeds", "read_documents"),
-}
+MAX_HEAD_SIZE = 1 << 20  # bytes to buffer while the format is undecided
 
 
-class Reader(Tally):
+class Reader(SkipCounts):
     """Iterate over the names of a list, a DNS log or a feed, in batches, as soon as they arrive.
 
     `source` is a path, "-" for standard input, or a binary file. `field` is a column's name, its number from
     1, or a dotted JSON path. `details` adds replies, and each row's client, time and outcome. `records`
-    adds replies, and the records themselves. `day_first` says how to read 05/01/2024, and `detail_fields`
-    where "client", "time" or "rcode" is. An input that is not understood raises `InputError`.
+    adds replies, and the records themselves. `day_first` says how to read 05/01/2024. `detail_fields` maps
+    "client", "time" or "rcode" to its field. An input that is not understood raises `InputError`.
     """
 
     def __init__(
@@ -61,13 +52,13 @@ class Reader(Tally):
         self.field = None if field is None else str(field)
         self.details = details
         self.records = records
-        self.calendar = Calendar(day_first)
+        self.date_parser = DateParser(day_first)
         self.detail_fields = detail_fields or {}
         self.format: Format | None = None
 
     @property
     def name(self) -> str:
-        """What messages call the input."""
+        """The input's name in messages."""
         if isinstance(self.source, str | os.PathLike):
             return "standard input" if self.source == "-" else os.fspath(self.source)
         return str(getattr(self.source, "name", "input"))
@@ -96,32 +87,33 @@ class Reader(Tally):
         return nullcontext(self.source)
 
     def _read(self, chunks: Chunks) -> Iterator[Batch]:
+        """Buffer one file until its format is recognised, then yield its batches."""
         earlier_format = self.format
         head = bytearray()
-        answered = 0  # bytes already given out as the bad lines of a list
-        layout: Layout | Doubt = Doubt.UNCLEAR
+        yielded = 0  # bytes of `head` already yielded as a list's invalid names
+        layout: Layout | Undecided = Undecided.UNKNOWN
         examined = 0
-        while isinstance(layout, Doubt):
+        while isinstance(layout, Undecided):
             chunk = next(chunks, None)
             if chunk is None and not len(split_lines(bytes(head))):
                 return
             head += chunk or b""
-            final = chunk is None or len(head) >= HEAD_LIMIT
+            final = chunk is None or len(head) >= MAX_HEAD_SIZE
             if not final and b"\n" not in (chunk or b""):
                 continue
-            fresh, examined = bytes(head[examined:]), head.rfind(b"\n")
-            if final or layout is not Doubt.OTHER_LOG or has_dns_line(fresh):
+            new_lines, examined = bytes(head[examined:]), head.rfind(b"\n")
+            if final or layout is not Undecided.NON_DNS_LOG or has_dns_line(new_lines):
                 layout = self._recognise(bytes(head), final)
-            if layout is Doubt.BAD_LINES and not self.records:
+            if layout is Undecided.INVALID_NAMES and not self.records:
                 self.format = LIST
-                yield self._list_batch(bytes(head[answered:]))
-                answered = len(head)
+                yield self._list_batch(bytes(head[yielded:]))
+                yielded = len(head)
         self.format = layout.format
         if earlier_format and earlier_format.name != self.format.name:
             raise InputError(
                 f"the archive mixes {earlier_format.name} and {self.format.name} files: unpack it"
             )
-        if self.records and not (layout.envelope or self.format.syntax in ("table", "zeek", "json")):
+        if self.records and not (layout.message_key or self.format.syntax in ("table", "zeek", "json")):
             raise InputError(
                 Argument("records"),
                 f" needs CSV, TSV, Zeek or JSON records, and this is {self.format.name} input",
@@ -132,16 +124,16 @@ class Reader(Tally):
                 argument, f" needs a table or JSON records, and this is {self.format.name} input"
             )
         if self.format is LIST:
-            blocks = line_blocks(chain([bytes(head[answered:])], chunks))
+            blocks = line_blocks(chain([bytes(head[yielded:])], chunks))
             yield from (self._list_batch(block) for _, block in blocks)
         else:
-            yield from self._batches(chain([bytes(head)], chunks), self._job(layout))
+            yield from self._batches(chain([bytes(head)], chunks), self._context(layout))
 
-    def _job(self, layout: Layout) -> Job:
-        return Job(layout, self.details, self.records, self, self.calendar, self.detail_fields)
+    def _context(self, layout: Layout) -> ReadContext:
+        return ReadContext(layout, self.details, self.records, self, self.date_parser, self.detail_fields)
 
-    def _recognise(self, head: bytes, final: bool) -> Layout | Doubt:
-        is_list = self.input_format == "list" or (not self.input_format and opens_list(head))
+    def _recognise(self, head: bytes, final: bool) -> Layout | Undecided:
+        is_list = self.input_format == "list" or (not self.input_format and starts_with_name(head))
         if is_list and self.field is None:
             return Layout(LIST)
         from dga.readers.detect.recognise import recognise
@@ -152,36 +144,37 @@ class Reader(Tally):
         names = split_lines(block)
         if not self.details:
             return Batch(names)
-        from dga.readers.details import with_details
+        from dga.readers.details import add_details
 
-        return with_details(Batch(names), {}, self._job(Layout(LIST)))
+        return add_details(Batch(names), {}, self._context(Layout(LIST)))
 
-    def _batches(self, chunks: Chunks, job: Job) -> Iterator[Batch]:
+    def _batches(self, chunks: Chunks, context: ReadContext) -> Iterator[Batch]:
         from dga.readers.assemble import assemble
+        from dga.readers.syntax import load_parser
 
-        module, function = SYNTAX_READERS[job.layout.format.syntax]
-        return assemble(getattr(import_module(f"dga.readers.syntax.{module}"), function)(chunks, job), job)
+        parse = load_parser(context.layout.format.syntax)
+        return assemble(parse(chunks, context), context)
 
     def _no_names_error(self) -> InputError:
         assert self.format
-        seen = [self.omissions()] if self.passed_over else []
+        counts = [self.omissions()] if self.passed_over else []
         if self.damaged:
-            seen.append(f"damaged records: {self.damaged:,}, the first at {self.first_damage}")
+            counts.append(f"damaged records: {self.damaged:,}, the first at {self.first_damage}")
         advice = ["if it has some, use ", Argument("field"), " or "] if self.format.fields else ["check "]
         if self.format.syntax == "pattern":
             advice.insert(0, "turn on the server's query log, or ")
-        problem = f"no names in this {self.format.name} input ({'; '.join(seen)}): "
+        problem = f"no names in this {self.format.name} input ({'; '.join(counts)}): "
         return InputError(problem, *advice, Argument("input_format"))
 
 
 def has_dns_line(lines: bytes) -> bool:
-    from dga.readers.detect.recognise import text_log
+    from dga.readers.detect.recognise import detect_text_log
 
-    return text_log(lines.decode("utf-8", "replace")) is not None
+    return detect_text_log(lines.decode("utf-8", "replace")) is not None
 
 
-def opens_list(head: bytes) -> bool:
-    """Tell whether the first line is plainly a name, and not a dotted column title."""
+def starts_with_name(head: bytes) -> bool:
+    """Return whether the first line is clearly a domain name, and not a title such as dns.qry.name."""
     lines = split_lines(head[: head.rfind(b"\n", 0, 4096) + 1])
     first = lines[0].lower() if len(lines) else ""
     is_title = first.startswith("dns.") and first.endswith("name")

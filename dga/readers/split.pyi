@@ -12,5 +12,5 @@ def split_cells(
 class JsonScanner:
     start: int
     open_arrays: int
-    deepest: int
+    max_depth: int
     def feed(self, chunk: bytes) -> NDArray[np.int64]: ...

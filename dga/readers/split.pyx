@@ -1,4 +1,4 @@
-"""Cut blocks of bytes into lines, cells and JSON records, as spans and without the GIL."""
+"""Split blocks of bytes into lines, cells and JSON records, as spans and without the GIL."""
 
 cimport cython
 from libc.stdint cimport int64_t, uint8_t
@@ -62,21 +62,21 @@ cdef inline void trim(const uint8_t* data, int64_t* span) noexcept nogil:
         span[1] -= 1
 
 
-cdef inline Py_ssize_t cut_bare(
-    const uint8_t* data, int64_t start, int64_t end, uint8_t delimiter, int64_t* cuts
+cdef inline Py_ssize_t find_delimiters(
+    const uint8_t* data, int64_t start, int64_t end, uint8_t delimiter, int64_t* offsets
 ) noexcept nogil:
-    """Note the place of each delimiter from `cuts[1]` on, and return the number of cells."""
+    """Write each delimiter's offset to `offsets[1:]`, and return the number of cells."""
     cdef Py_ssize_t width = 1, at
     for at in range(start, end):  # no branch: cells are too short to predict
-        cuts[width] = at
+        offsets[width] = at
         width += data[at] == delimiter
     return width
 
 
-cdef inline Py_ssize_t cut_quoted(
-    const uint8_t* data, int64_t start, int64_t end, uint8_t delimiter, int64_t* cuts
+cdef inline Py_ssize_t find_unquoted_delimiters(
+    const uint8_t* data, int64_t start, int64_t end, uint8_t delimiter, int64_t* offsets
 ) noexcept nogil:
-    """The same where quotes may wrap whole cells. Return 0 at any other use of them."""
+    """Like `find_delimiters`, where quotes may wrap whole cells. Return 0 if they are used any other way."""
     cdef Py_ssize_t width = 1, at = start
     while True:
         while at < end and data[at] == c" ":
@@ -89,38 +89,38 @@ cdef inline Py_ssize_t cut_quoted(
             at = find(data, delimiter, at, end)
         if at == end:
             return width
-        cuts[width] = at
+        offsets[width] = at
         width += 1
         at += 1
 
 
 def split_cells(StringArray lines not None, uint8_t delimiter, list columns not None, bint quoted=False):
-    """Return the cells in the given columns, less outer spaces, and the width of each line.
+    """Return the cells in the given columns, stripped of spaces, and each line's width in cells.
 
     With `quoted`, a line whose quotes need a CSV parser has width 0.
     """
-    cdef Py_ssize_t slots = len(columns), row, slot, width
+    cdef Py_ssize_t column_count = len(columns), row, index, width
     cdef int64_t start, end
     cdef int64_t[::1] wanted = np.array(columns, np.int64)
-    cdef int64_t[::1] cuts = np.empty(np.diff(lines.spans).max(initial=0) + 2, np.int64)
-    spans = np.zeros((slots, lines.count, 2), np.int64)
+    cdef int64_t[::1] offsets = np.empty(np.diff(lines.spans).max(initial=0) + 2, np.int64)
+    spans = np.zeros((column_count, lines.count, 2), np.int64)
     widths = np.empty(lines.count, np.int64)
     cdef int64_t[:, :, ::1] out = spans
-    cdef int64_t[::1] counted = widths
+    cdef int64_t[::1] out_widths = widths
     cdef const uint8_t* data = lines.base
     cdef int64_t* cell
     with nogil:
         for row in range(lines.count):
             start, end = lines.bounds[2 * row], lines.bounds[2 * row + 1]
             if quoted:
-                width = cut_quoted(data, start, end, delimiter, &cuts[0])
+                width = find_unquoted_delimiters(data, start, end, delimiter, &offsets[0])
             else:
-                width = cut_bare(data, start, end, delimiter, &cuts[0])
-            cuts[0], cuts[width], counted[row] = start - 1, end, width
-            for slot in range(slots):
-                if 0 <= wanted[slot] < width:
-                    cell = &out[slot, row, 0]
-                    cell[0], cell[1] = cuts[wanted[slot]] + 1, cuts[wanted[slot] + 1]
+                width = find_delimiters(data, start, end, delimiter, &offsets[0])
+            offsets[0], offsets[width], out_widths[row] = start - 1, end, width
+            for index in range(column_count):
+                if 0 <= wanted[index] < width:
+                    cell = &out[index, row, 0]
+                    cell[0], cell[1] = offsets[wanted[index]] + 1, offsets[wanted[index] + 1]
                     trim(data, cell)
                     if quoted and cell[1] - cell[0] >= 2 and data[cell[0]] == c'"':
                         cell[0], cell[1] = cell[0] + 1, cell[1] - 1
@@ -128,13 +128,13 @@ def split_cells(StringArray lines not None, uint8_t delimiter, list columns not 
     return [StringArray(lines.data, column) for column in spans], widths
 
 
-cdef bint MATTERS_IN_JSON[256]
-for mark in '"\\\n{}[]':
-    MATTERS_IN_JSON[ord(mark)] = True
+cdef bint IS_JSON_STRUCTURE[256]
+for character in '"\\\n{}[]':
+    IS_JSON_STRUCTURE[ord(character)] = True
 
 
-cdef enum Place:
-    BETWEEN, IN_OBJECT, IN_STRING, IN_ESCAPE, IN_JUNK
+cdef enum State:
+    BETWEEN, IN_OBJECT, IN_STRING, IN_ESCAPE, IN_INVALID
 
 
 @cython.final
@@ -145,11 +145,11 @@ cdef class JsonScanner:
     for the JSON parser to reject.
     """
 
-    cdef Place place
+    cdef State state
     cdef Py_ssize_t depth
     cdef int64_t position
-    cdef readonly int64_t start  # of the unfinished record, or of what is still to come
-    cdef readonly Py_ssize_t open_arrays, deepest
+    cdef readonly int64_t start  # the stream offset of the unfinished record, or of the next byte
+    cdef readonly Py_ssize_t open_arrays, max_depth
 
     def feed(self, bytes chunk not None):
         """Return the spans of the records that end in this chunk, as offsets into the whole stream."""
@@ -159,44 +159,44 @@ cdef class JsonScanner:
         cdef Py_ssize_t size = len(chunk), at, count = 0
         with nogil:
             for at in range(size):
-                if not MATTERS_IN_JSON[data[at]] and (self.place == IN_STRING or self.place == IN_OBJECT):
+                if not IS_JSON_STRUCTURE[data[at]] and (self.state == IN_STRING or self.state == IN_OBJECT):
                     continue
                 if self.ends_record(data[at]):
                     out[count, 0], out[count, 1] = self.start, self.position + at + 1
                     count += 1
-                    self.place = BETWEEN
-                if self.place == BETWEEN:
+                    self.state = BETWEEN
+                if self.state == BETWEEN:
                     self.start = self.position + at + 1
         self.position += size
         return spans[:count]
 
     cdef inline bint ends_record(self, uint8_t byte) noexcept nogil:
-        if self.place == IN_STRING:
+        if self.state == IN_STRING:
             if byte == c'"':
-                self.place = IN_OBJECT
+                self.state = IN_OBJECT
             elif byte == c"\\":
-                self.place = IN_ESCAPE
+                self.state = IN_ESCAPE
             return byte == c"\n"
-        if self.place == IN_OBJECT:
+        if self.state == IN_OBJECT:
             if byte == c'"':
-                self.place = IN_STRING
+                self.state = IN_STRING
             elif byte == c"{" or byte == c"[":
                 self.depth += 1
-                self.deepest = max(self.deepest, self.open_arrays + self.depth)
+                self.max_depth = max(self.max_depth, self.open_arrays + self.depth)
             elif byte == c"}" or byte == c"]":
                 self.depth -= 1
             return self.depth == 0
-        if self.place == IN_ESCAPE:
-            self.place = IN_STRING
-        elif self.place == IN_JUNK:
+        if self.state == IN_ESCAPE:
+            self.state = IN_STRING
+        elif self.state == IN_INVALID:
             return byte == c"\n"
         elif byte == c"{":
-            self.place, self.depth = IN_OBJECT, 1
+            self.state, self.depth = IN_OBJECT, 1
         elif byte == c"[":
             self.open_arrays += 1
-            self.deepest = max(self.deepest, self.open_arrays)
+            self.max_depth = max(self.max_depth, self.open_arrays)
         elif byte == c"]" and self.open_arrays:
             self.open_arrays -= 1
         elif byte != c"," and not is_blank(byte):
-            self.place = IN_JUNK
+            self.state = IN_INVALID
         return False

@@ -1,4 +1,4 @@
-"""From a file, however it is packed or encoded, to chunks of UTF-8. Each is passed on as it arrives."""
+"""Decompress and decode a file into chunks of UTF-8, each yielded as soon as it arrives."""
 
 import codecs
 import sys
@@ -11,16 +11,18 @@ from dga.errors import InputError
 from dga.readers.split import count_lines
 
 CHUNK_SIZE = 1 << 19
-RECORD_LIMIT = 16 << 20
-XZ_MEMORY_LIMIT = 128 << 20  # twice what xz -9 needs
+MAX_RECORD_SIZE = 16 << 20
+MAX_XZ_MEMORY = 128 << 20  # twice what xz -9 needs
 
-COMPRESSIONS = {
+COMPRESSION_MAGIC = {
     "gzip": (b"\x1f\x8b\x08",),
-    "bzip2": tuple(b"BZh%d%s" % (level, mark) for level in range(1, 10) for mark in (b"1AY&SY", b"\x17rE8P")),
+    "bzip2": tuple(
+        b"BZh%d%s" % (level, magic) for level in range(1, 10) for magic in (b"1AY&SY", b"\x17rE8P")
+    ),
     "xz": (b"\xfd7zXZ\0",),
     "zstd": (b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18"),
 }
-ZIP_MARKS = (b"PK\3\4", b"PK\5\6")
+ZIP_MAGIC = (b"PK\3\4", b"PK\5\6")
 
 Chunks = Iterator[bytes]
 
@@ -28,11 +30,11 @@ Chunks = Iterator[bytes]
 def documents(file: IO[bytes]) -> Iterator[Chunks]:
     """Yield the text of the file, or of each file in it if it is a zip archive."""
     head, chunks = peek(read_chunks(file))
-    for member in zip_members(chunks) if head.startswith(ZIP_MARKS) else [chunks]:
+    for member in zip_members(chunks) if head.startswith(ZIP_MAGIC) else [chunks]:
         yield with_line_feeds(decoded(decompressed(member)))
 
 
-def line_blocks(chunks: Chunks, limit: int = RECORD_LIMIT) -> Iterator[tuple[int, bytes]]:
+def line_blocks(chunks: Chunks, max_size: int = MAX_RECORD_SIZE) -> Iterator[tuple[int, bytes]]:
     """Regroup chunks into blocks of whole lines, each with the number of its first line."""
     unfinished, line = bytearray(), 1
     for chunk in chunks:
@@ -43,14 +45,14 @@ def line_blocks(chunks: Chunks, limit: int = RECORD_LIMIT) -> Iterator[tuple[int
             yield line, block
             line += count_lines(block)
         unfinished += chunk[end:]
-        check_size(len(unfinished), line, limit)
+        check_size(len(unfinished), line, max_size)
     if unfinished:
         yield line, bytes(unfinished)
 
 
-def check_size(size: int, line: int, limit: int = RECORD_LIMIT) -> None:
-    if size > limit:
-        raise InputError(f"the record at line {line} is longer than the limit of {limit >> 20} MB")
+def check_size(size: int, line: int, max_size: int = MAX_RECORD_SIZE) -> None:
+    if size > max_size:
+        raise InputError(f"the record at line {line} is longer than the limit of {max_size >> 20} MB")
 
 
 def read_chunks(file: IO[bytes]) -> Chunks:
@@ -58,7 +60,7 @@ def read_chunks(file: IO[bytes]) -> Chunks:
 
 
 def peek(chunks: Chunks) -> tuple[bytes, Chunks]:
-    """Return the start of a stream, and the whole of it. Never waits for more than one line."""
+    """Return the start of a stream, and the unconsumed stream. Never waits for more than one line."""
     head = bytearray()
     for chunk in chunks:
         head += chunk
@@ -68,6 +70,7 @@ def peek(chunks: Chunks) -> tuple[bytes, Chunks]:
 
 
 def decoded(chunks: Chunks) -> Chunks:
+    """Convert UTF-16 to UTF-8, and drop any byte order mark."""
     head, chunks = peek(chunks)
     if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return map(str.encode, codecs.iterdecode(chunks, "utf-16", "replace"))
@@ -75,33 +78,33 @@ def decoded(chunks: Chunks) -> Chunks:
 
 
 def with_line_feeds(chunks: Chunks) -> Chunks:
-    """Spreadsheets on macOS can end lines with a carriage return alone."""
+    """Convert CR line endings, which spreadsheets on macOS can write, to LF."""
     head, chunks = peek(chunks)
     return chunks if b"\n" in head or b"\r" not in head else (chunk.replace(b"\r", b"\n") for chunk in chunks)
 
 
 def decompressed(chunks: Chunks) -> Chunks:
     head, chunks = peek(chunks)
-    for compression, marks in COMPRESSIONS.items():
-        if head.startswith(marks):
-            return inflate(chunks, compression)
+    for compression, magic in COMPRESSION_MAGIC.items():
+        if head.startswith(magic):
+            return decompress_members(chunks, compression)
     return chunks
 
 
-def inflate(chunks: Chunks, compression: str) -> Chunks:
-    # The libraries' file objects wait for a full buffer, and lose it if the archive is cut short.
+def decompress_members(chunks: Chunks, compression: str) -> Chunks:
+    # The libraries' file objects wait for a full buffer, and lose it if the archive is truncated.
     member: Any = None
     for data in chunks:
         while data or (member and not member.needs_input):
             if member is None:
                 if not (data := data.lstrip(b"\0")):  # padding may follow a member
                     break
-                member, failure = decompressor(compression)
+                member, error_type = new_decompressor(compression)
             try:
                 text, data = member.decompress(data, CHUNK_SIZE), b""
-            except failure as error:
-                greedy = "memory" in str(error).lower()
-                fault = "asks for more memory than the limit" if greedy else "is corrupt"
+            except error_type as error:
+                over_limit = "memory" in str(error).lower()
+                fault = "asks for more memory than the limit" if over_limit else "is corrupt"
                 raise InputError(f"the {compression} data {fault} ({error})") from error
             if text:
                 yield text
@@ -111,7 +114,7 @@ def inflate(chunks: Chunks, compression: str) -> Chunks:
         raise InputError(f"the {compression} data is truncated")
 
 
-def decompressor(compression: str) -> tuple[Any, type[Exception]]:
+def new_decompressor(compression: str) -> tuple[Any, type[Exception]]:
     """Return a decompressor for one member, and the error that it raises."""
     if compression == "gzip":
         from isal import igzip_lib
@@ -124,7 +127,7 @@ def decompressor(compression: str) -> tuple[Any, type[Exception]]:
     if compression == "xz":
         import lzma
 
-        return lzma.LZMADecompressor(memlimit=XZ_MEMORY_LIMIT), lzma.LZMAError
+        return lzma.LZMADecompressor(memlimit=MAX_XZ_MEMORY), lzma.LZMAError
     if sys.version_info >= (3, 14):
         from compression import zstd
     else:
@@ -137,7 +140,7 @@ def zip_members(chunks: Chunks) -> Iterator[Chunks]:
     import zipfile
     import zlib
 
-    failures = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OSError)
+    errors = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OSError)
 
     def contents(member: zipfile.ZipInfo) -> Chunks:
         # zipfile puts no bound on what one read of the other methods expands to.
@@ -146,17 +149,16 @@ def zip_members(chunks: Chunks) -> Iterator[Chunks]:
         try:
             with archive.open(member) as file:
                 yield from read_chunks(file)
-        except failures as error:
+        except errors as error:
             raise InputError(f"the zip archive cannot be read ({error})") from error
 
-    with tempfile.SpooledTemporaryFile(
-        RECORD_LIMIT
-    ) as copy:  # the index is at the end, and pipes cannot seek
+    # The archive's index is at its end, and pipes cannot seek.
+    with tempfile.SpooledTemporaryFile(MAX_RECORD_SIZE) as copy:
         for chunk in chunks:
             copy.write(chunk)
         try:
             archive = zipfile.ZipFile(copy)
-        except failures as error:
+        except errors as error:
             raise InputError("the zip archive is truncated or corrupt") from error
         if {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):
             raise InputError("this is a spreadsheet or another office document: save it as CSV")

@@ -1,4 +1,4 @@
-"""What intake takes from each kind of input, and what it refuses."""
+"""Which inputs each role accepts, and how they become examples."""
 
 from pathlib import Path
 
@@ -25,7 +25,7 @@ def test_a_benign_file_has_options_of_its_own(parser, tmp_path):
     assert list(found.examples.domains) == ["a.com", "b.com"]
 
 
-def test_a_misspelt_family_is_pointed_out(parser):
+def test_a_misspelt_family_gets_a_suggestion(parser):
     with pytest.warns(UserWarning, match="'alpah': did you mean alpha"):
         found = read_sources(
             [(SAMPLES / "netlab.txt", Role.DGA)], parser, LoadOptions(exclude_family=("Alpah", "beta"))

@@ -14,7 +14,7 @@ from dga.model import read_model
 
 @pytest.fixture
 def small_lists(tmp_path, monkeypatch, tiny_corpus):
-    """A stand-in for the package, laid out as it is, which fails if it is imported."""
+    """A fake package with the real one's layout, which fails if it is imported."""
     package = tmp_path / top_lists.PACKAGE
     for number, name in enumerate(top_lists.LISTS):
         folder = package / "data" / "misp-warninglists" / "lists" / name
@@ -41,11 +41,11 @@ def test_train_needs_no_benign_list(small_lists, tiny_corpus, tmp_path):
     assert run(["train", f"--dga={tiny_corpus.dga}", f"--established={established}", f"-o{model}"]) == 0
     manifest = read_model(model).manifest
     assert manifest["names"]["benign"] == len(tiny_corpus.fresh_benign)
-    (tranco,) = (receipt for receipt in manifest["inputs"] if receipt["file"] == "tranco 20250101")
+    (tranco,) = (provenance for provenance in manifest["inputs"] if provenance["file"] == "tranco 20250101")
     assert tranco["dropped"] == {"not a registrable name": 1}
 
 
-def test_without_the_extra_both_ways_out_are_named(parser, monkeypatch):
+def test_without_the_extra_the_error_names_both_remedies(parser, monkeypatch):
     monkeypatch.setitem(sys.modules, top_lists.PACKAGE, None)
     with pytest.raises(MissingExtraError, match=r"`benign`.*\[feeds\]"):
         top_lists.read_top_lists(parser)
@@ -66,7 +66,7 @@ def test_part_files_are_one_source(parser, tmp_path, source):
     found = read_source(tmp_path / source, Role.BENIGN, parser, LoadOptions())
     assert sorted(found.examples.domains) == ["one.com", "two.com"]
     assert len(found.groups) == 1
-    assert [receipt.names for receipt in found.inputs] == [2]
+    assert [provenance.names for provenance in found.inputs] == [2]
 
 
 @pytest.mark.parametrize("source", [".", "*.gz"])

@@ -15,12 +15,12 @@ from driver import fuzz
 with atheris.instrument_imports(include=["dga"]):
     from dga import Detector, InputError
     from dga.hunt import Hunter
-    from dga.readers import FORMATS, Reader, assemble, details, reader  # noqa: F401
+    from dga.readers import FORMATS, Reader, assemble, details, syntax  # noqa: F401
     from dga.readers.detect import json_layout, recognise  # noqa: F401
     from dga.writers.enrich import Enricher
 
-    for module, _ in reader.SYNTAX_READERS.values():
-        __import__(f"dga.readers.syntax.{module}")
+    for name in syntax.PARSERS:
+        syntax.load_parser(name)
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 FIELDS = ("1", "2", "0", "99", "domain", "query", "dns.question.name", "a..b")
@@ -31,19 +31,21 @@ class Trickle(io.BytesIO):
     """Gives a few bytes at a time, as a pipe may."""
 
     def read1(self, size):
-        return super().read1(self.most or size)
+        return super().read1(self.chunk_size or size)
 
 
 def target(data):
-    mode, format, field, pace = data[:4].ljust(4, b"\0")
+    mode, format, field, chunk_size = data[:4].ljust(4, b"\0")
     file = Trickle(data[4:])
-    file.most = pace
+    file.chunk_size = chunk_size
     input_format, field = dict(enumerate(FORMATS, 1)).get(format), dict(enumerate(FIELDS, 1)).get(field)
     enricher = Enricher(elastic=bool(mode & 4), only_dga=bool(mode & 8))
     hunter = Hunter(detector) if mode & 1 else None
     with suppress(InputError):
-        chosen = {"time": "1"} if mode & 16 else {}
-        for batch in Reader(file, input_format, field, bool(mode & 1), bool(mode & 2), detail_fields=chosen):
+        detail_fields = {"time": "1"} if mode & 16 else {}
+        for batch in Reader(
+            file, input_format, field, bool(mode & 1), bool(mode & 2), detail_fields=detail_fields
+        ):
             for column in batch._replace(records=None):
                 assert column is None or len(list(column)) == len(batch.names)
             results = detector.score_block(batch.names)
@@ -61,6 +63,6 @@ def zipped(text):
 
 texts = [path.read_bytes() for path in sorted(SAMPLES.iterdir()) if path.stat().st_size < 20_000]
 table = (SAMPLES / "table.csv").read_bytes()
-texts += [pack(table) for pack in (gzip.compress, bz2.compress, lzma.compress, zstd.compress, zipped)]
+texts += [compress(table) for compress in (gzip.compress, bz2.compress, lzma.compress, zstd.compress, zipped)]
 texts.append(table.decode().encode("utf-16"))
 fuzz(target, [bytes([mode, 0, 0, 0]) + text for text in texts for mode in (0, 1, 7)])

@@ -67,13 +67,13 @@ FORMAT_OF = LOGS | {file: name for file, (name, _) in (FEEDS | LISTS).items()}
 
 
 class Drip(io.RawIOBase):
-    """A stream that gives one piece for each read."""
+    """A stream that returns one chunk for each read."""
 
-    def __init__(self, pieces):
-        self.pieces = iter(pieces)
+    def __init__(self, chunks):
+        self.chunks = iter(chunks)
 
     def read(self, size=-1):
-        return next(self.pieces, b"")
+        return next(self.chunks, b"")
 
 
 def reading(data, **options):
@@ -84,11 +84,11 @@ def column(reader, field="names"):
     return [value for batch in reader for value in getattr(batch, field)]
 
 
-def bare_names(reader):
+def normalised_names(reader):
     return [name.removeprefix("https://").rstrip(".") for name in column(reader)]
 
 
-def exchanges(reader):
+def detail_rows(reader):
     return [
         row
         for batch in reader
@@ -100,7 +100,7 @@ def exchanges(reader):
 @pytest.mark.parametrize("forced", [False, True])
 def test_sample_gives_its_names(file, forced):
     reader = Reader(SAMPLES / file, input_format=FORMAT_OF[file] if forced else None)
-    assert bare_names(reader) == NAMES
+    assert normalised_names(reader) == NAMES
     assert (reader.format.name, reader.damaged) == (FORMAT_OF[file], 0)
 
 
@@ -109,14 +109,14 @@ def test_sample_gives_its_names(file, forced):
 @pytest.mark.parametrize("ending", ["\r\n", "\r", "\n\n"])
 def test_encodings_and_line_endings(file, encoding, ending):
     text = (SAMPLES / file).read_text().rstrip("\n").replace("\n", ending)
-    assert bare_names(reading(text.encode(encoding))) == NAMES
+    assert normalised_names(reading(text.encode(encoding))) == NAMES
 
 
 @pytest.mark.parametrize("file", FORMAT_OF)
 def test_one_byte_at_a_time(file):
     data = (SAMPLES / file).read_bytes()
     reader = Reader(Drip(data[at : at + 1] for at in range(len(data))))
-    assert bare_names(reader) == NAMES
+    assert normalised_names(reader) == NAMES
 
 
 @pytest.mark.parametrize("file", FEEDS | LISTS)
@@ -130,7 +130,7 @@ def test_kind_and_families(file):
 @pytest.mark.filterwarnings("ignore:.*is read month first")
 @pytest.mark.parametrize("file", LOGS)
 def test_details(file):
-    rows = exchanges(Reader(SAMPLES / file, details=True))
+    rows = detail_rows(Reader(SAMPLES / file, details=True))
     expected = [
         (name, client, START + step) for step, (name, client) in enumerate(zip(NAMES, CLIENTS, strict=True))
     ]
@@ -142,7 +142,7 @@ def test_details(file):
 
 
 def test_a_list_has_unknown_details():
-    ((name, client, time, outcome, is_reply),) = exchanges(reading("example.com\n", details=True))
+    ((name, client, time, outcome, is_reply),) = detail_rows(reading("example.com\n", details=True))
     assert (name, client, outcome, is_reply) == ("example.com", "", Outcome.UNKNOWN, False)
     assert math.isnan(time)
 
@@ -173,18 +173,18 @@ def test_dnsmasq_replies_follow_their_serial_number():
         "2 192.0.2.2/4002 reply example.com is NODATA-IPv6",
     ]
     reader = Reader(Drip(f"May  1 10:00:00 dnsmasq[7]: {line}\n".encode() for line in lines), details=True)
-    replies = [(client, outcome) for _, client, _, outcome, reply in exchanges(reader) if reply]
+    replies = [(client, outcome) for _, client, _, outcome, reply in detail_rows(reader) if reply]
     assert replies == [("192.0.2.1", Outcome.RESOLVED), ("192.0.2.2", Outcome.OTHER)]
 
 
-def test_dnsmasq_forgets_old_unanswered_questions():
+def test_dnsmasq_forgets_old_unanswered_queries():
     lines = [f"query[A] {number}.example.com from 192.0.2.1" for number in range(30_000)]
     lines += ["reply 0.example.com is NXDOMAIN", "reply 29999.example.com is NXDOMAIN"]
-    rows = exchanges(reading("".join(f"dnsmasq: {line}\n" for line in lines), details=True))
+    rows = detail_rows(reading("".join(f"dnsmasq: {line}\n" for line in lines), details=True))
     assert [name for name, *_, reply in rows if reply] == ["29999.example.com"]
 
 
-def test_replies_stand_in_when_a_log_has_no_questions():
+def test_replies_count_as_queries_when_a_log_has_none():
     text = "".join(line for line in (SAMPLES / "bind.log").read_text().splitlines(True) if "response" in line)
     assert column(reading(text)) == NAMES
     assert not any(column(reading(text, details=True), "is_reply"))
@@ -196,7 +196,7 @@ def test_an_endpoint_is_its_own_client():
 
 
 @pytest.mark.parametrize(
-    ("stamp", "expected"),
+    ("timestamp", "expected"),
     [
         ("1714557600.25", "2024-05-01 10:00:00.25"),
         ("1.71455760025E9", "2024-05-01 10:00:00.25"),
@@ -214,8 +214,8 @@ def test_an_endpoint_is_its_own_client():
     ],
 )
 @pytest.mark.filterwarnings("ignore:.*is read month first")
-def test_time_spellings(stamp, expected):
-    (time,) = column(reading(f"time,query\n{stamp},example.com\n", details=True), "times")
+def test_timestamp_formats(timestamp, expected):
+    (time,) = column(reading(f"time,query\n{timestamp},example.com\n", details=True), "times")
     seconds = datetime.fromisoformat(expected).replace(tzinfo=UTC).timestamp()
     assert time == pytest.approx(seconds, abs=1e-3, rel=0)
 
@@ -235,7 +235,7 @@ def test_zeek_columns_may_move_midway():
 def test_zeek_rows_without_their_header():
     row = f"{START}.0 Cab 192.0.2.1 4000 192.0.2.53 53 udp 1 - example.com 1 C_INTERNET 1 A 3 NXDOMAIN"
     text = (row + " F F T F 0 - - F\n").replace(" ", "\t")
-    assert exchanges(reading(text, details=True)) == [("example.com", "192.0.2.1", START, 2, False)]
+    assert detail_rows(reading(text, details=True)) == [("example.com", "192.0.2.1", START, 2, False)]
 
 
 @pytest.mark.parametrize(
@@ -299,14 +299,14 @@ BAD_LINES = [
 
 
 @pytest.mark.parametrize("line", BAD_LINES, ids=lambda line: repr(line[:12]))
-def test_a_list_may_open_with_a_bad_line(line):
+def test_a_list_may_start_with_an_invalid_line(line):
     reader = reading(line + b"\n\n # note\nexample.com\n example.net # kept\n")
     assert column(reader) == [line.decode(errors="surrogateescape"), "example.com", " example.net # kept"]
     assert reader.format.name == "list"
 
 
 @pytest.mark.parametrize("lines", [["two words"], ["{"], ["a,b", "c d", "=cmd()", "\x1b[0m"], ["wpad"] * 50])
-def test_a_list_may_hold_no_good_name(lines):
+def test_a_list_may_hold_no_valid_name(lines):
     assert column(reading("\n".join(lines) + "\n")) == lines
 
 
@@ -378,7 +378,7 @@ def test_damage_is_counted_and_the_rest_is_read(file, line, damage):
     lines = (SAMPLES / file).read_text().splitlines()
     lines.insert(line - 1, damage)
     reader = reading("\n".join(lines) + "\n")
-    assert bare_names(reader) == NAMES
+    assert normalised_names(reader) == NAMES
     assert (reader.damaged, reader.first_damage.line) == (1, line)
 
 
@@ -394,7 +394,7 @@ def test_what_is_left_out_is_counted():
 
 
 @pytest.mark.parametrize(
-    "opening",
+    "start",
     [
         "a.co\n",
         "wpad\n",
@@ -407,12 +407,12 @@ def test_what_is_left_out_is_counted():
         "dnsmasq[7]: query[A] example.com from 192.0.2.1\n",
     ],
 )
-def test_a_live_stream_is_answered_without_waiting(opening):
-    def pieces():
-        yield from opening.encode().splitlines(keepends=True)
+def test_a_live_stream_is_read_without_waiting(start):
+    def chunks():
+        yield from start.encode().splitlines(keepends=True)
         pytest.fail("the reader waited for more")
 
-    assert len(next(iter(Reader(Drip(pieces())))).names) == 1
+    assert len(next(iter(Reader(Drip(chunks())))).names) == 1
 
 
 def test_reading_a_list_from_standard_input_imports_little():
@@ -426,9 +426,9 @@ def test_reading_a_list_from_standard_input_imports_little():
     assert done.stdout.split() == [b"example.com"]
 
 
-def test_the_manual_names_every_format():
-    manual = (Path(__file__).parents[2] / "docs" / "inputs.md").read_text()
-    assert [name for name in FORMATS if f"`{name}`" not in manual] == []
+def test_the_docs_name_every_format():
+    page = (Path(__file__).parents[2] / "docs" / "inputs.md").read_text()
+    assert [name for name in FORMATS if f"`{name}`" not in page] == []
 
 
 @pytest.mark.skipif(not SHARED.is_dir(), reason="the real samples are not part of the repository")
@@ -438,7 +438,7 @@ def test_real_samples_give_their_known_counts():
     for sample in samples:
         reader = Reader(SHARED / sample["file"])
         if sample["file"].endswith("infoblox_responses.log"):
-            assert len(column(reader)) == 4  # replies stand in
+            assert len(column(reader)) == 4  # replies count as queries
         elif sample["names"] == "0":
             with pytest.raises(InputError, match="no names"):
                 column(reader)
@@ -467,7 +467,7 @@ def days(*dates, **options):
     return [f"{datetime.fromtimestamp(time, UTC):%b %d}" for time in times]
 
 
-def test_a_date_that_reads_both_ways_brings_a_warning():
+def test_an_ambiguous_date_warns():
     with pytest.warns(UserWarning, match="3/2/2021 is read day first: pass `day_first=False`") as caught:
         assert days("3/2/2021 10:00", "4/2/2021 10:00") == ["Feb 03", "Feb 04"]
     assert len(caught) == 1
@@ -476,17 +476,17 @@ def test_a_date_that_reads_both_ways_brings_a_warning():
 
 
 @pytest.mark.filterwarnings("error")
-def test_an_earlier_date_or_the_user_settles_the_order():
+def test_an_earlier_date_or_the_user_decides_the_date_order():
     assert days("4/30/2024 23:59", "5/1/2024 0:00") == ["Apr 30", "May 01"]
     assert days("30/4/2024 11:59 PM", "1/5/2024 1:00 AM") == ["Apr 30", "May 01"]
     assert days("5/1/2024 0:00", day_first=False) == ["May 01"]
     assert days("5/1/2024 1:00 AM", day_first=True) == ["Jan 05"]
 
 
-@pytest.mark.parametrize("stamp", ["2024-13-45 10:00:00", "soon", "45413.5"])
-def test_a_time_that_cannot_be_read_brings_a_warning(stamp):
-    with pytest.warns(UserWarning, match=f"{stamp}' cannot be read"):
-        (time,) = column(reading(f"time,query\n{stamp},example.com\n", details=True), "times")
+@pytest.mark.parametrize("timestamp", ["2024-13-45 10:00:00", "soon", "45413.5"])
+def test_an_unparsable_time_warns(timestamp):
+    with pytest.warns(UserWarning, match=f"{timestamp}' cannot be read"):
+        (time,) = column(reading(f"time,query\n{timestamp},example.com\n", details=True), "times")
     assert math.isnan(time)
 
 
@@ -511,10 +511,10 @@ def test_feeds_as_people_save_them(file, old, new):
     text = (SAMPLES / file).read_text()
     assert old in text
     reader = reading(text.replace(old, new))
-    assert (bare_names(reader), reader.format.name) == (NAMES, FORMAT_OF[file])
+    assert (normalised_names(reader), reader.format.name) == (NAMES, FORMAT_OF[file])
 
 
-def test_a_feed_that_a_spreadsheet_has_quoted_anew_is_refused():
+def test_a_feed_that_a_spreadsheet_has_requoted_is_refused():
     csv.writer(saved := io.StringIO()).writerows(
         csv.reader((SAMPLES / "threatfox.csv").read_text().splitlines())
     )
@@ -534,12 +534,12 @@ def test_an_adblock_list_may_hold_names_and_hosts_lines():
 
 
 def test_a_system_log_is_examined_again_only_when_a_dns_line_comes(monkeypatch):
-    heads, examine = [], recognise.find_layout
-    monkeypatch.setattr(recognise, "find_layout", lambda *given: heads.append(given) or examine(*given))
+    calls, find_layout = [], recognise.find_layout
+    monkeypatch.setattr(recognise, "find_layout", lambda *given: calls.append(given) or find_layout(*given))
     lines = [b"May  1 10:00:00 desk cron[7]: job done\n"] * 500
     lines += [b"May  1 10:00:01 desk dnsmasq[7]: query[A] a.example ", b"from 192.0.2.1\n"]
     assert column(Reader(Drip(lines))) == ["a.example"]
-    assert len(heads) < 30
+    assert len(calls) < 30
 
 
 def test_a_quote_in_a_scored_name_does_not_join_rows():
@@ -558,5 +558,5 @@ def test_codes_and_ports_as_pandas_saves_them():
     text = (
         "src,src_port,dest,query,rcode\nresolver,53.0,desk,a.example,3.0\nresolver,53.0,desk,b.example,0.0\n"
     )
-    rows = exchanges(reading(text, details=True))
+    rows = detail_rows(reading(text, details=True))
     assert [(row[1], row[3]) for row in rows] == [("desk", Outcome.NXDOMAIN), ("desk", Outcome.RESOLVED)]

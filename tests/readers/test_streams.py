@@ -97,16 +97,16 @@ def test_other_archives_are_refused():
 
 
 @pytest.mark.parametrize(
-    "opening",
+    "start",
     [b"", b"example.com\n", b"domain,n\n", b"#fields\tquery\n", b'{"QH":"a.example"}\n', b'[{"QH":"'],
 )
-def test_an_endless_record_is_refused(opening):
+def test_an_endless_record_is_refused(start):
     with pytest.raises(InputError, match="longer than the limit of 16 MB"):
-        column(Reader(Drip(chain([opening + b"a"], repeat(b"a" * 65_536)))))
+        column(Reader(Drip(chain([start + b"a"], repeat(b"a" * 65_536)))))
 
 
 @pytest.mark.parametrize("compression", COMPRESSORS)
-def test_a_bomb_is_refused_in_little_memory(compression):
+def test_a_decompression_bomb_is_refused_in_little_memory(compression):
     bomb = COMPRESSORS[compression](b"a" * (8 << 20)) * 500
     tracemalloc.start()
     try:
@@ -167,11 +167,11 @@ def test_json_records_survive_any_layout(names, indent, as_array, sizes):
     st.lists(st.tuples(st.integers(0, 3000), st.integers(0, 20), st.binary(max_size=4)), max_size=4),
 )
 @pytest.mark.filterwarnings("ignore::UserWarning")
-def test_mangled_samples_give_parallel_columns_or_an_input_error(file, edits):
+def test_mutated_samples_give_parallel_columns_or_an_input_error(file, edits):
     data = bytearray((SAMPLES / file).read_bytes())
-    for place, length, patch in edits:
-        place %= len(data) + 1
-        data[place : place + length] = patch
+    for offset, length, patch in edits:
+        offset %= len(data) + 1
+        data[offset : offset + length] = patch
     with suppress(InputError):
         for batch in reading(bytes(data), details=True):
             columns = (batch.names, batch.clients, batch.times, batch.outcomes, batch.is_reply)

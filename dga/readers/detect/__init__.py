@@ -1,1 +1,1 @@
-"""Work out an input's format from its first bytes."""
+"""Recognise which entry of `formats.py` an input is, from its first bytes. `recognise` is the entry point."""

@@ -1,4 +1,4 @@
-"""Work out a format from the start of an input, or say why that cannot be done."""
+"""Recognise a format from the start of an input, or raise an error that says what was found instead."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -7,14 +7,14 @@ from dga.errors import Argument, InputError
 from dga.readers.detect.table_layout import (
     DOTTED_NAME,
     NAME,
-    find_table,
-    guess_table,
-    numbered_column,
-    share,
+    detect_table,
+    fraction_matching,
+    headerless_column,
+    numbered_column_layout,
     unknown_table_error,
 )
 from dga.readers.formats import ALL, CSV, LIST, Format
-from dga.readers.rows import Doubt, Layout
+from dga.readers.layout import Layout, Undecided
 from dga.readers.split import split_lines
 
 SAMPLE_LINES = 1000
@@ -22,7 +22,7 @@ FEW_LINES = 20
 
 PCAP = rb"\xd4\xc3\xb2\xa1|\xa1\xb2\xc3\xd4|\x4d\x3c\xb2\xa1|\xa1\xb2\x3c\x4d"
 PCAPNG = rb"\n\r\r\n.{4}(M<\+\x1a|\x1a\+<M)"
-FOREIGN_MARKS = {
+UNSUPPORTED_FILES = {  # magic bytes -> description and advice
     PCAP + b"|" + PCAPNG: "a packet capture: extract the names with tshark or Zeek",
     rb"\xd0\xcf\x11\xe0": "a spreadsheet or another office document: save it as CSV",
     rb"%PDF-": "a PDF document: copy the names into a text file",
@@ -33,7 +33,7 @@ FOREIGN_MARKS = {
     rb"(?i:\s*<(!doctype html|html|head|\?xml)\b)": "HTML or XML, perhaps an error page: check the download",
 }
 JSON_START = re.compile(r'[\[\s]*(\{\s*("|\}|\Z)|\]|\Z)|\[\s*"')
-TIME_STAMP = re.compile(r"\d:\d\d:\d\d|^\[?\d{10}\b.*\s")
+TIMESTAMP = re.compile(r"\d:\d\d:\d\d|^\[?\d{10}\b.*\s")
 ADVICE = (
     "use ",
     Argument("input_format"),
@@ -43,15 +43,19 @@ ADVICE = (
 )
 
 
-def recognise(head: bytes, final: bool, input_format: str | None, field: str | None) -> Layout | Doubt:
-    """Once the head is `final`, return a layout or raise."""
+def recognise(head: bytes, final: bool, input_format: str | None, field: str | None) -> Layout | Undecided:
+    """Return the layout of the input that starts with `head`, or `Undecided` if more of it is needed.
+
+    `final` means that `head` will not grow, so the result is a layout or an `InputError`.
+    """
     layout = find_layout(head, final, input_format, field)
-    if isinstance(layout, Doubt):
-        return Doubt.UNCLEAR if field and layout is Doubt.BAD_LINES else layout
+    if isinstance(layout, Undecided):
+        return Undecided.UNKNOWN if field and layout is Undecided.INVALID_NAMES else layout
     return layout._replace(format=with_field(layout.format, field)) if field else layout
 
 
 def with_field(format: Format, field: str) -> Format:
+    """Return the format with its names taken from the user's `field`."""
     if format is LIST and field == "1":
         return format
     if not format.fields:
@@ -60,100 +64,104 @@ def with_field(format: Format, field: str) -> Format:
         )
     if field in format.fields["name"].split(","):
         return format._replace(fields={**format.fields, "name": field})
-    # The format's rules on which records count were made for its own name field.
+    # The format's filters and converters apply only to its own name field, so they are dropped.
     return Format(format.name, format.kind, format.syntax, fields={**format.fields, "name": field})
 
 
-def find_layout(head: bytes, final: bool, input_format: str | None, field: str | None) -> Layout | Doubt:
+def find_layout(head: bytes, final: bool, input_format: str | None, field: str | None) -> Layout | Undecided:
     if input_format == "list":
         return Layout(LIST)
-    whole = head if final else head[: head.rfind(b"\n") + 1]
-    text = whole.decode("utf-8", "surrogateescape")
-    lines = list(split_lines(whole).take(slice(SAMPLE_LINES)))
+    whole_lines = head if final else head[: head.rfind(b"\n") + 1]
+    text = whole_lines.decode("utf-8", "surrogateescape")
+    lines = list(split_lines(whole_lines).take(slice(SAMPLE_LINES)))
     formats = [format for format in ALL if input_format in (None, format.name)]
-    is_list = not input_format and share(lines, DOTTED_NAME.fullmatch) >= 0.5
+    is_list = not input_format and fraction_matching(lines, DOTTED_NAME.fullmatch) >= 0.5
     if not is_list or b"\0" in head:
-        refuse_foreign(head)
-    if not is_list and (zeek := by_signature(formats, "zeek", text)):
+        reject_unsupported(head)
+    if not is_list and (zeek := match_signature(formats, "zeek", text)):
         return Layout(zeek)
     if lines and not is_list and looks_like_json(lines):
-        from dga.readers.detect.json_layout import find_json
+        from dga.readers.detect.json_layout import detect_json
 
-        if (records := find_json(head, lines, final, formats, field)) or not final:
-            return records or Doubt.UNCLEAR
-    if table := find_table(text, formats, field, one_column=is_list):
+        if (json_layout := detect_json(head, lines, final, formats, field)) or not final:
+            return json_layout or Undecided.UNKNOWN
+    if table := detect_table(text, formats, field, looks_like_list=is_list):
         return table
     if not lines:
-        return Layout(LIST) if final else Doubt.UNCLEAR
+        return Layout(LIST) if final else Undecided.UNKNOWN
     if is_list:
         return Layout(LIST)
     if field and field.isdecimal() and CSV.syntax in (format.syntax for format in formats):
-        return guess_table(text, formats, field)
+        return numbered_column_layout(text, formats, field)
     if input_format:
-        return forced(formats, text, lines, final)
-    if format := text_log(text) or by_signature(formats, "rules", text):
+        return forced_layout(formats, text, lines, final)
+    if format := detect_text_log(text) or match_signature(formats, "rules", text):
         return Layout(format)
-    layout = unrecognised(text, lines, final)
+    layout = fallback_layout(text, lines, final)
     is_quoted_list = all(re.fullmatch(r'"[^"]*"', line) for line in lines)  # as jq and spreadsheets write one
-    if is_quoted_list and layout not in (Doubt.UNCLEAR, Doubt.OTHER_LOG):
-        return guess_table(text, formats, "1")
-    return Doubt.UNCLEAR if layout is Doubt.BAD_LINES and len(whole) < len(head) else layout
+    if is_quoted_list and layout not in (Undecided.UNKNOWN, Undecided.NON_DNS_LOG):
+        return numbered_column_layout(text, formats, "1")
+    return Undecided.UNKNOWN if layout is Undecided.INVALID_NAMES and len(whole_lines) < len(head) else layout
 
 
-def refuse_foreign(head: bytes) -> None:
-    for mark, description in FOREIGN_MARKS.items():
-        if re.match(mark, head, re.DOTALL):
+def reject_unsupported(head: bytes) -> None:
+    for magic, description in UNSUPPORTED_FILES.items():
+        if re.match(magic, head, re.DOTALL):
             raise InputError(f"this is {description}")
 
 
-def by_signature(formats: Iterable[Format], syntax: str, text: str) -> Format | None:
+def match_signature(formats: Iterable[Format], syntax: str, text: str) -> Format | None:
     candidates = (format for format in formats if format.syntax == syntax and format.signature)
     return next((format for format in candidates if re.search(format.signature, text, re.MULTILINE)), None)
 
 
-def text_log(text: str) -> Format | None:
-    return by_signature(ALL, "pattern", text.replace("\xa0", " "))
+def detect_text_log(text: str) -> Format | None:
+    return match_signature(ALL, "pattern", text.replace("\xa0", " "))
 
 
 def looks_like_json(lines: Sequence[str]) -> bool:
-    opening = "\n".join(lines[:FEW_LINES])
-    return bool(JSON_START.match(opening)) or share(lines, lambda line: line.startswith('{"')) >= 0.5
+    start = "\n".join(lines[:FEW_LINES])
+    return (
+        bool(JSON_START.match(start)) or fraction_matching(lines, lambda line: line.startswith('{"')) >= 0.5
+    )
 
 
-def forced(formats: Sequence[Format], text: str, lines: Sequence[str], final: bool) -> Layout | Doubt:
-    """Read as the user says, unless that takes a header that is not there."""
+def forced_layout(
+    formats: Sequence[Format], text: str, lines: Sequence[str], final: bool
+) -> Layout | Undecided:
+    """Return the layout for the user's `input_format`. Raise if it needs a header that is missing."""
     format = formats[0]
     if format.syntax != "table":
         return Layout(format, json_lines=format.syntax == "json")
-    if column := numbered_column(format):
-        return guess_table(text, formats, column)
+    if column := headerless_column(format):
+        return numbered_column_layout(text, formats, column)
     if not final and len(lines) < FEW_LINES:
-        return Doubt.UNCLEAR
+        return Undecided.UNKNOWN
     raise unknown_table_error(lines) or InputError(
         f"this is not {format.name} input with a known header: use ", Argument("field")
     )
 
 
-def unrecognised(text: str, lines: Sequence[str], final: bool) -> Layout | Doubt:
-    """Tell a list with bad lines from something else."""
-    if share(lines, DOTTED_NAME.fullmatch) >= 0.1:
+def fallback_layout(text: str, lines: Sequence[str], final: bool) -> Layout | Undecided:
+    """Handle text that matches no signature: it is a list with invalid names, or else an error."""
+    if fraction_matching(lines, DOTTED_NAME.fullmatch) >= 0.1:
         return Layout(LIST)
     sample = text[:4096]
     if len(sample) >= 64 and len(re.findall(r"[\0-\x08\x0e-\x1a\x1c-\x1f]", sample)) > len(sample) / 16:
         raise InputError("this is binary data, or UTF-16 with no byte order mark: save it as UTF-8 text")
-    many = len(lines) > FEW_LINES
-    if many and share(lines, NAME.fullmatch) >= 0.5:
+    has_many_lines = len(lines) > FEW_LINES
+    if has_many_lines and fraction_matching(lines, NAME.fullmatch) >= 0.5:
         return Layout(LIST)
     if error := unknown_table_error(lines):
-        final = final or many  # more rows would not change the answer
-    elif share(lines, TIME_STAMP.search) >= 0.5:
-        if many and not final:
-            return Doubt.OTHER_LOG
+        final = final or has_many_lines  # more rows would not change the answer
+    elif fraction_matching(lines, TIMESTAMP.search) >= 0.5:
+        if has_many_lines and not final:
+            return Undecided.NON_DNS_LOG
         error = InputError(f"this is a log of an unknown kind, starting {lines[0][:80]!r}: ", *ADVICE)
-    elif many:
+    elif has_many_lines:
         error = InputError(f"this text holds no list of names, and starts {lines[0][:80]!r}: ", *ADVICE)
     else:
-        return Layout(LIST) if final else Doubt.BAD_LINES
+        return Layout(LIST) if final else Undecided.INVALID_NAMES
     if final:
         raise error
-    return Doubt.UNCLEAR
+    return Undecided.UNKNOWN

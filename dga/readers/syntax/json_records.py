@@ -9,78 +9,85 @@ import numpy as np
 from dga._util.strings import StringArray
 from dga.errors import InputError
 from dga.readers.batch import Records
-from dga.readers.columns import pluck
-from dga.readers.rows import Job, Rows, note_damage
+from dga.readers.context import ReadContext
+from dga.readers.rows import Rows
 from dga.readers.split import JsonScanner, count_lines, split_lines
-from dga.readers.stream import RECORD_LIMIT, Chunks, check_size, line_blocks
+from dga.readers.stream import MAX_RECORD_SIZE, Chunks, check_size, line_blocks
+from dga.readers.syntax.json_paths import extract_columns
 
-NESTING_LIMIT = 512
-PATH_LIMIT = 12  # a path has twice as many spellings with each step
+MAX_NESTING = 512
+MAX_PATH_KEYS = 12  # a path's tree doubles in size with each key
 NOT_JSON = "not a JSON object"
 PARSE_ERRORS = (ValueError, RecursionError)
 
-Routes: TypeAlias = tuple[tuple[str, "Routes"], ...]
+# Alternative (key, subtree) branches, in the order to try them. An empty subtree ends a path.
+PathTree: TypeAlias = tuple[tuple[str, "PathTree"], ...]
 
 
-def read_json(chunks: Chunks, job: Job) -> Iterator[Rows]:
-    return (rows for _, rows in pluck_fields(chunks, job.fields(), job))
+def read_json(chunks: Chunks, context: ReadContext) -> Iterator[Rows]:
+    return (rows for _, rows in read_fields(chunks, context.fields(), context))
 
 
-def pluck_fields(chunks: Chunks, fields: Mapping[str, Sequence[str]], job: Job) -> Iterator[tuple[int, Rows]]:
+def read_fields(
+    chunks: Chunks, fields: Mapping[str, Sequence[str]], context: ReadContext
+) -> Iterator[tuple[int, Rows]]:
     """Yield the fields of each block's records, with the number of its first line."""
-    ways = [tuple(route for path in paths for route in routes(path)) for paths in fields.values()]
-    # Printing a float back would take longer than all the parsing.
-    parse = msgspec.json.Decoder(shape([route for way in ways for route in way]), float_hook=str).decode
-    for line, texts in split_records(chunks, job):
-        columns, owners, broken = pluck(texts, parse, ways)
-        if broken:
-            note_damage(job.tally, texts.take(np.array(broken)), line, NOT_JSON)
-            whole, owners = np.unique(owners, return_inverse=True)
-            texts = texts.take(whole)
-        records = Records("json", texts, owners) if job.records else None
+    trees = [tuple(branch for path in paths for branch in path_tree(path)) for paths in fields.values()]
+    record_type = decoder_type([branch for tree in trees for branch in tree])
+    # Floats stay as text: formatting them again would take longer than all the parsing.
+    parse = msgspec.json.Decoder(record_type, float_hook=str).decode
+    for line, texts in split_records(chunks, context):
+        columns, record_indices, invalid = extract_columns(texts, parse, trees)
+        if invalid:
+            context.skipped.add_damaged_records(texts.take(np.array(invalid)), line, NOT_JSON)
+            valid, record_indices = np.unique(record_indices, return_inverse=True)
+            texts = texts.take(valid)
+        records = Records("json", texts, record_indices) if context.records else None
         yield line, Rows(dict(zip(fields, columns, strict=True)), records)
 
 
-def routes(path: str) -> Routes:
-    """Return each way to follow a dotted path, since a dot may also be part of a key. Arrays need no step."""
+def path_tree(path: str) -> PathTree:
+    """Return every split of a dotted path into keys, since a key may contain dots. `[]` is ignored."""
     keys = path.replace("[]", "").removeprefix(".").split(".")
-    if len(keys) > PATH_LIMIT:
-        raise InputError(f"a JSON path may have at most {PATH_LIMIT} steps")
-    nested = [(".".join(keys[:cut]), routes(".".join(keys[cut:]))) for cut in range(1, len(keys))]
+    if len(keys) > MAX_PATH_KEYS:
+        raise InputError(f"a JSON path may have at most {MAX_PATH_KEYS} steps")
+    nested = [(".".join(keys[:split]), path_tree(".".join(keys[split:]))) for split in range(1, len(keys))]
     return (*nested, (".".join(keys), ()))
 
 
-def shape(ways: Sequence[tuple[str, Routes]]) -> Any:
-    """Return a type with only the keys on these routes. Skipping the others makes parsing much faster."""
+def decoder_type(branches: Sequence[tuple[str, PathTree]]) -> Any:
+    """Return a msgspec type with only these branches' keys. Skipping the others makes parsing much faster."""
     keys = {}
-    for key in {key for key, _ in ways}:
-        below = [rest for other, rest in ways if other == key]
-        keys[key] = shape([route for rest in below for route in rest]) if all(below) else Any
+    for key in {key for key, _ in branches}:
+        subtrees = [subtree for other, subtree in branches if other == key]
+        keys[key] = decoder_type([branch for tree in subtrees for branch in tree]) if all(subtrees) else Any
     item: Any = TypedDict("Node", keys, total=False) | str | float | bool | None  # type: ignore[operator]
     return item | list[item]
 
 
-def split_records(chunks: Chunks, job: Job, limit: int = RECORD_LIMIT) -> Iterator[tuple[int, StringArray]]:
+def split_records(
+    chunks: Chunks, context: ReadContext, max_size: int = MAX_RECORD_SIZE
+) -> Iterator[tuple[int, StringArray]]:
     """Yield whole records, with the line number at which their buffer starts."""
-    if job.layout.json_lines:
-        yield from ((line, split_lines(block)) for line, block in line_blocks(chunks, limit))
+    if context.layout.json_lines:
+        yield from ((line, split_lines(block)) for line, block in line_blocks(chunks, max_size))
         return
-    scanner, held = JsonScanner(), bytearray()
-    line, offset = 1, 0  # where `held` starts
+    scanner, buffer = JsonScanner(), bytearray()
+    line, offset = 1, 0  # where `buffer` starts
     for chunk in chunks:
         spans = scanner.feed(chunk) - offset
-        held += chunk
+        buffer += chunk
         check_nesting(scanner)
         if finished := scanner.start - offset:
-            block = bytes(memoryview(held)[:finished])
-            del held[:finished]
+            block = bytes(memoryview(buffer)[:finished])
+            del buffer[:finished]
             yield line, StringArray(block, spans)
             line, offset = line + count_lines(block), scanner.start
-        check_size(len(held), line, limit)
-    if held or scanner.open_arrays:
-        job.tally.damage(line, "the JSON is cut short")
+        check_size(len(buffer), line, max_size)
+    if buffer or scanner.open_arrays:
+        context.skipped.add_damage(line, "the JSON is cut short")
 
 
 def check_nesting(scanner: JsonScanner) -> None:
-    if scanner.deepest > NESTING_LIMIT:
-        raise InputError(f"the JSON is nested deeper than the limit of {NESTING_LIMIT} levels")
+    if scanner.max_depth > MAX_NESTING:
+        raise InputError(f"the JSON is nested deeper than the limit of {MAX_NESTING} levels")

@@ -14,8 +14,9 @@ from numpy.typing import NDArray
 from dga._util.strings import StringArray
 from dga.errors import InputError
 from dga.readers.batch import Records
-from dga.readers.columns import among
-from dga.readers.rows import Job, Rows, field_argument, filled, note_damage
+from dga.readers.context import ReadContext, field_argument
+from dga.readers.match import is_in
+from dga.readers.rows import Rows, filled
 from dga.readers.split import split_cells, split_lines
 from dga.readers.stream import Chunks, check_size, line_blocks
 
@@ -23,25 +24,27 @@ from dga.readers.stream import Chunks, check_size, line_blocks
 class Cells(NamedTuple):
     records: StringArray
     columns: list[StringArray]
-    widths: NDArray[np.int64]
+    widths: NDArray[np.int64]  # cells in each row; 0 where `split_cells` cannot handle the quotes
 
 
-def read_table(chunks: Chunks, job: Job) -> Iterator[Rows]:
-    layout = job.layout
-    places = find_columns(layout.header, job)
-    name_column, wanted = places["name"], list(places.values())
-    for line, (records, columns, widths) in split_rows(chunks, wanted, job):
-        commented = among(records, ["#"], as_prefix=True)
+def read_table(chunks: Chunks, context: ReadContext) -> Iterator[Rows]:
+    layout = context.layout
+    indices = find_columns(layout.header, context)
+    name_column, column_indices = indices["name"], list(indices.values())
+    for line, (records, columns, widths) in split_rows(chunks, column_indices, context):
+        commented = is_in(records, ["#"], as_prefix=True)
         if name_column > 0:  # a whole row may start with a cell such as "#1"
             commented &= widths != len(layout.header)
         ignored = commented | empty_rows(records, columns[0], layout.delimiter)
-        if layout.header:  # files joined end to end repeat it
-            ignored |= among(columns[0], [layout.header[name_column]])
+        if layout.header:  # concatenated files repeat it
+            ignored |= is_in(columns[0], [layout.header[name_column]])
         short = ~ignored & (widths <= name_column)
-        note_damage(job.tally, records.take(short), line, f"the row ends before column {name_column + 1}")
+        context.skipped.add_damaged_records(
+            records.take(short), line, f"the row ends before column {name_column + 1}"
+        )
         kept = np.flatnonzero(~ignored & ~short)
         yield Rows(
-            {role: column.take(kept) for role, column in zip(places, columns, strict=True)},
+            {attribute: column.take(kept) for attribute, column in zip(indices, columns, strict=True)},
             Records(
                 "table",
                 records.take(kept),
@@ -50,48 +53,49 @@ def read_table(chunks: Chunks, job: Job) -> Iterator[Rows]:
                 layout.header,
                 widths[kept],
             )
-            if job.records
+            if context.records
             else None,
         )
 
 
-def find_columns(header: Sequence[str], job: Job) -> dict[str, int]:
-    """Return the column of each role that the table has."""
-    places: dict[str, int] = {}
-    for role, aliases in job.fields().items():
-        place = find_column(header, aliases)
-        if place is None and (role == "name" or role in job.chosen):
-            columns = f"the columns are {listed(header)}" if header else "the table has no header"
+def find_columns(header: Sequence[str], context: ReadContext) -> dict[str, int]:
+    """Return the column index of each attribute that the table has."""
+    indices: dict[str, int] = {}
+    for attribute, aliases in context.fields().items():
+        index = find_column(header, aliases)
+        if index is None and (attribute == "name" or attribute in context.detail_fields):
+            columns = f"the columns are {format_titles(header)}" if header else "the table has no header"
             raise InputError(
                 f"no column {aliases[0]!r} ({columns}): give ",
-                field_argument(role),
+                field_argument(attribute),
                 " a column's name or number",
             )
-        if place is not None:
-            places[role] = place
-    return places
+        if index is not None:
+            indices[attribute] = index
+    return indices
 
 
 def find_column(header: Sequence[str], aliases: Iterable[str]) -> int | None:
-    titles = [plain(title) for title in header]
+    """Return the column index of the first alias, a title or a number from 1, that the header has."""
+    titles = [normalise_title(title) for title in header]
     for alias in aliases:
         if alias.isdecimal():
             if int(alias) > 0 and int(alias) <= (len(header) or 1 << 20):
                 return int(alias) - 1
         elif alias in header:
             return header.index(alias)
-        elif plain(alias) in titles:
-            return titles.index(plain(alias))
+        elif normalise_title(alias) in titles:
+            return titles.index(normalise_title(alias))
     return None
 
 
 @lru_cache(maxsize=1024)  # a Zeek log's columns are found again for each block
-def plain(title: str) -> str:
-    """Query Name, query_name and QueryName are one title."""
+def normalise_title(title: str) -> str:
+    """Return a title in a form that makes Query Name, query_name and QueryName equal."""
     return re.sub(r"[\s_-]|\[utc\]|\(utc\)", "", title.lower())
 
 
-def listed(titles: Sequence[str]) -> str:
+def format_titles(titles: Sequence[str]) -> str:
     return ", ".join(repr(title[:40]) for title in titles[:20]) + (" and more" if len(titles) > 20 else "")
 
 
@@ -101,57 +105,61 @@ def empty_rows(records: StringArray, names: StringArray, delimiter: str) -> NDAr
     return empty
 
 
-def split_rows(chunks: Chunks, wanted: list[int], job: Job) -> Iterator[tuple[int, Cells]]:
+def split_rows(
+    chunks: Chunks, column_indices: list[int], context: ReadContext
+) -> Iterator[tuple[int, Cells]]:
     """Yield the cells of each block, with the number of its first line."""
-    layout = job.layout
-    open_row, open_line = b"", 1  # a quoted cell may run on into the next block
+    layout = context.layout
+    partial_row, partial_line = b"", 1  # a quoted cell may run on into the next block
     for line, block in chain(line_blocks(chunks), [(0, b"")]):
-        ended = not block
+        at_end = not block
         if 0 < line < layout.first_line:
-            titles = min(layout.first_line - line, block.count(b"\n") + 1)
-            line, block = line + titles, b"".join(block.split(b"\n", titles)[titles:])
-        if open_row:
-            line, block = open_line, open_row + block
+            skip = min(layout.first_line - line, block.count(b"\n") + 1)
+            line, block = line + skip, b"".join(block.split(b"\n", skip)[skip:])
+        if partial_row:
+            line, block = partial_line, partial_row + block
         records = split_lines(block, keep_comments=True)
         quoted = layout.format.has_quoting and b'"' in block
-        cells = Cells(records, *split_cells(records, ord(layout.delimiter), wanted, quoted))
-        if open_row or not cells.widths.all():
-            cells, open_row = parse_rows(block, line, wanted, ended, job)
-            open_line = line + block.count(b"\n") - open_row.count(b"\n")
-            check_size(len(open_row), open_line)
+        cells = Cells(records, *split_cells(records, ord(layout.delimiter), column_indices, quoted))
+        if partial_row or not cells.widths.all():
+            cells, partial_row = parse_with_csv_module(block, line, column_indices, at_end, context)
+            partial_line = line + block.count(b"\n") - partial_row.count(b"\n")
+            check_size(len(partial_row), partial_line)
         yield line, cells
 
 
-def parse_rows(block: bytes, line: int, wanted: list[int], ended: bool, job: Job) -> tuple[Cells, bytes]:
-    """Return the cells of the whole rows, and the row that is still open."""
+def parse_with_csv_module(
+    block: bytes, line: int, column_indices: list[int], at_end: bool, context: ReadContext
+) -> tuple[Cells, bytes]:
+    """Return the cells of the complete rows, and the bytes of a last row whose quote is not yet closed."""
     # Latin-1 keeps one character for each byte, so offsets carry over.
     lines = [text.decode("latin-1") for text in io.BytesIO(block)]
     starts = [0, *accumulate(map(len, lines))]
     rows, spans = [], []
     done = 0
     while done < len(lines):
-        resumed = done
+        first = done
         parser = csv.reader(
             map(lines.__getitem__, range(done, len(lines))),
-            delimiter=job.layout.delimiter,
+            delimiter=context.layout.delimiter,
             skipinitialspace=True,
             strict=True,
         )
         try:
             for row in parser:
-                end = resumed + parser.line_num
+                end = first + parser.line_num
                 rows.append(row)
                 spans.append((starts[done], starts[end - 1] + len(lines[end - 1].rstrip("\r\n"))))
                 done = end
         except csv.Error as error:
             if not lines[done].startswith("#"):
-                if "end of data" in str(error) and not ended:
+                if "end of data" in str(error) and not at_end:
                     break
-                job.tally.damage(line + done, f"bad quoting ({error})")
+                context.skipped.add_damage(line + done, f"bad quoting ({error})")
             done += 1
     columns = [
-        StringArray.of([row[place].strip(" ").encode("latin-1") if place < len(row) else b"" for row in rows])
-        for place in wanted
+        StringArray.of([row[index].strip(" ").encode("latin-1") if index < len(row) else b"" for row in rows])
+        for index in column_indices
     ]
     widths = np.fromiter(map(len, rows), np.int64, len(rows))
     return Cells(StringArray(block, spans), columns, widths), block[starts[done] :]

@@ -1,39 +1,43 @@
-"""Read logs whose lines a regular expression takes apart, bare or wrapped in JSON."""
+"""Read text logs, plain or wrapped in JSON, by matching a regular expression to each line."""
 
 import re
 from collections.abc import Iterator
 
-from dga.readers.columns import capture
-from dga.readers.rows import Job, Rows, either, filled, note_damage
+from dga.readers.context import ReadContext
+from dga.readers.match import capture_groups
+from dga.readers.rows import Rows, filled, where
 from dga.readers.split import split_lines
 from dga.readers.stream import Chunks, line_blocks
 
 
-def read_text_log(chunks: Chunks, job: Job) -> Iterator[Rows]:
-    format = job.layout.format
-    pattern, telltale = (
-        re.compile(text.encode(), re.MULTILINE) for text in (format.pattern, format.telltale)
+def read_text_log(chunks: Chunks, context: ReadContext) -> Iterator[Rows]:
+    format = context.layout.format
+    pattern, damage_pattern = (
+        re.compile(text.encode(), re.MULTILINE) for text in (format.pattern, format.damage_pattern)
     )
-    groups = {role: group for role, group in pattern.groupindex.items() if job.wants(role)}
-    for line, rows in log_lines(chunks, job):
+    groups = {attribute: group for attribute, group in pattern.groupindex.items() if context.needs(attribute)}
+    for line, rows in log_lines(chunks, context):
         lines = rows.columns.pop("line")
-        rows.columns.update(zip(groups, capture(pattern, lines, list(groups.values())), strict=True))
-        if job.details:
+        rows.columns.update(zip(groups, capture_groups(pattern, lines, list(groups.values())), strict=True))
+        if context.details:
             times = rows.columns.get("time", lines)
-            rows.columns["time"] = lines if times is lines else either(~filled(times), lines, times)
+            rows.columns["time"] = lines if times is lines else where(~filled(times), lines, times)
         matched = filled(rows.columns["name"])
         others = lines.take(~matched)
-        damaged = others.take(filled(capture(telltale, others, [0])[0]))
-        note_damage(job.tally, damaged, line, f"not a whole {format.name} query")
-        job.tally.pass_over("other log lines", len(others) - len(damaged))
+        damaged = others.take(filled(capture_groups(damage_pattern, others, [0])[0]))
+        context.skipped.add_damaged_records(damaged, line, f"not a whole {format.name} query")
+        context.skipped.pass_over("other log lines", len(others) - len(damaged))
         yield rows.take(matched)
 
 
-def log_lines(chunks: Chunks, job: Job) -> Iterator[tuple[int, Rows]]:
-    if not job.layout.envelope:
-        # Lines that were pasted from a page or a mail have no-break spaces.
+def log_lines(chunks: Chunks, context: ReadContext) -> Iterator[tuple[int, Rows]]:
+    """Yield each block's first line number, and its lines in a "line" column."""
+    if not context.layout.message_key:
+        # Lines that were pasted from a web page or an email have no-break spaces.
         blocks = ((line, block.replace(b"\xc2\xa0", b" ")) for line, block in line_blocks(chunks))
         return ((line, Rows({"line": split_lines(block)})) for line, block in blocks)
-    from dga.readers.syntax.json_records import pluck_fields
+    from dga.readers.syntax.json_records import read_fields
 
-    return pluck_fields(chunks, {"line": [job.layout.envelope], "time": ["time", "@timestamp"]}, job)
+    return read_fields(
+        chunks, {"line": [context.layout.message_key], "time": ["time", "@timestamp"]}, context
+    )

@@ -8,13 +8,14 @@ from typing import Any
 import msgspec
 
 from dga._util.strings import StringArray
-from dga.readers.batch import Tally
-from dga.readers.rows import Job, Rows
+from dga.readers.context import ReadContext
+from dga.readers.converters import dgarchive_family, threatfox_family
+from dga.readers.rows import Rows
+from dga.readers.skipped import SkipCounts
 from dga.readers.stream import Chunks
 from dga.readers.syntax.json_records import NOT_JSON, PARSE_ERRORS, split_records
-from dga.readers.values import dgarchive_family, threatfox_family
 
-DOCUMENT_LIMIT = 256 << 20
+MAX_DOCUMENT_SIZE = 256 << 20
 BATCH_ROWS = 16_384
 OTHER_TYPES = "indicators of other types"
 
@@ -28,29 +29,34 @@ Node = dict[str, Any]
 Entries = Iterator[tuple[str, str]]  # name and family
 
 
-def read_documents(chunks: Chunks, job: Job) -> Iterator[Rows]:
-    extractors = {"misp": misp, "stix": stix, "threatfox": threatfox, "dgarchive": dgarchive}
-    extract = extractors[job.layout.format.name]
-    for line, texts in split_records(chunks, job, DOCUMENT_LIMIT):
-        entries = extract(parsed(texts, line, job.tally), job.tally)
+def read_documents(chunks: Chunks, context: ReadContext) -> Iterator[Rows]:
+    extractors = {
+        "misp": misp_entries,
+        "stix": stix_entries,
+        "threatfox": threatfox_entries,
+        "dgarchive": dgarchive_entries,
+    }
+    extract = extractors[context.layout.format.name]
+    for line, texts in split_records(chunks, context, MAX_DOCUMENT_SIZE):
+        entries = extract(parse_documents(texts, line, context.skipped), context.skipped)
         while batch := list(islice(entries, BATCH_ROWS)):
             names, families = map(StringArray.of, zip(*batch, strict=True))
             yield Rows({"name": names, "family": families})
 
 
-def parsed(texts: StringArray, line: int, tally: Tally) -> list[Node]:
+def parse_documents(texts: StringArray, line: int, skipped: SkipCounts) -> list[Node]:
     documents = []
     for start, end in texts.spans.tolist():
         try:
             documents.append(msgspec.json.decode(memoryview(texts.data)[start:end]))
         except PARSE_ERRORS as error:
-            lines_before = 0 if tally.damaged else texts.data.count(b"\n", 0, start)
-            tally.damage(line + lines_before, f"{NOT_JSON} ({error})")
+            lines_before = 0 if skipped.damaged else texts.data.count(b"\n", 0, start)
+            skipped.add_damage(line + lines_before, f"{NOT_JSON} ({error})")
     return nodes(documents)
 
 
 def nodes(value: object) -> list[Node]:
-    """Return the objects that a value is or lists. Feeds are not trusted to have the documented shape."""
+    """Return a JSON object, or the objects in an array, as a list. Values of any other type are ignored."""
     return [item for item in (value if isinstance(value, list) else [value]) if isinstance(item, dict)]
 
 
@@ -59,82 +65,87 @@ def unwrapped(parents: list[Node], key: str) -> list[Node]:
     return [child for parent in parents for child in nodes(parent.get(key, parent))]
 
 
-def text(node: Node, key: str) -> str:
+def string_at(node: Node, key: str) -> str:
     value = node.get(key)
     return value if isinstance(value, str) else ""
 
 
 def type_of(node: Node, key: str = "type") -> str:
-    return text(node, key).strip().lower()
+    return string_at(node, key).strip().lower()
 
 
-def misp(documents: list[Node], tally: Tally) -> Entries:
+def misp_entries(documents: list[Node], skipped: SkipCounts) -> Entries:
     for event in unwrapped(unwrapped(documents, "response"), "Event"):
         event_family = galaxy_family(event)
-        for holder in [event, *nodes(event.get("Object"))]:
-            for attribute in nodes(holder.get("Attribute")):
+        for parent in [event, *nodes(event.get("Object"))]:
+            for attribute in nodes(parent.get("Attribute")):
                 if type_of(attribute) not in MISP_TYPES:
-                    tally.pass_over(OTHER_TYPES)
+                    skipped.pass_over(OTHER_TYPES)
                 elif attribute.get("deleted") is True:
-                    tally.pass_over("withdrawn indicators")
+                    skipped.pass_over("withdrawn indicators")
                 else:
-                    yield text(attribute, "value").partition("|")[0], galaxy_family(attribute) or event_family
+                    yield (
+                        string_at(attribute, "value").partition("|")[0],
+                        galaxy_family(attribute) or event_family,
+                    )
 
 
 def galaxy_family(node: Node) -> str:
-    """Return the malware that the tags name, unless they name several."""
-    tags = (MALWARE_GALAXY.fullmatch(text(tag, "name")) for tag in nodes(node.get("Tag")))
+    """Return the malware family in a MISP node's galaxy tags, or "" unless there is exactly one."""
+    tags = (MALWARE_GALAXY.fullmatch(string_at(tag, "name")) for tag in nodes(node.get("Tag")))
     families = {tag[1].lower(): tag[1] for tag in tags if tag}
     return families.popitem()[1] if len(families) == 1 else ""
 
 
-def stix(documents: list[Node], tally: Tally) -> Entries:
+def stix_entries(documents: list[Node], skipped: SkipCounts) -> Entries:
     objects = unwrapped(documents, "objects")
-    malware = {text(node, "id"): text(node, "name") for node in objects if type_of(node) == "malware"}
+    malware = {
+        string_at(node, "id"): string_at(node, "name") for node in objects if type_of(node) == "malware"
+    }
     families = {
-        text(node, near): malware[text(node, far)]
+        string_at(node, this_end): malware[string_at(node, other_end)]
         for node in objects
-        for near, far in (("source_ref", "target_ref"), ("target_ref", "source_ref"))
-        if type_of(node) == "relationship" and text(node, far) in malware
+        for this_end, other_end in (("source_ref", "target_ref"), ("target_ref", "source_ref"))
+        if type_of(node) == "relationship" and string_at(node, other_end) in malware
     }
     for node in objects:
         if type_of(node) != "indicator":
             if type_of(node) not in ("domain-name", "malware", "relationship"):
-                tally.pass_over("other STIX objects")
+                skipped.pass_over("other STIX objects")
             continue
-        comparisons = STIX_COMPARISON.findall(text(node, "pattern"))
+        comparisons = STIX_COMPARISON.findall(string_at(node, "pattern"))
         names = [name for operands in comparisons for name in re.findall("'([^']*)'", "".join(operands))]
         if not names:
-            tally.pass_over(OTHER_TYPES)
+            skipped.pass_over(OTHER_TYPES)
         elif node.get("revoked") is True:
-            tally.pass_over("withdrawn indicators")
+            skipped.pass_over("withdrawn indicators")
         else:
-            yield from ((name, families.get(text(node, "id"), "")) for name in names)
+            yield from ((name, families.get(string_at(node, "id"), "")) for name in names)
     # A bundle that has indicators uses bare observables for context, and often repeats its names in them.
     has_indicators = any(type_of(node) == "indicator" for node in objects)
     for node in objects:
         if type_of(node) == "domain-name":
             if has_indicators:
-                tally.pass_over("observables beside indicators")
+                skipped.pass_over("observables beside indicators")
             else:
-                yield text(node, "value"), families.get(text(node, "id"), "")
+                yield string_at(node, "value"), families.get(string_at(node, "id"), "")
 
 
-def threatfox(documents: list[Node], tally: Tally) -> Entries:
+def threatfox_entries(documents: list[Node], skipped: SkipCounts) -> Entries:
     for node in unwrapped(documents, "data"):
         keyed_by_id = (record for value in node.values() for record in nodes(value))
         for record in [node] if "ioc_type" in node else keyed_by_id:
             if type_of(record, "ioc_type") == "domain":
-                name = text(record, "ioc") or text(record, "ioc_value")
-                yield name, threatfox_family(text(record, "malware_printable"))
+                name = string_at(record, "ioc") or string_at(record, "ioc_value")
+                yield name, threatfox_family(string_at(record, "malware_printable"))
             else:
-                tally.pass_over(OTHER_TYPES)
+                skipped.pass_over(OTHER_TYPES)
 
 
-def dgarchive(documents: list[Node], tally: Tally) -> Entries:
+def dgarchive_entries(documents: list[Node], skipped: SkipCounts) -> Entries:
     for seed, names in (entry for document in documents for entry in document.items()):
         for name in names if isinstance(names, list) else [None]:
             if isinstance(name, str):
                 yield name, dgarchive_family(seed)
             else:
-                tally.pass_over("values that are not names")
+                skipped.pass_over("values that are not names")

@@ -1,4 +1,4 @@
-"""Values that a format spells in a way of its own."""
+"""Convert format-specific values to plain names, families and response codes. See `Format.convert`."""
 
 import re
 from binascii import a2b_base64
@@ -9,7 +9,7 @@ def is_address(host: str) -> bool:
 
 
 def url_host(url: str) -> str:
-    """Return the URL's host, or nothing if that is an IP address."""
+    """Return the URL's host, or "" if that is an IP address."""
     from urllib.parse import urlsplit
 
     try:
@@ -20,14 +20,14 @@ def url_host(url: str) -> str:
 
 
 def windows_name(name: str) -> str:
-    """`(7)example(3)com(0)` is example.com."""
+    """Convert a name such as `(7)example(3)com(0)` to example.com."""
     return ".".join([label.rpartition("(")[0] for label in name.split(")")[1:-1]]) or (
         name.removesuffix("(0)").strip(".") or "."
     )
 
 
 def message_rcode(message: str) -> str:
-    """Read the response code from the header of a DNS message in base64."""
+    """Return the response code of a base64-encoded DNS message."""
     try:
         header = a2b_base64(message[:12])
         rcode, answers = header[3] & 15, header[6] or header[7]
@@ -37,10 +37,10 @@ def message_rcode(message: str) -> str:
 
 
 def bambenek_family(description: str) -> str:
-    found = re.match(
+    match = re.match(
         r"(?i)Domain used by (.+?)(?:\s[-\u2013]\s| DGA\b| \(| for |$)", " ".join(description.split())
     )
-    return found[1] if found else ""
+    return match[1] if match else ""
 
 
 def dgarchive_family(seed: str) -> str:

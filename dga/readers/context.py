@@ -1,0 +1,39 @@
+"""The options and state that the steps of reading one input share."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from dga.errors import Argument
+from dga.readers.dates import DateParser
+from dga.readers.layout import Layout
+from dga.readers.skipped import SkipCounts
+
+# Parsed only for `Reader(details=True)`.
+DETAIL_ATTRIBUTES = {"client", "time", "rcode", "answers", "blocked", "port", "peer", "peer_port", "serial"}
+
+
+class ReadContext(NamedTuple):
+    """An input's layout, and the options and counters of its `Reader`."""
+
+    layout: Layout
+    details: bool
+    records: bool
+    skipped: SkipCounts
+    date_parser: DateParser
+    detail_fields: Mapping[str, str]  # attribute -> field, overriding the format's
+
+    def needs(self, attribute: str) -> bool:
+        """Return whether an attribute must be parsed."""
+        marker = self.layout.format.query_marker
+        marks_queries = marker is not None and attribute == marker[0]
+        return self.details or attribute not in DETAIL_ATTRIBUTES or marks_queries
+
+    def fields(self) -> dict[str, list[str]]:
+        """Return the candidate fields of each needed attribute. "name" comes first."""
+        fields = {**self.layout.format.fields, **self.detail_fields}
+        return {attribute: text.split(",") for attribute, text in fields.items() if self.needs(attribute)}
+
+
+def field_argument(attribute: str) -> Argument:
+    """Return the argument of `Reader` that says which field holds an attribute."""
+    return Argument("field" if attribute == "name" else f"detail_fields[{attribute!r}]")

@@ -1,0 +1,44 @@
+"""Count the records that give no name."""
+
+from collections import Counter
+from typing import NamedTuple
+
+from dga._util.strings import StringArray
+
+
+class Damage(NamedTuple):
+    """Where a record could not be parsed, and why."""
+
+    line: int
+    cause: str
+
+    def __str__(self) -> str:
+        return f"line {self.line}: {self.cause}"
+
+
+class SkipCounts:
+    """Counts of skipped records: `damaged` ones cannot be parsed, and those `passed_over` are not wanted."""
+
+    def __init__(self) -> None:
+        self.damaged = 0
+        self.first_damage: Damage | None = None
+        self.passed_over: Counter[str] = Counter()  # by reason
+
+    def add_damage(self, line: int, cause: str, count: int = 1) -> None:
+        self.damaged += count
+        self.first_damage = self.first_damage or Damage(line, cause)
+
+    def add_damaged_records(self, records: StringArray, first_line: int, cause: str) -> None:
+        """Count `records` as damaged. `first_line` is the line number at which their buffer starts."""
+        if len(records):
+            self.add_damage(
+                first_line + records.data.count(b"\n", 0, records.spans[0, 0]), cause, len(records)
+            )
+
+    def pass_over(self, reason: str, count: int = 1) -> None:
+        if count:
+            self.passed_over[reason] += count
+
+    def omissions(self) -> str:
+        """Return `passed_over` as text, the most common reason first."""
+        return "; ".join(f"{reason}: {count:,}" for reason, count in self.passed_over.most_common())

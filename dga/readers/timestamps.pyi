@@ -1,0 +1,10 @@
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dga._util.strings import StringArray
+
+def parse_timestamps(
+    strings: StringArray, parse_date: Callable[[bytes, bool], float]
+) -> NDArray[np.float64]: ...
