@@ -43,18 +43,18 @@ def hunt(
     """Find the infected clients in DNS logs, and which of their names resolved."""
     from dga.hunt import Hunter
     from dga.readers import Reader
-    from dga.writers.findings import HEADER, as_json, as_table
+    from dga.writers.findings import finding_formats
 
     hunter = Hunter(detector, window)
-    colour = options.in_colour()
+    writer = finding_formats(options.in_colour())[output_format]
     shown = 0
 
     def show(findings: Iterable["Finding"]) -> None:
         nonlocal shown
         for finding in findings:
-            if output_format == "table" and not shown:
-                print(HEADER)
-            print(as_table(finding, colour) if output_format == "table" else as_json(finding), flush=True)
+            if writer.header and not shown:
+                print(writer.header)
+            print(writer.render(finding), flush=True)
             shown += 1
 
     def read(reader: Reader) -> None:

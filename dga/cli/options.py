@@ -24,6 +24,7 @@ TROUBLE = 2
 # The library arguments whose option is not simply their name with hyphens.
 OPTION_NAMES = {
     "records": "--enrich",
+    "Enricher": "--enrich",
     "day_first=True": "--day-first",
     "day_first=False": "--month-first",
     "established=False": "--no-established",

@@ -45,7 +45,7 @@ def score(
     """Give each name in lists or DNS logs a score and a verdict."""
     from dga._util.parallel import ordered_map, usable_threads
     from dga.readers import Reader
-    from dga.writers.rows import LINES, AlignedRows
+    from dga.writers.rows import LINES, TableFormat
 
     enricher = None
     if enrich or elastic:
@@ -55,7 +55,7 @@ def score(
             raise InputError("--enrich keeps the input's own format: leave out --format")
         enricher = Enricher(elastic, only_dga)
     output_format = output_format or ("table" if sys.stdout.isatty() else "tsv")
-    writer = LINES.get(output_format) or AlignedRows(options.in_colour())
+    writer = LINES.get(output_format) or TableFormat(options.in_colour())
 
     def work(batch: "Batch") -> tuple["Batch", "Results", bytes]:
         results = detector.score_block(batch.names)

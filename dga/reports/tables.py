@@ -1,31 +1,28 @@
-"""Tables of figures, worded once for the terminal and the page."""
+"""Tables, bullet lists and percentages for reports."""
 
 import textwrap
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from rich.cells import cell_len
-
+from dga.writers.align import align_row, display_width
 from dga.writers.escapes import one_line
 
 UNMEASURED = "too few"
 
 
 class Table(NamedTuple):
+    """A table of text. `str` aligns it for a terminal, and the HTML report reads its fields."""
+
     title: str
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
-    text_columns: int = 1  # from the left. The others hold numbers.
+    text_columns: int = 1  # how many of the first columns are left-aligned; the rest hold numbers
 
     def __str__(self) -> str:
         rows = [list(map(one_line, row)) for row in [self.header, *self.rows]]
-        widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
-
-        def padded(column: int, cell: str) -> str:
-            room = " " * (widths[column] - cell_len(cell))
-            return cell + room if column < self.text_columns else room + cell
-
-        lines = ("".join(f"  {padded(*cell)}" for cell in enumerate(row)).rstrip() for row in rows)
+        widths = [max(map(display_width, column)) for column in zip(*rows, strict=True)]
+        alignments = "".join("<" if column < self.text_columns else ">" for column in range(len(widths)))
+        lines = (f"  {align_row(row, widths, alignments)}".rstrip() for row in rows)
         return "\n".join([one_line(self.title), *lines])
 
 

@@ -1,10 +1,8 @@
-"""Pass each record through whole, with the verdict on its name added."""
+"""Write each input record as it was, with the result for its name added."""
 
 import csv
 import re
-from collections.abc import Callable, Sequence
 from functools import cache, partial
-from types import SimpleNamespace
 from typing import NamedTuple
 
 import msgspec
@@ -12,11 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dga._util.strings import StringArray, to_bytes
-from dga.errors import InputError
+from dga.errors import Argument, InputError
 from dga.readers import Records
 from dga.results import Decision, Results
-from dga.writers.escapes import inert
-from dga.writers.join import escaped, join_rows, score_texts
+from dga.writers.escapes import csv_line, escape_formula
+from dga.writers.join import escape_names, format_scores, join_rows
 from dga.writers.rows import json_fields
 
 # Column titles, with their types in a Zeek log.
@@ -31,20 +29,20 @@ ELASTIC_COLUMNS = {"ml_is_dga.malicious_prediction": "count", "ml_is_dga.malicio
 LINE_BREAK = re.compile(r"[\r\n]\s*", re.ASCII)
 
 
-class Findings(NamedTuple):
-    """Records, each with what was found on its name. The last decision, None, is for those with no name."""
+class ScoredRecords(NamedTuple):
+    """Records, each with the result for its name. The last decision, None, is for those with no name."""
 
     records: StringArray
     domains: StringArray
-    scores: list[StringArray]  # twice for Elastic
+    scores: list[StringArray]  # one column, or the same one twice for Elastic
     decision_ids: NDArray[np.int16]
     decisions: tuple[Decision | None, ...]
 
 
 class Enricher:
-    """Renders the records of `Reader(records=True)`.
+    """Adds results to the records of `Reader(records=True)`, in the input's own format.
 
-    `elastic` adds the two fields that Elastic's DGA rules query. `only_dga` leaves out every other record.
+    `elastic` adds the two fields that Elastic's DGA rules query. `only_dga` keeps flagged records alone.
     """
 
     def __init__(self, elastic: bool = False, only_dga: bool = False) -> None:
@@ -55,16 +53,18 @@ class Enricher:
         self.layout: tuple[str, str, tuple[str, ...]] | None = None
 
     def header(self, records: Records) -> bytes:
-        """Return what goes before these records, which is nothing after the first. Ask in their order."""
+        """Return the output's header for the first batch, and nothing for later ones. Call it in order."""
         layout, earlier = (records.syntax, records.delimiter, records.header), self.layout
         if earlier not in (None, layout):
-            raise InputError("--enrich writes one header, and the inputs' columns differ: enrich each alone")
+            raise InputError(
+                Argument("Enricher"), " writes one header, and the inputs' columns differ: enrich each alone"
+            )
         self.layout = layout
         if earlier or not records.header:
             return b""
         for title in records.header:
             if title.lower() in self.columns:
-                raise clash(title)
+                raise clash_error(title)
         if records.syntax == "table":
             return to_bytes(csv_line([*records.header, *self.columns], records.delimiter) + "\n")
         added = {b"#fields": list(self.columns), b"#types": list(self.columns.values())}
@@ -79,56 +79,58 @@ class Enricher:
         rows = most_suspicious(records, results)
         kept = np.append(results.is_dga, False)[rows] if self.only_dga else slice(None)
         rows = rows[kept]
-        findings = Findings(
+        scored = ScoredRecords(
             records.texts.take(kept),
             StringArray(results.domain_array.data, np.vstack([results.domain_array.spans, [0, 0]])[rows]),
-            [score_texts(np.append(results.millionths, np.int32(-1))[rows])] * (1 + self.elastic),
+            [format_scores(np.append(results.millionths, np.int32(-1))[rows])] * (1 + self.elastic),
             np.append(results.decision_ids, np.int16(len(results.decisions)))[rows],
             (*results.decisions, None),
         )
         if records.syntax == "json":
-            return self._json(findings)
+            return self._json(scored)
         if records.syntax == "zeek":
-            return self._zeek(findings, records)
+            return self._zeek(scored, records)
         assert records.widths is not None
-        return self._table(findings, records.delimiter, records.widths[kept], len(records.header))
+        return self._table(scored, records.delimiter, records.widths[kept], len(records.header))
 
-    def _json(self, findings: Findings) -> bytes:
-        records = one_line_each(findings.records)
+    def _json(self, scored: ScoredRecords) -> bytes:
+        records = one_line_each(scored.records)
         if may_clash(records.data):
-            named = records.take(findings.decision_ids < len(findings.decisions) - 1)
-            for record in filter(may_clash, map(to_bytes, named)):
+            with_name = records.take(scored.decision_ids < len(scored.decisions) - 1)
+            for record in filter(may_clash, map(to_bytes, with_name)):
                 self._check_keys(record)
-        opened = StringArray(records.data, records.spans - [0, 1])  # less the closing brace
-        columns = [opened, findings.domains, *findings.scores]
-        return join_rows(columns, record_joints(findings.decisions, self.elastic), findings.decision_ids)
+        unclosed = StringArray(records.data, records.spans - [0, 1])  # without the closing brace
+        columns = [unclosed, scored.domains, *scored.scores]
+        return join_rows(columns, json_record_separators(scored.decisions, self.elastic), scored.decision_ids)
 
     def _check_keys(self, record: bytes) -> None:
         for key in msgspec.json.decode(record.decode("utf-8", "replace"), type=dict[str, msgspec.Raw]):
             if key in self.keys:
-                raise clash(key)
+                raise clash_error(key)
 
-    def _zeek(self, findings: Findings, records: Records) -> bytes:
+    def _zeek(self, scored: ScoredRecords, records: Records) -> bytes:
         declared = (line.partition(records.delimiter.encode()) for line in records.preamble)
         unset = next((value.decode("latin-1") for key, _, value in declared if key == b"#unset_field"), "-")
-        joints = cell_joints(findings.decisions, self.elastic, records.delimiter, unset)
-        nothing = findings.records.blank()
-        cells = [findings.domains, *findings.scores]
-        return join_rows([findings.records, *cells, nothing], joints, findings.decision_ids)
+        separators = row_separators(scored.decisions, self.elastic, records.delimiter, unset)
+        no_surplus = scored.records.blank()
+        cells = [scored.domains, *scored.scores]
+        return join_rows([scored.records, *cells, no_surplus], separators, scored.decision_ids)
 
-    def _table(self, findings: Findings, delimiter: str, widths: NDArray[np.int64], width: int) -> bytes:
-        # Our cells belong under their titles, so a short row is padded, and surplus cells go last.
+    def _table(self, scored: ScoredRecords, delimiter: str, widths: NDArray[np.int64], width: int) -> bytes:
+        # The added cells must line up with their titles, so a short row is padded, and surplus cells go last.
         ragged = np.flatnonzero((widths != width) & (width > 0))
-        parts = list(map(partial(fitted, delimiter, width), findings.records.take(ragged), widths[ragged]))
-        heads = findings.records.replace(ragged, StringArray.of(head for head, _ in parts))
-        tails = findings.records.blank().replace(ragged, StringArray.of(tail for _, tail in parts))
-        cells = [escaped(findings.domains, inert), *findings.scores]
-        joints = cell_joints(findings.decisions, self.elastic, delimiter, None)
-        return join_rows([heads, *cells, tails], joints, findings.decision_ids)
+        parts = list(
+            map(partial(fit_to_width, delimiter, width), scored.records.take(ragged), widths[ragged])
+        )
+        heads = scored.records.replace(ragged, StringArray.of(head for head, _ in parts))
+        tails = scored.records.blank().replace(ragged, StringArray.of(tail for _, tail in parts))
+        cells = [escape_names(scored.domains, escape_formula), *scored.scores]
+        separators = row_separators(scored.decisions, self.elastic, delimiter, None)
+        return join_rows([heads, *cells, tails], separators, scored.decision_ids)
 
 
 def most_suspicious(records: Records, results: Results) -> NDArray[np.intp]:
-    """Return the row of the results that speaks for each record, or -1 if it has no name."""
+    """Return the row in `results` of each record's most suspicious name, or -1 if it has no name."""
     rows = np.full(len(records.texts), -1)
     order = np.arange(len(results))
     if not np.diff(records.owners).all():
@@ -139,20 +141,21 @@ def most_suspicious(records: Records, results: Results) -> NDArray[np.intp]:
 
 
 def one_line_each(records: StringArray) -> StringArray:
-    """A JSON string cannot hold a bare line break, so what follows one is only indentation."""
+    """Return the JSON records with their line breaks and surrounding whitespace removed."""
+    # A JSON string cannot hold a bare line break, so the whitespace after one is only indentation.
     data, (starts, ends) = np.frombuffer(records.data, np.uint8), records.spans.T
     breaks = np.flatnonzero(data == ord("\n"))
     has_break = np.searchsorted(breaks, starts) < np.searchsorted(breaks, ends)
-    loose = np.flatnonzero(has_break | (data[starts] != ord("{")) | (data[ends - 1] != ord("}")))
+    untidy = np.flatnonzero(has_break | (data[starts] != ord("{")) | (data[ends - 1] != ord("}")))
     return records.replace(
-        loose, StringArray.of(LINE_BREAK.sub("", text.strip()) for text in records.take(loose))
+        untidy, StringArray.of(LINE_BREAK.sub("", text.strip()) for text in records.take(untidy))
     )
 
 
-def fitted(delimiter: str, width: int, row: str, cells: int) -> tuple[str, str]:
-    """Return the row at the header's width, and its surplus cells."""
-    if cells < width:
-        return row + delimiter * (width - cells), ""
+def fit_to_width(delimiter: str, width: int, row: str, row_width: int) -> tuple[str, str]:
+    """Return the row padded or shortened to `width` cells, and the surplus cells."""
+    if row_width < width:
+        return row + delimiter * (width - row_width), ""
     try:
         parsed = next(csv.reader([row], delimiter=delimiter, skipinitialspace=True))
     except csv.Error as error:
@@ -161,10 +164,10 @@ def fitted(delimiter: str, width: int, row: str, cells: int) -> tuple[str, str]:
 
 
 @cache
-def record_joints(decisions: tuple[Decision | None, ...], elastic: bool) -> StringArray:
-    """Return what goes around a record, its domain, its score and, for Elastic, its score again."""
+def json_record_separators(decisions: tuple[Decision | None, ...], elastic: bool) -> StringArray:
+    """Return the separators around a JSON record, its domain, its score and, for Elastic, its score again."""
 
-    def joints(decision: Decision | None) -> list[str]:
+    def separators(decision: Decision | None) -> list[str]:
         if decision is None:
             return [*[""] * (3 + elastic), "}\n"]
         before_domain, before_score, rest = json_fields(decision)
@@ -174,49 +177,46 @@ def record_joints(decisions: tuple[Decision | None, ...], elastic: bool) -> Stri
             return [*around[:-1], f'{rest},"ml_is_dga":{{{prediction},"malicious_probability":', "}}\n"]
         return [*around[:-1], *[""] * elastic, rest + "}\n"]
 
-    return StringArray.of(joint for decision in decisions for joint in joints(decision))
+    return StringArray.of(text for decision in decisions for text in separators(decision))
 
 
 @cache
-def cell_joints(
+def row_separators(
     decisions: tuple[Decision | None, ...], elastic: bool, delimiter: str, unset: str | None
 ) -> StringArray:
-    """The same for a row, with its surplus cells last. Zeek has a word for an `unset` cell, and CSV none."""
+    """Return the separators around a CSV or Zeek row, its domain, its score or scores, and its surplus cells.
+
+    `unset` is what a Zeek log writes for a missing value. It is None for CSV.
+    """
 
     def cell(text: str | None) -> str:
+        """Return a delimiter and the escaped text."""
         if unset is None:
-            return csv_line(["", inert(text or "")], delimiter)
+            return csv_line(["", escape_formula(text or "")], delimiter)
         return delimiter + re.sub(
             f"[{re.escape(delimiter)}\r\n]", lambda c: f"\\x{ord(c[0]):02x}", text or unset
         )
 
-    def joints(decision: Decision | None) -> list[str]:
+    def separators(decision: Decision | None) -> list[str]:
         has_score = decision is not None and decision.has_score
-        slot = delimiter if has_score else cell(None)
-        words = "".join(map(cell, decision or [None] * 3))
+        before_value = delimiter if has_score else cell(None)
+        decision_cells = "".join(map(cell, decision or [None] * 3))
         if not elastic:
-            return ["", slot, slot, words, "\n"]
+            return ["", before_value, before_value, decision_cells, "\n"]
         prediction = cell(str(int(decision.verdict == "dga")) if decision and has_score else None)
-        return ["", slot, slot, words + prediction + slot, "", "\n"]
+        return ["", before_value, before_value, decision_cells + prediction + before_value, "", "\n"]
 
-    return StringArray.of(joint for decision in decisions for joint in joints(decision))
+    return StringArray.of(text for decision in decisions for text in separators(decision))
 
 
 def may_clash(json: bytes) -> bool:
+    """Return whether the JSON may already hold one of the added keys, without parsing it."""
     return b'dga"' in json or b'"ml_is_dga.' in json
 
 
-def clash(field: str) -> InputError:
+def clash_error(field: str) -> InputError:
     return InputError(
-        f"the input already has a field {field!r}, which --enrich would add: remove or rename it"
+        f"the input already has a field {field!r}, which ",
+        Argument("Enricher"),
+        " would add: remove or rename it",
     )
-
-
-def csv_line(cells: Sequence[str], delimiter: str) -> str:
-    return row_formatter(delimiter)(cells).removesuffix("\r\n")
-
-
-@cache
-def row_formatter(delimiter: str) -> Callable[[Sequence[str]], str]:
-    # `writerow` returns whatever the file's `write` does.
-    return csv.writer(SimpleNamespace(write=str), delimiter=delimiter).writerow

@@ -1,45 +1,62 @@
-"""Keep users' text as text, whatever reads it next."""
+"""Escape untrusted text for terminals, spreadsheets, CSV and JSON."""
 
 import json
 import re
+from collections.abc import Callable, Sequence
+from functools import cache
+from types import SimpleNamespace
 
-FORMULA_MARKS = ("=", "+", "-", "@")
+FORMULA_PREFIXES = ("=", "+", "-", "@")
 
 
 def visible(text: str) -> str:
     """Backslash-escape control, invisible and undecodable characters, and the backslash itself."""
     if text.isprintable() and "\\" not in text:
         return text
-    return re.sub(r"[^ -\[\]-~]", escaped, text)
+    return re.sub(r"[^ -\[\]-~]", _escape_character, text)
 
 
 def one_line(message: str) -> str:
-    """Like `visible`, for prose, where a backslash is part of a path or of a quoted value."""
-    return re.sub(r"[^ -~]", escaped, message)
+    """Escape like `visible`, but keep backslashes, which in a message belong to a path or a quoted value."""
+    return re.sub(r"[^ -~]", _escape_character, message)
 
 
-def escaped(match: re.Match[str]) -> str:
+def decodable(text: str) -> str:
+    """Backslash-escape undecodable bytes, since other programs reject lone surrogates in JSON."""
+    return re.sub("[\ud800-\udfff]", _escape_character, text)
+
+
+def _escape_character(match: re.Match[str]) -> str:
     character = match[0]
     if "\udc80" <= character <= "\udcff":  # stands for an undecodable byte
         return f"\\x{ord(character) & 255:02x}"
     return character if character.isprintable() and character != "\\" else ascii(character)[1:-1]
 
 
-def inert(cell: str) -> str:
+def json_string(text: str | None) -> str:
+    return json.dumps(text and decodable(text))
+
+
+def escape_formula(cell: str) -> str:
     """Stop a spreadsheet from running the cell as a formula."""
-    return f"'{cell}" if cell.lstrip().startswith(FORMULA_MARKS) else cell
+    return f"'{cell}" if cell.lstrip().startswith(FORMULA_PREFIXES) else cell
 
 
 def csv_cell(text: str) -> str:
-    # Some spreadsheets part cells at semicolons too.
-    cell = inert(visible(text))
-    return '"{}"'.format(cell.replace('"', '""')) if re.search('[",;]', cell) else cell
+    """Return the text as one cell of a comma-separated row, escaped for terminals and spreadsheets."""
+    cell = escape_formula(visible(text))
+    # Some spreadsheets split at semicolons too, so a cell that holds one must be quoted.
+    return cell and csv_line([cell], ";" if ";" in cell else ",")
 
 
-def decodable(text: str) -> str:
-    """Spell out undecodable bytes, since lone surrogates are not valid in JSON that other programs read."""
-    return re.sub("[\ud800-\udfff]", escaped, text)
+def csv_line(cells: Sequence[str], delimiter: str) -> str:
+    """Return the cells as one CSV row, quoted where needed, with no line ending."""
+    return _row_formatter(delimiter)(cells).removesuffix("\r\n")
 
 
-def json_string(text: str | None) -> str:
-    return json.dumps(text and decodable(text))
+@cache
+def _row_formatter(delimiter: str) -> Callable[[Sequence[str]], str]:
+    import csv  # only when needed, to keep start-up quick
+
+    # `writerow` returns whatever the file's `write` does.
+    return csv.writer(SimpleNamespace(write=str), delimiter=delimiter).writerow

@@ -1,19 +1,32 @@
 """The output formats of `dga hunt`."""
 
 import json
+from collections.abc import Callable
 from dataclasses import asdict
 from datetime import datetime
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
 
+from dga.writers.align import align_row
 from dga.writers.escapes import decodable, visible
 
 if TYPE_CHECKING:
     from dga.hunt import Finding
 
-# Aligned without seeing the rest of the stream: a long client overflows its column.
-ROW = "{:15}  {:>8}  {:>5}  {:>8}  {:12}  {:19}  {}"
-HEADER = ROW.format("CLIENT", "EVIDENCE", "NAMES", "NXDOMAIN", "FAMILY", "FIRST SEEN (UTC)", "LAST SEEN")
-RESOLVED_SHOWN = 10
+TITLES = ("CLIENT", "EVIDENCE", "NAMES", "NXDOMAIN", "FAMILY", "FIRST SEEN (UTC)", "LAST SEEN")
+MAX_RESOLVED_SHOWN = 10
+
+
+class FindingFormat(NamedTuple):
+    header: str  # printed before the first finding, unless it is empty
+    render: Callable[["Finding"], str]
+
+
+def finding_formats(colour: bool) -> dict[str, FindingFormat]:
+    return {
+        "table": FindingFormat(table_row(*TITLES), partial(as_table, colour=colour)),
+        "jsonl": FindingFormat("", as_json),
+    }
 
 
 def as_json(finding: "Finding") -> str:
@@ -21,19 +34,22 @@ def as_json(finding: "Finding") -> str:
     return json.dumps(document, separators=(",", ":"), default=iso_time)
 
 
-def iso_time(moment: datetime) -> str:
-    return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+def iso_time(time: datetime) -> str:
+    return time.isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
 def as_table(finding: "Finding", colour: bool) -> str:
-    times = (
-        f"{moment:%Y-%m-%d %H:%M:%S}" if moment else "-" for moment in (finding.first_seen, finding.last_seen)
-    )
+    times = (f"{time:%Y-%m-%d %H:%M:%S}" if time else "-" for time in (finding.first_seen, finding.last_seen))
     client, family = visible(finding.client or "(not logged)"), visible(finding.family)
-    lines = [ROW.format(client, finding.evidence, finding.names, finding.nxdomain, family, *times)]
-    if shown := finding.resolved[:RESOLVED_SHOWN]:
+    lines = [table_row(client, finding.evidence, finding.names, finding.nxdomain, family, *times)]
+    if shown := finding.resolved[:MAX_RESOLVED_SHOWN]:
         more = finding.resolved_count - len(shown)
         resolved = " ".join(shown) + (f" and {more:,} more" if more else "")
         lines.append(f"  resolved: \x1b[1;31m{resolved}\x1b[0m" if colour else f"  resolved: {resolved}")
     lines.append(f"  examples: {' '.join(finding.examples)}")
     return "\n".join(lines)
+
+
+def table_row(*cells: object) -> str:
+    # The widths are fixed, since findings are printed as they arrive.
+    return align_row(list(map(str, cells)), (15, 8, 5, 8, 12, 19, 0), "<>>><<<")

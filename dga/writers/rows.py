@@ -6,79 +6,96 @@ from typing import NamedTuple
 
 from dga._util.strings import StringArray
 from dga.results import Decision, Results
+from dga.writers.align import align_row
 from dga.writers.escapes import csv_cell, json_string, visible
-from dga.writers.join import escaped, join_rows, score_texts
+from dga.writers.join import escape_names, format_scores, join_rows
 
-Joints = tuple[str, ...]
+# The text before, between and after a row's name, domain and score. It holds the verdict, family and reason.
+Separators = tuple[str, ...]
 
-NAME_WIDTH = 48
-COLOURS = {"dga": "1;31", "benign": "32", "skipped": "2", "invalid": "33"}
+NAME_WIDTH, SCORE_WIDTH, VERDICT_WIDTH = 48, 8, 7
+ANSI_COLOURS = {"dga": "1;31", "benign": "32", "skipped": "2", "invalid": "33"}
 
 
-def detail(decision: Decision) -> str:
+def family_or_reason(decision: Decision) -> str:
     return visible(decision.family or decision.reason or "")
 
 
-def tsv_joints(decision: Decision) -> Joints:
-    return "", "\t", f"\t{decision.verdict}\t{detail(decision)}\n"
+def tsv_separators(decision: Decision) -> Separators:
+    return "", "\t", f"\t{decision.verdict}\t{family_or_reason(decision)}\n"
 
 
-def csv_joints(decision: Decision) -> Joints:
+def csv_separators(decision: Decision) -> Separators:
     return "", ",", ",", f",{decision.verdict},{csv_cell(decision.family or '')},{decision.reason or ''}\n"
 
 
-def json_joints(decision: Decision) -> Joints:
+def json_separators(decision: Decision) -> Separators:
     before_domain, before_score, rest = json_fields(decision)
     return '{"name":"', f'",{before_domain}', before_score, rest + "\n"
 
 
 def json_fields(decision: Decision) -> tuple[str, str, str]:
-    """Return the end of an object, from its domain on, with gaps for the domain and the score."""
+    """Return a result's JSON before the domain, between it and the score, and from there to the end."""
     rest = "".join(f',"{key}":{json_string(value)}' for key, value in decision._asdict().items()) + "}"
     return (
         ('"domain":"', '","score":', rest) if decision.has_score else ('"domain":null', ',"score":null', rest)
     )
 
 
-class Lines(NamedTuple):
+class LineFormat(NamedTuple):
+    """A machine-readable format, with one line for each name."""
+
     header: bytes
-    joints: Callable[[Decision], Joints]  # around the name, the domain if there is one, and the score
-    escape: Callable[[str], str]
+    separators: Callable[[Decision], Separators]
+    escape: Callable[[str], str]  # for the name and the domain; see `escape_names` for which ones it is given
     has_domain: bool = True
 
     def render(self, results: Results) -> bytes:
         names = [results.names, results.domain_array] if self.has_domain else [results.names]
-        columns = [*(escaped(texts, self.escape) for texts in names), score_texts(results.millionths)]
-        return join_rows(columns, joint_table(self.joints, results.decisions), results.decision_ids)
+        columns = [*(escape_names(texts, self.escape) for texts in names), format_scores(results.millionths)]
+        return join_rows(columns, separator_table(self.separators, results.decisions), results.decision_ids)
 
 
 @cache
-def joint_table(joints: Callable[[Decision], Joints], decisions: tuple[Decision, ...]) -> StringArray:
-    return StringArray.of(joint for decision in decisions for joint in joints(decision))
+def separator_table(
+    separators: Callable[[Decision], Separators], decisions: tuple[Decision, ...]
+) -> StringArray:
+    return StringArray.of(text for decision in decisions for text in separators(decision))
 
 
-class AlignedRows(NamedTuple):
-    """Aligned without seeing the rest of the stream: a long name overflows its column."""
+class TableFormat(NamedTuple):
+    """A table for a terminal. Its columns have fixed widths, since rows are printed as they arrive."""
 
     colour: bool
-    header: bytes = f"{'NAME':{NAME_WIDTH}}  {'SCORE':8}  VERDICT  FAMILY OR REASON\n".encode()
+
+    @property
+    def header(self) -> bytes:
+        return table_row("NAME", "SCORE", verdict_columns("VERDICT", "FAMILY OR REASON")).encode()
 
     def render(self, results: Results) -> bytes:
-        from rich.cells import cell_len
+        verdicts = list(map(self._verdict, results.decisions))
+        rows = zip(
+            results.names, format_scores(results.millionths), results.decision_ids.tolist(), strict=True
+        )
+        return "".join(table_row(visible(name), score, verdicts[id_]) for name, score, id_ in rows).encode()
 
-        lines = []
-        for result in results:
-            name = visible(result.name)
-            score = "" if result.score is None else f"{result.score:.6f}"
-            verdict = f"{result.verdict:7}  {visible(result.family or result.reason or '')}".rstrip()
-            if self.colour:
-                verdict = f"\x1b[{COLOURS[result.verdict]}m{verdict}\x1b[0m"
-            lines.append(f"{name}{' ' * (NAME_WIDTH - cell_len(name))}  {score:8}  {verdict}\n")
-        return "".join(lines).encode()
+    def _verdict(self, decision: Decision) -> str:
+        text = verdict_columns(decision.verdict, family_or_reason(decision))
+        return f"\x1b[{ANSI_COLOURS[decision.verdict]}m{text}\x1b[0m" if self.colour else text
+
+
+def table_row(name: str, score: str, verdict: str) -> str:
+    return align_row((name, score, verdict), (NAME_WIDTH, SCORE_WIDTH, 0), "<<<") + "\n"
+
+
+@cache
+def verdict_columns(verdict: str, detail: str) -> str:
+    """Return the last two columns as one text, since they are coloured together."""
+    return align_row((verdict, detail), (VERDICT_WIDTH, 0), "<<")
 
 
 LINES = {
-    "tsv": Lines(b"", tsv_joints, visible, has_domain=False),
-    "csv": Lines(b"name,domain,score,verdict,family,reason\n", csv_joints, csv_cell),
-    "jsonl": Lines(b"", json_joints, lambda name: json_string(name)[1:-1]),
+    "tsv": LineFormat(b"", tsv_separators, visible, has_domain=False),
+    "csv": LineFormat(b"name,domain,score,verdict,family,reason\n", csv_separators, csv_cell),
+    "jsonl": LineFormat(b"", json_separators, lambda name: json_string(name)[1:-1]),
 }

@@ -10,7 +10,7 @@ with atheris.instrument_imports(include=["dga", "idna"]):
     from dga import Detector
     from dga._util.strings import StringArray
     from dga.domains.parser import host_of
-    from dga.writers.rows import LINES, AlignedRows
+    from dga.writers.rows import LINES, TableFormat
 
 SEEDS = [
     "xjkqwzrtplmvbn.com\nwww.Garden-Window.co.uk.\n_dmarc.a.b.ck\n*.example.net",
@@ -37,7 +37,7 @@ def target(data):
     assert [row.count("\t") for row in rows["tsv"]] == [3] * len(names)
     assert [len(row) for row in csv.reader(rows["csv"])] == [6] * len(names)
     assert [json.loads(row)["score"] for row in rows["jsonl"]] == [result.score for result in results]
-    assert len(AlignedRows(colour=False).render(results).decode().splitlines()) == len(names)
+    assert len(TableFormat(colour=False).render(results).decode().splitlines()) == len(names)
 
 
 fuzz(target, map(str.encode, SEEDS))

@@ -1,4 +1,4 @@
-"""Records pass through whole, with the findings added."""
+"""Records pass through whole, with the results added."""
 
 import csv
 import io
@@ -17,21 +17,21 @@ from dga.writers.enrich import Enricher
 
 TITLES = "dga_domain,dga_score,dga_verdict,dga_family,dga_reason"
 BENIGN = (250_000, Decision("benign", None, None))
-FINDINGS = {
+RESULTS = {
     "two.example.net": (987_654, Decision("dga", "alpha", None)),
     "formula.example": (750_000, Decision("dga", "=1+1", None)),
     "wpad": (-1, Decision("skipped", None, "one label, no suffix")),
 }
-UNFLAGGED = [BENIGN[1], *[FINDINGS["wpad"][1]] * (FIRST_FLAGGED - 1)]
-DECISIONS = (*UNFLAGGED, FINDINGS["two.example.net"][1], FINDINGS["formula.example"][1])
+UNFLAGGED = [BENIGN[1], *[RESULTS["wpad"][1]] * (FIRST_FLAGGED - 1)]
+DECISIONS = (*UNFLAGGED, RESULTS["two.example.net"][1], RESULTS["formula.example"][1])
 
 
 def score_many(names):
     """Fixed results, so that these tests do not move with the model."""
-    rows = [FINDINGS.get(name.rstrip("."), BENIGN) for name in names]
+    rows = [RESULTS.get(name.rstrip("."), BENIGN) for name in names]
     scores = np.array([score for score, _ in rows], np.int32)
-    outcomes = np.array([DECISIONS.index(decision) for _, decision in rows], np.int16)
-    return Results(names, scores, outcomes, DECISIONS, shipped_model().scorer.featurizer.parser)
+    decision_ids = np.array([DECISIONS.index(decision) for _, decision in rows], np.int16)
+    return Results(names, scores, decision_ids, DECISIONS, shipped_model().scorer.featurizer.parser)
 
 
 def enriched(batches, **options):
@@ -59,7 +59,7 @@ def test_a_table_keeps_its_cells_as_written():
     )
 
 
-def test_findings_stay_under_their_titles_in_ragged_rows():
+def test_results_stay_under_their_titles_in_ragged_rows():
     rows = list(csv.DictReader(io.StringIO(enrich("domain,note\nwpad\nformula.example,a,surplus\n"))))
     assert (rows[0]["note"], rows[0]["dga_reason"]) == ("", "one label, no suffix")
     assert (rows[1]["dga_family"], rows[1][None]) == ("'=1+1", ["surplus"])
@@ -86,7 +86,7 @@ def test_zeek_stays_a_zeek_log():
     assert column(reading(output, field="dga_verdict")) == ["benign", "dga", "benign"]
 
 
-def test_json_keeps_its_spelling():
+def test_json_numbers_stay_as_written():
     text = '[{\n  "n": 1.50e0, "big": 123456789012345678901234,\n  "domain": "two.example.net"\n}, {}]'
     assert enrich(text) == (
         '{"n": 1.50e0, "big": 123456789012345678901234,"domain": "two.example.net",'
@@ -103,12 +103,12 @@ def test_every_json_record_comes_through_in_order(file):
     assert [verdict == "dga" for verdict in verdicts] == ["two.example.net" in line for line in lines]
 
 
-def test_a_damaged_record_does_not_shift_the_findings():
+def test_a_damaged_record_does_not_shift_the_results():
     text = '{"domain":"a.example"}\n{"domain":\n{"domain":"two.example.net","x":1}\n'
     assert json.loads(enrich(text, only_dga=True))["x"] == 1
 
 
-def test_the_most_suspicious_name_speaks_for_its_record():
+def test_a_record_gets_the_result_of_its_most_suspicious_name():
     output = enrich('{"names":["a.example","two.example.net","wpad"]}', field="names")
     assert json.loads(output)["dga"]["domain"] == "example.net"
 
@@ -132,7 +132,7 @@ def test_elastic_fields():
         ([(SAMPLES / "bind.log").read_text()], "this is bind input"),
     ],
 )
-def test_refusals(inputs, message):
+def test_inputs_that_cannot_be_enriched_are_refused(inputs, message):
     with pytest.raises(InputError, match=message):
         enrich(*inputs, elastic=True)
 
