@@ -67,18 +67,19 @@ def evaluate(
         progress("Scoring", 0.4)
         pairs = zip(titles_of(paths), detectors, strict=True)
         evaluation = Evaluation(names, [Scored.of(title, detector, names) for title, detector in pairs])
+        notes = list(map(options.with_option_names, evaluation.notes()))
         if report:
             from dga.reports.evaluation_page import page
 
             progress("Drawing", 0.7)
-            html = page(evaluation, plot_family)
+            html = page(evaluation, notes, plot_family)
             with atomic_write(report) as file:
                 file.write(html.encode())
-    print(as_json(evaluation) if output_format == "json" else as_text(evaluation))
+    print(as_json(evaluation, notes) if output_format == "json" else as_text(evaluation, notes))
 
 
 def titles_of(models: list[Path]) -> list[str]:
-    """Name models by their files, with the folder only where that tells them apart."""
+    """Return a title for each model: its file's name, with the folder only where that tells them apart."""
     from dga.model import SHIPPED
 
     short = ["shipped model" if path == SHIPPED else path.name for path in models]

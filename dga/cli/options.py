@@ -25,6 +25,8 @@ TROUBLE = 2
 OPTION_NAMES = {
     "records": "--enrich",
     "Enricher": "--enrich",
+    "dga_files": "--dga",
+    "benign_files": "--benign",
     "day_first=True": "--day-first",
     "day_first=False": "--month-first",
     "established=False": "--no-established",

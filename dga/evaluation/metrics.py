@@ -1,4 +1,4 @@
-"""Score labelled names, and count what each threshold finds."""
+"""Score an evaluation set, and measure detection and false positives at each threshold."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from dga.datasets.evaluation_set import EvaluationSet
 from dga.detector import Detector
+from dga.errors import Argument, Message
 from dga.evaluation.intervals import Estimate, mean_rate
 from dga.model.scorer import SCORE_UNITS
 from dga.model.thresholds import RATES, threshold_at, too_few_for
@@ -16,39 +17,42 @@ from dga.results import Results
 
 
 @dataclass(frozen=True)
-class Point:
-    """What one threshold gives."""
+class OperatingPoint:
+    """The detection and false-positive rates at one threshold. The fields are keys of the JSON report."""
 
-    fpr: float  # the rate asked for
+    fpr: float  # the target false-positive rate
     threshold: float
     false_positives: int
     false_positive_rate: Estimate
-    mean: Estimate  # over families
-    pooled: Estimate
+    mean: Estimate  # detection, averaged over families
+    pooled: Estimate  # detection of all DGA names together
     families: dict[str, Estimate]
 
 
-def point_at(
-    names: EvaluationSet, dga: NDArray[Any], benign: NDArray[Any], fpr: float, fixed: int | None
-) -> Point:
-    """Measure scores, in millionths, at a `fixed` threshold or else at the one that gives `fpr`."""
-    if fixed is None:
-        # Other benign names would have given another threshold, most likely between these two.
-        doubt = mean_rate(fpr * len(benign), len(benign))
-        cuts = [threshold_at(benign, rate) for rate in (fpr, doubt.low, doubt.high)]
+def operating_point(
+    names: EvaluationSet, dga: NDArray[Any], benign: NDArray[Any], fpr: float, threshold: int | None
+) -> OperatingPoint:
+    """Return the rates at `threshold`, or if that is None at the one that gives `fpr`.
+
+    Scores and the threshold are in millionths.
+    """
+    if threshold is None:
+        # The threshold is itself an estimate, so measure at both ends of its confidence interval too.
+        fpr_interval = mean_rate(fpr * len(benign), len(benign))
+        thresholds = [threshold_at(benign, rate) for rate in (fpr, fpr_interval.low, fpr_interval.high)]
     else:
-        cuts = [fixed] * 3
+        thresholds = [threshold] * 3
     sizes = np.bincount(names.family_numbers)
-    hits = np.array([np.bincount(names.family_numbers, dga > cut) for cut in cuts])
+    hits = np.array([np.bincount(names.family_numbers, dga > each) for each in thresholds])
 
     def estimate(hits: NDArray[Any], sizes: NDArray[Any]) -> Estimate:
-        found, strict, lenient = (mean_rate(each, sizes) for each in hits)
-        return found.widened(strict.rate, lenient.rate)
+        central, strict, lenient = (mean_rate(each, sizes) for each in hits)
+        return central.widened(strict.rate, lenient.rate)
 
-    false_positives = int((benign > cuts[0]).sum())
-    return Point(
+    false_positives = int((benign > thresholds[0]).sum())
+    return OperatingPoint(
         fpr,
-        cuts[0] / SCORE_UNITS,
+        thresholds[0] / SCORE_UNITS,
         false_positives,
         mean_rate(false_positives, len(benign)),
         estimate(hits, sizes),
@@ -59,61 +63,70 @@ def point_at(
 
 @dataclass(frozen=True)
 class Scored:
-    """One model's results."""
+    """One model's results and operating points on an evaluation set."""
 
     title: str
     detector: Detector
     dga: Results
     benign: Results
-    own: Point  # at the model's own threshold
-    at_rates: dict[float, Point | None]  # None where the benign names are too few
+    own_point: OperatingPoint  # at the threshold that the model uses
+    points_by_fpr: dict[float, OperatingPoint | None]  # None where the benign names are too few
 
     @classmethod
     def of(cls, title: str, detector: Detector, names: EvaluationSet) -> Self:
         dga, benign = detector.score_block(names.dga), detector.score_block(names.benign)
         scores = names, dga.millionths, benign.millionths
-        own = point_at(*scores, detector.fpr, detector.model.threshold(detector.fpr))
-        at_rates = {
-            fpr: None if too_few_for(fpr, len(benign)) else point_at(*scores, fpr, None) for fpr in RATES
+        own_point = operating_point(*scores, detector.fpr, detector.model.threshold(detector.fpr))
+        points_by_fpr = {
+            fpr: None if too_few_for(fpr, len(benign)) else operating_point(*scores, fpr, None)
+            for fpr in RATES
         }
-        return cls(title, detector, dga, benign, own, at_rates)
+        return cls(title, detector, dga, benign, own_point, points_by_fpr)
 
-    def notes(self) -> Iterator[str]:
+    def notes(self) -> Iterator[Message]:
+        """Yield the caveats on this model's figures."""
         if caveat := self.detector.model.caveat(self.detector.fpr):
-            yield f"its own threshold is rough: {caveat}"
-        if self.own.false_positive_rate.rate > max(self.own.pooled.rate, 0.5):
-            yield "it flags more benign names than DGA ones: are --dga and --benign swapped?"
+            yield Message(f"its own threshold is rough: {caveat}")
+        if self.own_point.false_positive_rate.rate > max(self.own_point.pooled.rate, 0.5):
+            both = Argument("dga_files"), " and ", Argument("benign_files")
+            yield Message("it flags more benign names than DGA ones: are ", *both, " swapped?")
         if unscored := int((self.dga.millionths < 0).sum()):
-            yield f"DGA names that are skipped or invalid, and count as misses: {unscored:,}"
-        if hidden := self.dga.reasons.count("established"):
-            yield f"DGA names that are taken for established sites, and count as misses: {hidden:,}"
-        if known := self.benign.reasons.count("established"):
-            yield (
-                f"benign names that are established, and so never flagged: {known:,} "
-                f"({known / len(self.benign):.1%}). --no-established scores them"
+            yield Message(f"DGA names that are skipped or invalid, and count as misses: {unscored:,}")
+        if missed := self.dga.reasons.count("established"):
+            yield Message(f"DGA names that are taken for established sites, and count as misses: {missed:,}")
+        if exempt := self.benign.reasons.count("established"):
+            yield Message(
+                f"benign names that are established, and so never flagged: {exempt:,} "
+                f"({exempt / len(self.benign):.1%}). ",
+                Argument("established=False"),
+                " scores them",
             )
 
 
 @dataclass(frozen=True)
 class Evaluation:
+    """One or more models, measured on the same names."""
+
     names: EvaluationSet
     models: Sequence[Scored]
 
     @property
     def family_sizes(self) -> dict[str, int]:
-        """Each family's count of names, starting with the family that the first model finds least of."""
+        """Each family's number of names, ordered by the first model's detection rate, lowest first."""
         sizes = zip(self.names.families, np.bincount(self.names.family_numbers).tolist(), strict=True)
-        return dict(sorted(sizes, key=lambda pair: self.models[0].own.families[pair[0]].rate))
+        return dict(sorted(sizes, key=lambda pair: self.models[0].own_point.families[pair[0]].rate))
 
-    def notes(self) -> Iterator[str]:
-        """Yield what a reader of the figures has to know."""
-        yield from filter(None, (too_few_for(fpr, len(self.names.benign)) for fpr in RATES))
-        if self.names.disputed:
-            yield f"domains listed as both DGA and benign, which count on both sides: {self.names.disputed:,}"
-        digests = {receipt.sha256: receipt.file for receipt in self.names.inputs if receipt.sha256}
+    def notes(self) -> Iterator[Message]:
+        """Yield the caveats on the evaluation set and on each model's figures."""
+        yield from map(Message, filter(None, (too_few_for(fpr, len(self.names.benign)) for fpr in RATES)))
+        if disputed := self.names.disputed:
+            yield Message(f"domains listed as both DGA and benign, which count on both sides: {disputed:,}")
+        digests = {source.sha256: source.file for source in self.names.inputs if source.sha256}
         for model in self.models:
             prefix = f"{model.title}: " if len(self.models) > 1 else ""
-            yield from (prefix + note for note in model.notes())
+            yield from (Message(prefix, *note.args) for note in model.notes())
             for digest, file in digests.items():
                 if digest in str(model.detector.model.manifest):  # as an input of training or of any update
-                    yield f"{prefix}the model was made from {file}, so figures on that file flatter it"
+                    yield Message(
+                        f"{prefix}the model was made from {file}, so figures on that file flatter it"
+                    )

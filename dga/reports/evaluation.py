@@ -1,11 +1,11 @@
 """An evaluation as tables or as JSON."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 
 from dga.evaluation.intervals import Estimate
-from dga.evaluation.metrics import Evaluation, Point, Scored
+from dga.evaluation.metrics import Evaluation, OperatingPoint, Scored
 from dga.reports.model_info import counted, input_lines
 from dga.reports.tables import UNMEASURED, Table, bullets, percent, rate_name
 from dga.writers.escapes import decodable, one_line
@@ -16,15 +16,16 @@ def with_interval(estimate: Estimate, decimals: int = 1) -> str:
     return f"{percent(estimate.rate, decimals)} ({low}-{high})"
 
 
-def points_of(model: Scored) -> dict[str, Point | None]:
+def points_of(model: Scored) -> dict[str, OperatingPoint | None]:
+    """Return the model's operating points by their titles in a table."""
     return {
-        **{f"FPR {rate_name(fpr)}": point for fpr, point in model.at_rates.items()},
-        "own threshold": model.own,
+        **{f"FPR {rate_name(fpr)}": point for fpr, point in model.points_by_fpr.items()},
+        "own threshold": model.own_point,
     }
 
 
 def overall(model: Scored) -> Table:
-    def cells(point: Point) -> list[str]:
+    def cells(point: OperatingPoint) -> list[str]:
         rates = (
             with_interval(point.mean),
             with_interval(point.pooled),
@@ -32,12 +33,13 @@ def overall(model: Scored) -> Table:
         )
         return [f"{point.threshold:.6f}", *rates]
 
+    own_fpr = rate_name(model.own_point.fpr)
     return Table(
-        f"Detection by {model.title}, with 95% intervals (own threshold: FPR {rate_name(model.own.fpr)})",
+        f"Detection by {model.title}, with 95% intervals (own threshold: FPR {own_fpr})",
         ["at", "threshold", "mean over families", "pooled", "false positives"],
         [
-            [at, *(cells(point) if point else ["", *[UNMEASURED] * 3])]
-            for at, point in points_of(model).items()
+            [title, *(cells(point) if point else ["", *[UNMEASURED] * 3])]
+            for title, point in points_of(model).items()
         ],
     )
 
@@ -48,7 +50,7 @@ def by_family(model: Scored, sizes: dict[str, int]) -> Table:
         [
             family,
             f"{size:,}",
-            *(with_interval(at.families[family]) if at else UNMEASURED for at in points.values()),
+            *(with_interval(point.families[family]) if point else UNMEASURED for point in points.values()),
         ]
         for family, size in sizes.items()
     ]
@@ -57,15 +59,15 @@ def by_family(model: Scored, sizes: dict[str, int]) -> Table:
 
 def comparison(first: Scored, second: Scored) -> Table:
     def cells(old: Estimate, new: Estimate) -> list[str]:
-        is_clear = new.low > old.high or new.high < old.low
+        disjoint = new.low > old.high or new.high < old.low
         change = f"{100 * (new.rate - old.rate):+.2f}"
-        return [percent(old.rate, 2), percent(new.rate, 2), change, "apart" if is_clear else "overlap"]
+        return [percent(old.rate, 2), percent(new.rate, 2), change, "apart" if disjoint else "overlap"]
 
     pairs = zip(points_of(first).items(), points_of(second).values(), strict=True)
     return Table(
         "Mean detection over families, side by side",
         ["at", first.title, second.title, "change, points", "intervals"],
-        [[at, *cells(old.mean, new.mean)] for (at, old), new in pairs if old and new],
+        [[title, *cells(old.mean, new.mean)] for (title, old), new in pairs if old and new],
     )
 
 
@@ -76,26 +78,26 @@ def input_report(evaluation: Evaluation) -> Iterator[str]:
     yield f"  Measured on: {counted(sizes)}"
 
 
-def as_text(evaluation: Evaluation) -> str:
-    """The overall figures come last, where a terminal leaves them in view."""
+def as_text(evaluation: Evaluation, notes: Sequence[str]) -> str:
+    """Return the tables and notes. The overall figures come late, where a terminal leaves them in view."""
     models = evaluation.models
     parts = [
         "\n".join(["Inputs", *input_report(evaluation)]),
         *(by_family(model, evaluation.family_sizes) for model in models),
         *map(overall, models),
         comparison(*models) if len(models) == 2 else "",
-        bullets("Notes", evaluation.notes()),
+        bullets("Notes", notes),
     ]
     return "\n\n".join(map(str, filter(None, parts)))
 
 
-def as_json(evaluation: Evaluation) -> str:
+def as_json(evaluation: Evaluation, notes: Sequence[str]) -> str:
     names = evaluation.names
     models = [
         {
             "model": decodable(model.title),
-            "at_fpr": {f"{fpr:g}": point and asdict(point) for fpr, point in model.at_rates.items()},
-            "own_threshold": asdict(model.own),
+            "at_fpr": {f"{fpr:g}": point and asdict(point) for fpr, point in model.points_by_fpr.items()},
+            "own_threshold": asdict(model.own_point),
         }
         for model in evaluation.models
     ]
@@ -105,6 +107,6 @@ def as_json(evaluation: Evaluation) -> str:
         "names": {"dga": len(names.dga), "benign": len(names.benign)},
         "families": evaluation.family_sizes,
         "models": models,
-        "notes": list(map(decodable, evaluation.notes())),
+        "notes": list(map(decodable, notes)),
     }
     return json.dumps(document, indent=2)

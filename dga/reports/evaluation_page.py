@@ -1,4 +1,4 @@
-"""An evaluation as one page that needs no network and no script."""
+"""An evaluation as one HTML page that needs no network and no script."""
 
 from base64 import b64encode
 from collections.abc import Sequence
@@ -13,16 +13,23 @@ from dga.datasets.options import tidy
 from dga.errors import InputError
 from dga.evaluation.metrics import Evaluation, Scored
 from dga.reports import evaluation as tables
-from dga.reports.evaluation_plots import PANELS_ACROSS, entropy_figure, roc_figure, scores_figure
-from dga.reports.plots import COLOURS, house_style, rendered
+from dga.reports.evaluation_plots import (
+    BENIGN_COLOUR,
+    DGA_COLOUR,
+    PANELS_ACROSS,
+    entropy_figure,
+    roc_figure,
+    scores_figure,
+)
+from dga.reports.plots import COLOUR_NAMES, COLOURS, house_style, rendered
 from dga.reports.tables import Table, percent, rate_name
 from dga.writers.escapes import one_line
 
-WORST = 15
+MAX_ERRORS_SHOWN = 15  # in each list of errors
 MISSES_PER_FAMILY = 3  # so that one family does not fill the list
 MILLION = 1_000_000
-DGA_PER_MILLION = 1000  # supposed, to show what share of alerts would be real
-WELL_COVERED = 0.9
+DGA_PER_MILLION = 1000  # an assumed base rate, to show what share of alerts would be real
+WELL_COVERED = 0.9  # the detection rate from which a family counts as caught
 
 
 def per_million(rate: float) -> str:
@@ -30,37 +37,40 @@ def per_million(rate: float) -> str:
 
 
 def alerts(evaluation: Evaluation) -> Table:
+    """Return the false and real alerts to expect from a million names, at each operating point."""
     rows, is_comparison = [], len(evaluation.models) > 1
     for model in evaluation.models:
-        for at, point in tables.points_of(model).items():
+        for title, point in tables.points_of(model).items():
             if point:
-                wrong, real = point.false_positive_rate, point.mean.rate * DGA_PER_MILLION
-                raised = real + wrong.rate * (MILLION - DGA_PER_MILLION)
-                false_alerts = (
-                    f"{per_million(wrong.rate)} ({per_million(wrong.low)}-{per_million(wrong.high)})"
-                )
+                fpr, real = point.false_positive_rate, point.mean.rate * DGA_PER_MILLION
+                raised = real + fpr.rate * (MILLION - DGA_PER_MILLION)
+                false_alerts = f"{per_million(fpr.rate)} ({per_million(fpr.low)}-{per_million(fpr.high)})"
                 share = percent(real / raised, 0) if raised else "no alerts"
-                rows.append([*[model.title] * is_comparison, at, false_alerts, f"{real:,.0f}", share])
+                rows.append([*[model.title] * is_comparison, title, false_alerts, f"{real:,.0f}", share])
     header = ["at", "false alerts", f"found, of {DGA_PER_MILLION:,} DGA names", "alerts that are real"]
     return Table("", [*["model"] * is_comparison, *header], rows, 1 + is_comparison)
 
 
 def false_positives(model: Scored) -> Table:
+    """Return the flagged benign names with the highest scores."""
     flagged = model.benign.take(model.benign.is_dga)
-    worst = flagged.take(np.argsort(-flagged.millionths, kind="stable")[:WORST])
+    worst = flagged.take(np.argsort(-flagged.millionths, kind="stable")[:MAX_ERRORS_SHOWN])
     rows = [[result.domain or result.name, result.family or "", f"{result.score:.4f}"] for result in worst]
     return Table(f"Benign names flagged: {len(flagged):,}", ["name", "taken for", "score"], rows, 2)
 
 
 def misses(model: Scored, evaluation: Evaluation) -> Table:
+    """Return the missed DGA names with the lowest scores, a few of each family."""
     names, missed = evaluation.names, np.flatnonzero(~model.dga.is_dga)
     order = missed[np.argsort(model.dga.millionths[missed], kind="stable")]
     shown = np.zeros(len(names.families), int)
-    most = max(MISSES_PER_FAMILY, WORST // max(len(np.unique(names.family_numbers[missed])), 1))
+    max_per_family = max(
+        MISSES_PER_FAMILY, MAX_ERRORS_SHOWN // max(len(np.unique(names.family_numbers[missed])), 1)
+    )
     rows: list[list[str]] = []
     for row, family in zip(order.tolist(), names.family_numbers[order].tolist(), strict=True):
         shown[family] += 1
-        if shown[family] <= most and len(rows) < WORST:
+        if shown[family] <= max_per_family and len(rows) < MAX_ERRORS_SHOWN:
             result = model.dga[row]
             rows.append(
                 [result.domain or result.name, names.families[family], result.reason or f"{result.score:.4f}"]
@@ -68,18 +78,19 @@ def misses(model: Scored, evaluation: Evaluation) -> Table:
     return Table(f"DGA names missed: {len(missed):,}", ["name", "family", "score"], rows, 2)
 
 
-def plotted(evaluation: Evaluation, wanted: Sequence[str]) -> list[str]:
+def families_to_plot(evaluation: Evaluation, wanted: Sequence[str]) -> list[str]:
     """Return the families asked for, or else some that range from the hardest to the easiest."""
     families = list(evaluation.family_sizes)
     for family in wanted:
         if tidy(family) not in families:
             raise InputError(f"cannot plot the family {family!r}: the feeds hold no names of it")
-    spread = [families[round(place)] for place in np.linspace(0, len(families) - 1, PANELS_ACROSS)]
-    return list(dict.fromkeys(map(tidy, wanted or spread)))
+    sample = [families[round(rank)] for rank in np.linspace(0, len(families) - 1, PANELS_ACROSS)]
+    return list(dict.fromkeys(map(tidy, wanted or sample)))
 
 
-def page(evaluation: Evaluation, plot_families: Sequence[str] = ()) -> str:
-    families, models = plotted(evaluation, plot_families), evaluation.models
+def page(evaluation: Evaluation, notes: Sequence[str], plot_families: Sequence[str] = ()) -> str:
+    """Return the HTML report, with its plots embedded."""
+    families, models = families_to_plot(evaluation, plot_families), evaluation.models
     with house_style():
         figures = {
             "roc": roc_figure(evaluation),
@@ -104,12 +115,14 @@ def page(evaluation: Evaluation, plot_families: Sequence[str] = ()) -> str:
         version=dga.__version__,
         today=date.today(),
         colours=COLOURS,
+        dga_colour=COLOUR_NAMES[DGA_COLOUR],
+        benign_colour=COLOUR_NAMES[BENIGN_COLOUR],
         well_covered=WELL_COVERED,
         dga_per_million=DGA_PER_MILLION,
         names=evaluation.names,
         models=models,
         sizes=evaluation.family_sizes,
-        notes=list(evaluation.notes()),
+        notes=notes,
         pictures=pictures,
         overall=list(map(tables.overall, models)),
         comparison=tables.comparison(*models) if len(models) == 2 else None,

@@ -1,4 +1,4 @@
-"""The look that all plots share. Importing this needs the `plot` extra."""
+"""The style and helpers that all plots share. Importing this needs the `plot` extra."""
 
 import io
 import warnings
@@ -14,15 +14,17 @@ from dga.model.thresholds import MIN_FALSE_POSITIVES
 from dga.reports.tables import rate_name
 from dga.writers.escapes import one_line
 
-# Told apart by colour-blind readers too.
+# Colour-blind readers can tell these apart.
 COLOURS = BLUE, ORANGE, GREEN, PURPLE = "#1f5fa8", "#d9660f", "#1b8a6b", "#8a4fa3"
 GREY = "#8793a1"
-LONGEST_LABEL = 32
+COLOUR_NAMES = {BLUE: "blue", ORANGE: "orange", GREEN: "green", PURPLE: "purple", GREY: "grey"}
+MAX_TEXT_LENGTH = 32
 PERCENT = FuncFormatter(lambda share, _: rate_name(round(share, 10)))
 
 
 @contextmanager
 def house_style() -> Iterator[None]:
+    """Apply the shared matplotlib settings, in place of the user's own."""
     with matplotlib.rc_context(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # a browser has more fonts than matplotlib
         matplotlib.rcdefaults()  # the user's own settings may send text through TeX
@@ -48,11 +50,11 @@ def house_style() -> Iterator[None]:
         yield
 
 
-def label(text: str) -> str:
-    """Fit a user's text into a plot. A leading underscore would hide it from a legend."""
+def plot_text(text: str) -> str:
+    """Return a user's text, escaped and shortened for a title or legend."""
     text = one_line(text)
-    text = text if len(text) <= LONGEST_LABEL else f"…{text[1 - LONGEST_LABEL :]}"
-    return f" {text}" if text.startswith("_") else text
+    text = text if len(text) <= MAX_TEXT_LENGTH else f"…{text[1 - MAX_TEXT_LENGTH :]}"
+    return f" {text}" if text.startswith("_") else text  # a legend hides an entry with a leading underscore
 
 
 def log_axis(axes: Axes, which: str, formatter: FuncFormatter | None = None) -> None:
@@ -64,8 +66,9 @@ def log_axis(axes: Axes, which: str, formatter: FuncFormatter | None = None) -> 
 
 
 def draw_rocs(axes: Axes, curves: Mapping[str, Mapping[float, float]], benign_names: int) -> None:
+    """Draw ROC curves, and shade the false-positive rates that the benign names are too few to measure."""
     for (title, curve), colour in zip(curves.items(), COLOURS, strict=False):
-        axes.plot(list(curve), list(curve.values()), color=colour, linewidth=2, label=label(title))
+        axes.plot(list(curve), list(curve.values()), color=colour, linewidth=2, label=plot_text(title))
     log_axis(axes, "x", PERCENT)
     axes.yaxis.set_major_formatter(PERCENT)
     rates = list(next(iter(curves.values())))
@@ -76,8 +79,8 @@ def draw_rocs(axes: Axes, curves: Mapping[str, Mapping[float, float]], benign_na
     axes.legend(loc="lower right")
 
 
-def rendered(figure: Figure, kind: str) -> bytes:
+def rendered(figure: Figure, file_format: str) -> bytes:
     """Return an SVG or a PNG that is the same on every run."""
     file = io.BytesIO()
-    figure.savefig(file, format=kind, dpi=130, metadata={"Date": None, "Creator": None})
+    figure.savefig(file, format=file_format, dpi=130, metadata={"Date": None, "Creator": None})
     return file.getvalue()

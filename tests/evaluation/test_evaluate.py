@@ -11,11 +11,16 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from matplotlib.colors import to_rgb
 from scipy.stats import binomtest, norm
 
 from dga import Detector
+from dga.datasets import LoadOptions
+from dga.datasets.evaluation_set import read_evaluation_set
 from dga.evaluation.intervals import mean_rate
-from dga.evaluation.metrics import point_at
+from dga.evaluation.metrics import Evaluation, Scored, operating_point
+from dga.reports.evaluation_page import page as report_page
+from dga.reports.evaluation_plots import entropy_figure
 
 HOSTILE = ["<script>alert(1)</script>", r"$\frac{$", "_\x1b[31m恶意", '"><img src=x>']
 
@@ -40,6 +45,13 @@ def evaluate(cli, tiny_model):
     return run
 
 
+def evaluation_of(model, dga_file, benign_file):
+    detector = Detector(model)
+    parser = detector.model.scorer.featurizer.parser
+    names = read_evaluation_set([dga_file], [benign_file], parser, LoadOptions())
+    return Evaluation(names, [Scored.of("tiny", detector, names)])
+
+
 class Page(HTMLParser):
     def __init__(self, path):
         super().__init__()
@@ -60,14 +72,14 @@ def test_one_rate_has_wilsons_interval(hits, size):
     assert (estimate.low, estimate.high) == pytest.approx(tuple(expected), rel=1e-3, abs=1e-9)
 
 
-def test_intervals_cover_the_truth_when_the_threshold_is_the_main_doubt():
-    draw, centres, sizes = np.random.default_rng(0), np.array([2.0, 3.0]), [3000, 1000]
+def test_intervals_cover_the_truth_when_the_threshold_is_the_main_uncertainty():
+    rng, centres, sizes = np.random.default_rng(0), np.array([2.0, 3.0]), [3000, 1000]
     names = SimpleNamespace(family_numbers=np.repeat([0, 1], sizes), families=["a", "b"])
     truth = norm.sf(norm.isf(0.01), centres)
     covered = []
     for _ in range(300):
-        dga, benign = draw.normal(centres[names.family_numbers]), draw.normal(size=2000)
-        point = point_at(names, dga, benign, 0.01, None)
+        dga, benign = rng.normal(centres[names.family_numbers]), rng.normal(size=2000)
+        point = operating_point(names, dga, benign, 0.01, None)
         pairs = (point.mean, truth.mean()), (point.pooled, np.average(truth, weights=sizes))
         covered.append([estimate.low <= rate <= estimate.high for estimate, rate in pairs])
     assert np.mean(covered, axis=0) == pytest.approx([0.95, 0.95], abs=0.035)
@@ -79,10 +91,10 @@ def test_figures_match_a_plain_count(evaluate, inputs, tiny_corpus, tiny_model):
     benign = detector.score_many(tiny_corpus.fresh_benign[50:])
     families = {**tiny_corpus.fresh_dga, "wordy": tiny_corpus.fresh_benign[:50]}
     scored = {family: detector.score_many(names) for family, names in families.items()}
-    cut = sorted(benign.scores, reverse=True)[len(benign) // 100]
+    threshold = sorted(benign.scores, reverse=True)[len(benign) // 100]
     (model,) = answer["models"]
     for point, found in (
-        (model["at_fpr"]["0.01"], {family: results.scores > cut for family, results in scored.items()}),
+        (model["at_fpr"]["0.01"], {family: results.scores > threshold for family, results in scored.items()}),
         (model["own_threshold"], {family: results.is_dga for family, results in scored.items()}),
     ):
         rates = {family: hits.mean() for family, hits in found.items()}
@@ -119,9 +131,22 @@ def test_it_warns_of_a_file_that_the_model_learned_from(evaluate, inputs, tiny_c
     ]
 
 
-def test_it_reads_feeds_and_logs_and_accounts_for_them(evaluate):
+def test_notes_name_arguments_in_the_library_and_options_on_the_command_line(
+    evaluate, inputs, tiny_model, tmp_path
+):
+    generated, benign = tmp_path / "generated.csv", inputs[3]
+    generated.write_text(inputs[1].read_text() + "\nwikipedia.org,wordy")
+    printed = "\n".join(evaluate("--dga", benign, "--benign", generated)["notes"])
+    assert "are --dga and --benign swapped?" in printed
+    assert "--no-established scores them" in printed
+    notes = "\n".join(map(str, evaluation_of(tiny_model, benign, generated).notes()))
+    assert "are `dga_files` and `benign_files` swapped?" in notes
+    assert "--" not in notes
+
+
+def test_it_reads_feeds_and_logs_and_records_their_formats(evaluate):
     answer = evaluate("--dga", "tests/samples/bambenek.txt", "--benign", "tests/samples/zeek.log")
-    assert [receipt["format"] for receipt in answer["inputs"]] == ["bambenek", "zeek"]
+    assert [source["format"] for source in answer["inputs"]] == ["bambenek", "zeek"]
     assert "unknown" not in answer["families"]
 
 
@@ -141,7 +166,7 @@ def test_mistakes_get_one_line(cli, inputs, tiny_model, tmp_path):
     assert cli("evaluate", *inputs[:2]).returncode == 2
 
 
-def test_the_page_compares_models_needs_nothing_and_keeps_names_as_text(cli, inputs, tiny_model, tmp_path):
+def test_the_page_compares_models_loads_nothing_and_escapes_names(cli, inputs, tiny_model, tmp_path):
     feed, report, twin = tmp_path / "feed.jsonl", tmp_path / "report.html", tmp_path / "_<b>$^$.dga"
     rows = [{"domain": f"garden{n}.com", "family": family} for n, family in enumerate(HOSTILE)]
     feed.write_text(
@@ -166,6 +191,17 @@ def test_the_page_compares_models_needs_nothing_and_keeps_names_as_text(cli, inp
     roc, _, entropy = ("".join(picture.itertext()) for picture in pictures)
     assert twin.name in roc
     assert HOSTILE[0] in entropy and HOSTILE[1] in entropy
+
+
+def test_the_caption_names_the_colours_of_the_dots(inputs, tiny_model):
+    def colour_name(dots):
+        drawn = dots.get_facecolor()[0, :3]
+        names = "tab:blue", "tab:orange", "tab:green", "tab:red", "tab:purple", "tab:grey"
+        return min(names, key=lambda name: np.linalg.norm(drawn - to_rgb(name))).removeprefix("tab:")
+
+    evaluation = evaluation_of(tiny_model, *inputs[1::2])
+    benign, family = map(colour_name, entropy_figure(evaluation, ["hexer"]).axes[0].collections)
+    assert f"A family ({family}) that lies among the benign names ({benign})" in report_page(evaluation, [])
 
 
 def test_tables_import_neither_scikit_learn_nor_matplotlib(inputs, tiny_model):
