@@ -28,7 +28,7 @@ CHOICES = {
 class Feed:
     """A source of names. `url`, `username`, `password` and `headers` may hold ${VARIABLE} placeholders.
 
-    No complaint about an entry quotes a value, which may be a secret pasted in by mistake.
+    No error about an entry quotes a value, which may be a secret pasted in by mistake.
     """
 
     name: str
@@ -72,7 +72,7 @@ class Feed:
 
 
 def load_catalogue() -> dict[str, Feed]:
-    """Every feed by name. The user's file is $DGA_FEEDS, or feeds.toml in the configuration folder."""
+    """Return every feed by name. The user's file is $DGA_FEEDS, or feeds.toml in the configuration folder."""
     feeds = _parse(files("dga.feeds").joinpath("catalogue.toml").read_bytes(), "catalogue.toml", {})
     chosen = os.environ.get("DGA_FEEDS")
     path = Path(chosen).expanduser() if chosen else user_config_path("dga", appauthor=False) / "feeds.toml"
@@ -82,7 +82,7 @@ def load_catalogue() -> dict[str, Feed]:
 
 
 def find_feed(name: str) -> Feed:
-    """The catalogue's entry of that name."""
+    """Return the catalogue's entry of that name."""
     feeds = load_catalogue()
     if name not in feeds:
         hint = "".join(f" (did you mean {match}?)" for match in get_close_matches(name, feeds, n=1))
@@ -100,7 +100,7 @@ def _parse(content: bytes, source: str, shipped: Mapping[str, Feed]) -> dict[str
         try:
             feeds[name] = _entry(name, table, shipped.get(name))
         except InputError as error:
-            raise InputError(f"{source}: feed {name!r}: {error}") from None
+            raise InputError(f"{source}: feed {name!r}: ", *error.args) from None
     return feeds
 
 

@@ -1,4 +1,4 @@
-"""Download a feed into the cache, where only a whole and readable reply replaces the last copy."""
+"""Download a feed into the cache. Only a complete, readable response replaces the cached copy."""
 
 import gzip
 import hashlib
@@ -29,14 +29,14 @@ from dga.errors import DgaError, InputError
 from dga.readers import Reader
 
 Progress = Callable[[int, int | None], None]  # bytes received, and bytes expected if the server says
-Conditions = dict[str, str]  # the request headers that ask "has it changed since this copy?"
+Conditions = dict[str, str]  # the headers of a conditional request: If-None-Match and If-Modified-Since
 
-SILENCE_SECONDS = 30.0
+TIMEOUT_SECONDS = 30.0
 RETRY_PAUSES = (1.0, 4.0)
 MAX_PAUSE = 60
 MAX_REDIRECTS = 10
 RETRIED_STATUSES = {408, 429, 500, 502, 503, 504}
-CONDITION_OF = {"ETag": "If-None-Match", "Last-Modified": "If-Modified-Since"}
+CONDITIONAL_HEADERS = {"ETag": "If-None-Match", "Last-Modified": "If-Modified-Since"}
 # Loose enough for URLs and defanged names, tight enough to tell them from an error message.
 NAME_LIKE = re.compile(r'[^\s"<>{}]+\.[^\s"<>{}]+')
 
@@ -45,8 +45,8 @@ class FetchError(DgaError):
     """A download that failed and left the cache as it was."""
 
 
-class _PassingError(FetchError):
-    """A failure that is worth another try."""
+class _TransientError(FetchError):
+    """A failure that is worth a retry."""
 
     def __init__(self, reason: str, retry_after: int = 0) -> None:
         super().__init__(reason)
@@ -54,7 +54,7 @@ class _PassingError(FetchError):
 
 
 def cache_folder() -> Path:
-    """Where downloads are kept: under $DGA_CACHE, or in the user's cache folder."""
+    """Return the folder for downloads: under $DGA_CACHE, or in the user's cache folder."""
     return Path(os.environ.get("DGA_CACHE") or user_cache_path("dga", appauthor=False)).expanduser() / "feeds"
 
 
@@ -63,37 +63,41 @@ def fetch(feed: Feed, folder: StrPath | None = None, progress: Progress | None =
     if feed.access == "closed":
         raise InputError(f"{feed.name} has closed: there is nothing to fetch")
     credentials = _Credentials(feed)
-    copy = Path(folder or cache_folder()).absolute() / feed.name
-    copy.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=f".{feed.name}.", dir=copy.parent, ignore_cleanup_errors=True) as scratch:
-        draft = Path(scratch, feed.name)
+    cached = Path(folder or cache_folder()).absolute() / feed.name
+    cached.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(
+        prefix=f".{feed.name}.", dir=cached.parent, ignore_cleanup_errors=True
+    ) as scratch:
+        temporary = Path(scratch, feed.name)
+        download = _Download(feed, credentials, _saved_conditions(feed, cached), temporary, progress)
         try:
-            conditions = _Download(feed, credentials, _recall(feed, copy), draft, progress).run()
+            conditions = download.run()
         except FetchError as error:
-            kept = f"; the earlier copy stays at {copy}" if copy.is_file() else ""
-            raise FetchError(f"{feed.name}: {error}{kept}") from None
+            kept = f"; the earlier copy stays at {cached}" if cached.is_file() else ""
+            raise FetchError(f"{feed.name}: ", *error.args, kept) from None
         if conditions is not None:
-            with atomic_write(_record_path(copy)) as file:
-                file.write(json.dumps({"of": _identity(feed, draft), "conditions": conditions}).encode())
-            draft.replace(copy)
-    return copy
+            with atomic_write(_metadata_path(cached)) as file:
+                file.write(json.dumps({"of": _digest(feed, temporary), "conditions": conditions}).encode())
+            temporary.replace(cached)
+    return cached
 
 
-def _record_path(copy: Path) -> Path:
-    return copy.with_name(f".{copy.name}.json")
+def _metadata_path(cached: Path) -> Path:
+    return cached.with_name(f".{cached.name}.json")
 
 
-def _identity(feed: Feed, path: Path) -> str:
-    """Tie a record to one address and one content, so that it is void once either changes."""
+def _digest(feed: Feed, path: Path) -> str:
+    """Return a hash of the feed's URL and the file's content. Saved conditions hold while it is unchanged."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, lambda: hashlib.sha256(feed.url.encode())).hexdigest()
 
 
-def _recall(feed: Feed, copy: Path) -> Conditions:
+def _saved_conditions(feed: Feed, cached: Path) -> Conditions:
+    """Return the conditions saved with the cached copy, or none if it or the feed's URL has changed."""
     with suppress(FileNotFoundError, ValueError, LookupError, TypeError):
-        record = json.loads(_record_path(copy).read_bytes())
-        if record["of"] == _identity(feed, copy):
-            return dict(record["conditions"])
+        metadata = json.loads(_metadata_path(cached).read_bytes())
+        if metadata["of"] == _digest(feed, cached):
+            return dict(metadata["conditions"])
     return {}
 
 
@@ -116,7 +120,7 @@ class _Credentials:
 
         self.url = fill(feed.url, lambda value: quote(value, safe=""))
         self.headers = {name: fill(template) for name, template in feed.headers.items()}
-        # A user name is often an ordinary word, which an honest address may hold too.
+        # The user name is no secret: it is often an ordinary word, which any URL may hold.
         secret_templates = " ".join([feed.url, feed.password, *feed.headers.values()])
         self._secrets = [values[variable] for variable in PLACEHOLDER.findall(secret_templates)]
         if feed.username:
@@ -130,49 +134,57 @@ class _Credentials:
 
 class _Session(requests.Session):
     def get_redirect_target(self, resp: requests.Response) -> None:
-        """Leave redirects alone: requests would read their bodies without limit and pass API keys on."""
+        """Follow no redirect: requests would read their bodies without limit and pass API keys on."""
 
 
 class _Download:
-    """One feed's way into a checked draft. No error quotes a library or the server: both repeat secrets."""
+    """Downloads one feed to a temporary file, and checks its content.
+
+    No error quotes the server or a library, since either may repeat a secret.
+    """
 
     def __init__(
-        self, feed: Feed, credentials: _Credentials, known: Conditions, draft: Path, progress: Progress | None
+        self,
+        feed: Feed,
+        credentials: _Credentials,
+        conditions: Conditions,
+        temporary: Path,
+        progress: Progress | None,
     ) -> None:
         self.feed = feed
         self.credentials = credentials
-        self.known = known
-        self.draft = draft
+        self.conditions = conditions
+        self.temporary = temporary
         self.progress = progress
-        self.abandoned = threading.Event()
+        self.cancelled = threading.Event()
 
     def run(self) -> Conditions | None:
-        """Fill the draft and return the conditions for next time, or None if the feed has not changed."""
-        outcome: Future[Conditions | None] = Future()
+        """Download the feed. Return the conditions for the next request, or None if it has not changed."""
+        future: Future[Conditions | None] = Future()
 
         def work() -> None:
             try:
-                outcome.set_result(self._retry())
+                future.set_result(self._retry())
             except Exception as error:
-                outcome.set_exception(error)
+                future.set_exception(error)
 
-        # Socket time-outs start again with every byte, so only a second thread can hold a deadline.
+        # Socket time-outs start again with every byte, so a total deadline needs a second thread.
         threading.Thread(target=work, daemon=True).start()
         deadline = time.monotonic() + self.feed.max_seconds
         try:
-            while not outcome.done() and time.monotonic() < deadline:
-                wait([outcome], 0.1)  # on Windows, Ctrl-C is heard only between waits
-            return outcome.result(0)
+            while not future.done() and time.monotonic() < deadline:
+                wait([future], 0.1)  # on Windows, Ctrl-C is handled only between waits
+            return future.result(0)
         except TimeoutError:
             raise FetchError(f"not finished after {self.feed.max_seconds:g} s (max_seconds)") from None
         finally:
-            self.abandoned.set()
+            self.cancelled.set()
 
     def _retry(self) -> Conditions | None:
         for pause in RETRY_PAUSES:
             try:
                 return self._attempt()
-            except _PassingError as error:
+            except _TransientError as error:
                 if error.retry_after > MAX_PAUSE:
                     raise FetchError(f"{error}, and asks for a wait of {error.retry_after} s") from None
                 time.sleep(max(pause, error.retry_after))
@@ -181,7 +193,7 @@ class _Download:
     def _attempt(self) -> Conditions | None:
         try:
             with _Session() as session, self._open(session) as response:
-                if response.status_code == 304 and self.known:
+                if response.status_code == 304 and self.conditions:
                     return None
                 self._check_status(response)
                 self._save(response)
@@ -190,33 +202,33 @@ class _Download:
                 "TLS failed; for a private certificate authority, set REQUESTS_CA_BUNDLE"
             ) from None
         except (requests.Timeout, urllib3.exceptions.TimeoutError):
-            raise _PassingError(f"the server was silent for {SILENCE_SECONDS:g} s") from None
+            raise _TransientError(f"the server was silent for {TIMEOUT_SECONDS:g} s") from None
         except requests.ConnectionError:
-            raise _PassingError("could not connect to the server") from None
+            raise _TransientError("could not connect to the server") from None
         except (requests.RequestException, ValueError):
             raise FetchError("the address, a header or a redirect is malformed") from None
         except (urllib3.exceptions.HTTPError, EOFError, gzip.BadGzipFile, zlib.error):
-            raise _PassingError("the reply was cut off or damaged") from None
+            raise _TransientError("the reply was cut off or damaged") from None
         self._check_text(response.headers)
         self._check_names()
         return {
             condition: value
-            for header, condition in CONDITION_OF.items()
+            for header, condition in CONDITIONAL_HEADERS.items()
             if (value := response.headers.get(header)) and not self.credentials.appear_in(value)
         }
 
     def _open(self, session: _Session) -> requests.Response:
-        """Follow redirects, showing the credentials to the feed's own server only."""
+        """Return the response after any redirects. Only the feed's own server is sent the credentials."""
         url = self.credentials.url
-        at_home = True
-        common = {"User-Agent": f"dga/{__version__}", "Accept-Encoding": "gzip", **self.known}
+        same_origin = True
+        common = {"User-Agent": f"dga/{__version__}", "Accept-Encoding": "gzip", **self.conditions}
         for _ in range(MAX_REDIRECTS + 1):
-            self._stop_if_abandoned()
+            self._stop_if_cancelled()
             response = session.get(
                 url,
-                headers=common | self.credentials.headers if at_home else common,
+                headers=common | self.credentials.headers if same_origin else common,
                 auth=lambda request: request,  # or a login in ~/.netrc would take the credentials' place
-                timeout=SILENCE_SECONDS,
+                timeout=TIMEOUT_SECONDS,
                 stream=True,
             )
             if not response.is_redirect:
@@ -226,9 +238,9 @@ class _Download:
             if url.lower().startswith("https:") and not target.lower().startswith("https:"):
                 raise FetchError("refused a redirect from https to an unencrypted address")
             if session.should_strip_auth(url, target):
-                at_home = False
+                same_origin = False
                 session.cookies.clear()  # cookies do not tell one port from another
-            if not at_home and self.credentials.appear_in(target):
+            if not same_origin and self.credentials.appear_in(target):
                 raise FetchError("refused a redirect that would take the credentials to another server")
             url = target
         raise FetchError(f"more than {MAX_REDIRECTS} redirects")
@@ -238,7 +250,7 @@ class _Download:
         reason = f"the server answered {status} {responses.get(status, '')}".rstrip()
         if status in RETRIED_STATUSES:
             pause = response.headers.get("Retry-After", "")
-            raise _PassingError(reason, int(pause) if pause.isdecimal() else 0)
+            raise _TransientError(reason, int(pause) if pause.isdecimal() else 0)
         if status in (401, 403) and self.feed.variables:
             raise FetchError(f"{reason}: check {' and '.join(self.feed.variables)}")
         if status != 200:
@@ -250,9 +262,9 @@ class _Download:
         # Unlike urllib3's decoder, GzipFile notices a stream that ends early.
         is_gzip = response.headers.get("Content-Encoding", "").lower() in ("gzip", "x-gzip")
         body = gzip.GzipFile(fileobj=response.raw, mode="rb") if is_gzip else response.raw
-        with self.draft.open("wb") as file:
+        with self.temporary.open("wb") as file:
             while block := body.read1(1 << 16):
-                self._stop_if_abandoned()
+                self._stop_if_cancelled()
                 self._check_size(file.tell() + len(block))
                 file.write(block)
                 if self.progress:
@@ -265,7 +277,7 @@ class _Download:
             raise FetchError(f"the reply is larger than {self.feed.max_megabytes:g} MB (max_megabytes)")
 
     def _check_text(self, headers: Mapping[str, str]) -> None:
-        with self.draft.open("rb") as file:
+        with self.temporary.open("rb") as file:
             head = file.read(4096).removeprefix(b"\xef\xbb\xbf").lstrip()
             if not head:
                 raise FetchError("the reply is empty")
@@ -273,20 +285,21 @@ class _Download:
             ends_a_line = file.read() == b"\n"
         if head.startswith(b"<"):
             raise FetchError("the reply is a web page, not a feed")
-        # Archives and JSON mark their own end. Bare lines in a reply of no stated length have only this sign.
+        # Archives and JSON mark their own end. In plain text of no stated length, only a missing final
+        # line break shows truncation.
         marks_its_end = head.startswith((b"{", b"[")) or re.search(rb"[\x00-\x08]", head)
         is_framed = any(
             name in headers for name in ("Content-Length", "Transfer-Encoding", "Content-Encoding")
         )
         if not (is_framed or marks_its_end or ends_a_line):
-            raise _PassingError("the reply was cut off in the middle of a line")
+            raise _TransientError("the reply was cut off in the middle of a line")
 
     def _check_names(self) -> None:
-        reader = Reader(self.draft)
+        reader = Reader(self.temporary)
         sampled = plausible = 0
         try:
             for batch in reader:  # to the end, where a truncated archive shows
-                self._stop_if_abandoned()
+                self._stop_if_cancelled()
                 for name in islice(batch.names, 100):
                     sampled += 1
                     plausible += bool(NAME_LIKE.fullmatch(name))
@@ -298,6 +311,6 @@ class _Download:
         if reader.format and reader.format.name == "json" and self.feed.format != "json":
             raise FetchError('the reply is JSON of no known feed; if that is expected, set format = "json"')
 
-    def _stop_if_abandoned(self) -> None:
-        if self.abandoned.is_set():
-            raise FetchError("abandoned")
+    def _stop_if_cancelled(self) -> None:
+        if self.cancelled.is_set():
+            raise FetchError("cancelled")

@@ -23,6 +23,7 @@ MAX_BYTES = 4 << 20  # room for a full batch of the longest names
 EXAMPLE_NAME = "xjkqwzrtplmvbn.com"
 
 
+# The names of these classes, and the docstrings of the routes, appear in /openapi.json.
 class Batch(BaseModel):
     names: list[str | None] = Field(
         max_length=MAX_NAMES, fail_fast=True, examples=[["wikipedia.org", EXAMPLE_NAME]]
@@ -44,16 +45,17 @@ class Refusal(BaseModel):
 
 
 def create_app(detector: Detector) -> FastAPI:
+    """Return an application that scores names with `detector`."""
     app = FastAPIOffline(
         title="dga",
         summary=f"Detect algorithmically generated domain names, up to {MAX_NAMES:,} in a request.",
         version=dga.__version__,
         redoc_url=None,
         swagger_ui_parameters={"validatorUrl": None},
-        # Look-ups reveal what a network's users visit, so no setting of the environment may export them.
+        # Look-ups reveal what a network's users visit, so no environment variable may turn telemetry on.
         telemetry={"auto_configure": False, "tracing": False, "metrics": False, "logs": False},
         responses={"4XX": {"model": Refusal, "description": "The request was refused."}},
-        exception_handlers={RequestValidationError: refuse, ValidationError: refuse},
+        exception_handlers={RequestValidationError: error_response, ValidationError: error_response},
     )
     batch_body = {"required": True, "content": {"application/json": {"schema": Batch.model_json_schema()}}}
 
@@ -62,13 +64,13 @@ def create_app(detector: Detector) -> FastAPI:
         """Score one name, URL or e-mail address. A malformed one gets the verdict `invalid`."""
         return detector.score(name)
 
-    # The body is read here, and not by FastAPI, to bound it and to take it under any Content-Type.
+    # The body is read here, and not by FastAPI, to limit its size and to accept any Content-Type.
     @app.post("/score", openapi_extra={"requestBody": batch_body})
     async def score_many(request: Request) -> Answers:
         """Score a batch. There is one result for each name, in order."""
-        return await run_in_threadpool(answer, await read_body(request))
+        return await run_in_threadpool(score_body, await read_body(request))
 
-    def answer(body: bytearray) -> Answers:
+    def score_body(body: bytearray) -> Answers:
         return Answers(results=list(detector.score_many(Batch.model_validate_json(body).names)))
 
     @app.get("/", include_in_schema=False)
@@ -84,7 +86,7 @@ def create_app(detector: Detector) -> FastAPI:
 
 
 async def read_body(request: Request) -> bytearray:
-    """Count bytes as they arrive, since a chunked body declares no length."""
+    """Return a body of up to MAX_BYTES, counted as it arrives, since a chunked one declares no length."""
     body = bytearray()
     try:
         async for chunk in request.stream():
@@ -96,8 +98,10 @@ async def read_body(request: Request) -> bytearray:
     return body
 
 
-async def refuse(_: Request, error: RequestValidationError | ValidationError) -> JSONResponse:
-    """Name the first fault. FastAPI's own answer would echo the input, however large or malformed."""
-    fault = error.errors()[0]
-    place = ".".join(map(str, fault["loc"])) or "body"
-    return JSONResponse({"detail": f"{place}: {fault['msg']}"}, 413 if fault["type"] == "too_long" else 422)
+async def error_response(_: Request, error: RequestValidationError | ValidationError) -> JSONResponse:
+    """Return the first validation error alone. FastAPI's own response would echo the input, however large."""
+    first = error.errors()[0]
+    location = ".".join(map(str, first["loc"])) or "body"
+    return JSONResponse(
+        {"detail": f"{location}: {first['msg']}"}, 413 if first["type"] == "too_long" else 422
+    )

@@ -13,7 +13,7 @@ import pytest
 import dga
 
 ROOT = Path(__file__).parents[1]
-JUMBLE = "xjkqwzrtplmvbn.com"
+DGA_NAME = "xjkqwzrtplmvbn.com"
 
 
 def run(script, *arguments, stdin=b""):
@@ -30,22 +30,22 @@ def test_the_shipped_model_gets_the_example_names_right(cli):
 
 
 def test_enrich_keeps_each_event_and_adds_its_result():
-    events = [{"id": 1, "query": JUMBLE}, {"id": 2}]
+    events = [{"id": 1, "query": DGA_NAME}, {"id": 2}]
     output = run("enrich.py", "query", stdin="\n\n".join(map(json.dumps, events)).encode())
-    events[0]["dga"] = asdict(dga.score(JUMBLE))
+    events[0]["dga"] = asdict(dga.score(DGA_NAME))
     assert list(map(json.loads, output.splitlines())) == events
 
 
 def test_dataframe_prints_the_flagged_rows(tmp_path):
-    (tmp_path / "queries.csv").write_text(f"client,query\nclean,wikipedia.org\nblank,\ninfected,{JUMBLE}\n")
+    (tmp_path / "queries.csv").write_text(f"client,query\nclean,wikipedia.org\nblank,\ninfected,{DGA_NAME}\n")
     header, row = map(str.split, run("dataframe.py", tmp_path / "queries.csv", "query").splitlines())
     assert header == ["client", "query", "dga_score", "dga_family"]
-    assert (row[:2], float(row[2])) == (["infected", JUMBLE], dga.score(JUMBLE).score)
+    assert (row[:2], float(row[2])) == (["infected", DGA_NAME], dga.score(DGA_NAME).score)
 
 
 @pytest.mark.parametrize("python", [[], [sys.executable]], ids=["directly", "handed over"])
 def test_splunk_gets_its_keys_back_unchanged(python):
-    keys = [f"WWW.{JUMBLE.upper()}.", " Wikipedia.org", "bücher.de", "=1+1", 'a,"b"\r\nc', "\udcff.com", ""]
+    keys = [f"WWW.{DGA_NAME.upper()}.", " Wikipedia.org", "bücher.de", "=1+1", 'a,"b"\r\nc', "\udcff.com", ""]
     request = io.StringIO()
     csv.writer(request).writerows([["dga_verdict", "domain"], *(["", key] for key in keys)])
     output = run(
@@ -54,4 +54,4 @@ def test_splunk_gets_its_keys_back_unchanged(python):
     rows = list(csv.DictReader(io.StringIO(output, newline="")))
     assert [row["domain"] for row in rows] == keys
     assert [row["dga_verdict"] for row in rows] == ["dga", "benign", "benign", *["invalid"] * 4]
-    assert (float(rows[0]["dga_score"]), rows[-1]["dga_score"]) == (dga.score(JUMBLE).score, "")
+    assert (float(rows[0]["dga_score"]), rows[-1]["dga_score"]) == (dga.score(DGA_NAME).score, "")

@@ -134,7 +134,7 @@ def test_own_entries_come_from_the_configuration_folder(own_file, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("text", "complaint"),
+    ("text", "message"),
     [
         ("[mine", "not valid TOML"),
         ('url = "x"', "is a table"),
@@ -152,9 +152,9 @@ def test_own_entries_come_from_the_configuration_folder(own_file, monkeypatch):
         *((ENTRY.replace("mine", f"'{name}'"), "a name is") for name in ("../up", "/top", "a\\b", "..", "")),
     ],
 )
-def test_a_mistake_in_an_entry_is_explained(own_file, text, complaint):
+def test_a_mistake_in_an_entry_is_explained(own_file, text, message):
     own_file.write_text(text)
-    with pytest.raises(InputError, match=complaint) as caught:
+    with pytest.raises(InputError, match=message) as caught:
         load_catalogue()
     assert str(own_file) in str(caught.value)
     assert "hunter2" not in str(caught.value)
@@ -186,7 +186,7 @@ def test_a_closed_feed_is_not_requested(server):
         ),
         (reply(archive := zipped(NEW), Content_Length=None), archive),
     ],
-    ids=["plain", "no length", "mislabelled", "gzip", "chunked", "zip"],
+    ids=["plain", "no length", "wrong content type", "gzip", "chunked", "zip"],
 )
 def test_a_good_reply_replaces_the_copy(server, good_copy, answer, content):
     server.script = [answer]
@@ -233,15 +233,15 @@ BAD_REPLIES = {
 
 @pytest.mark.parametrize("case", BAD_REPLIES)
 def test_a_bad_reply_leaves_the_cache_as_it_was(server, good_copy, case):
-    answer, complaint = BAD_REPLIES[case]
+    answer, message = BAD_REPLIES[case]
     before = {path: path.read_bytes() for path in good_copy.parent.iterdir()}
     server.script = [answer]
-    with pytest.raises(FetchError, match=f"({complaint}).*earlier copy stays"):
+    with pytest.raises(FetchError, match=f"({message}).*earlier copy stays"):
         fetch(server.feed(max_megabytes=0.1))
     assert {path: path.read_bytes() for path in good_copy.parent.iterdir()} == before
 
 
-def test_only_passing_failures_are_retried(server):
+def test_only_transient_failures_are_retried(server):
     server.script = [reply(status=503), reply(NEW)[:-100], reply(OLD), reply(status=404)]
     assert fetch(server.feed()).read_bytes() == OLD
     with pytest.raises(FetchError):
@@ -250,7 +250,7 @@ def test_only_passing_failures_are_retried(server):
 
 
 @pytest.mark.parametrize("at_once", [10, 200], ids=["headers", "body"])
-def test_a_dripping_server_meets_the_deadline(server, good_copy, at_once):
+def test_a_slow_server_is_stopped_at_the_deadline(server, good_copy, at_once):
     def drip():
         yield reply(NEW)[:at_once]
         for byte in reply(NEW)[at_once : at_once + 50]:
@@ -282,7 +282,7 @@ def test_ctrl_c_does_not_wait_for_the_server(server, request):
 
 
 def test_a_silent_server_times_out(server, monkeypatch):
-    monkeypatch.setattr("dga.fetch.SILENCE_SECONDS", 0.05)
+    monkeypatch.setattr("dga.fetch.TIMEOUT_SECONDS", 0.05)
     server.script = [lambda: time.sleep(1) or []]
     with pytest.raises(FetchError, match="silent"):
         fetch(server.feed())
@@ -295,13 +295,13 @@ def test_an_unchanged_feed_is_not_downloaded_again(server, good_copy):
     assert server.seen[0].headers["If-Modified-Since"] == "Fri, 01 Jan 2027 00:00:00 GMT"
 
 
-@pytest.mark.parametrize("change", ["deleted", "edited", "record", "address"])
-def test_a_copy_in_doubt_is_requested_afresh(server, good_copy, change):
+@pytest.mark.parametrize("change", ["deleted", "edited", "metadata", "address"])
+def test_a_changed_copy_or_address_gets_an_unconditional_request(server, good_copy, change):
     if change == "deleted":
         good_copy.unlink()
     elif change == "edited":
         good_copy.write_bytes(OLD[:16])
-    elif change == "record":
+    elif change == "metadata":
         good_copy.with_name(".mine.json").write_text("[]")
     server.script = [reply(status=304)]
     with pytest.raises(FetchError, match="304"):
@@ -321,12 +321,10 @@ def test_credentials_are_sent_but_not_stored(server, tmp_path, monkeypatch):
     assert not any(b"s3cr3t" in file.read_bytes() for file in path.parent.iterdir())
 
 
-@pytest.mark.parametrize(
-    ("value", "complaint"), [("", "set KEY"), ("s3cr3t\nmore", "KEY holds a line break")]
-)
-def test_unusable_credentials_are_named(server, monkeypatch, value, complaint):
+@pytest.mark.parametrize(("value", "message"), [("", "set KEY"), ("s3cr3t\nmore", "KEY holds a line break")])
+def test_unusable_credentials_are_named(server, monkeypatch, value, message):
     monkeypatch.setenv("KEY", value)
-    with pytest.raises(InputError, match=complaint):
+    with pytest.raises(InputError, match=message):
         fetch(server.feed("/${KEY}"))
     assert not server.seen
 

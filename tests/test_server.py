@@ -19,8 +19,17 @@ import dga
 from dga.cli import run
 from dga.server import MAX_BYTES, MAX_NAMES
 
-JUMBLE, ALLOWED = "xjkqwzrtplmvbn.com", "qzvkxwjhbfdgpt.com"
-NAMES = [JUMBLE, ALLOWED, "wikipedia.org", "bücher.de", "a.lan", "", "a\0<b>", f"hxxp://{JUMBLE}/a?b=c&d#e"]
+DGA_NAME, ALLOWED = "xjkqwzrtplmvbn.com", "qzvkxwjhbfdgpt.com"
+NAMES = [
+    DGA_NAME,
+    ALLOWED,
+    "wikipedia.org",
+    "bücher.de",
+    "a.lan",
+    "",
+    "a\0<b>",
+    f"hxxp://{DGA_NAME}/a?b=c&d#e",
+]
 
 
 @contextmanager
@@ -29,9 +38,9 @@ def serving(*options):
     command = [sys.executable, "-m", "dga", "serve", "--port", "0", *map(str, options)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
         try:
-            greeting = process.stderr.readline()
-            found = re.search(r"listening on http://127\.0\.0\.1:(\d+)", greeting)
-            assert found, greeting
+            first_line = process.stderr.readline()
+            found = re.search(r"listening on http://127\.0\.0\.1:(\d+)", first_line)
+            assert found, first_line
             yield process, int(found[1])
         finally:
             process.kill()
@@ -75,7 +84,7 @@ def test_single_look_ups_equal_the_librarys(port, expected):
     assert [ask(port, f"/score?name={quote(name)}") for name in NAMES] == [(200, r) for r in expected(NAMES)]
 
 
-@pytest.mark.parametrize("names", [[], [*NAMES, None, JUMBLE]])
+@pytest.mark.parametrize("names", [[], [*NAMES, None, DGA_NAME]])
 def test_a_batch_equals_the_librarys(port, expected, names):
     assert ask(port, "/score", batch(names)) == (200, {"results": expected(names)})
 
@@ -121,7 +130,7 @@ def test_a_full_batch_of_the_longest_names_fits_and_one_more_does_not(port):
 @pytest.mark.parametrize("chunked", [False, True])
 @pytest.mark.parametrize(("size", "status"), [(MAX_BYTES, 200), (MAX_BYTES + 1, 413)])
 def test_the_body_is_limited(port, chunked, size, status):
-    body = batch([JUMBLE]).ljust(size)
+    body = batch([DGA_NAME]).ljust(size)
     assert ask(port, "/score", iter([body[:1000], body[1000:]]) if chunked else body)[0] == status
 
 
@@ -174,9 +183,9 @@ def test_a_busy_port_is_one_line(cli, port, tiny_model):
 @pytest.mark.skipif(os.name != "posix", reason="needs signals")
 def test_it_logs_no_look_up_and_stops_quietly(tiny_model):
     with serving("--model", tiny_model) as (process, port):
-        with socket.create_connection(("127.0.0.1", port)) as quitter:
-            quitter.sendall(b"POST /score HTTP/1.1\r\nHost: a\r\nContent-Length: 99\r\n\r\n{")
-        assert ask(port, f"/score?name={JUMBLE}")[0] == 200
+        with socket.create_connection(("127.0.0.1", port)) as disconnecting:
+            disconnecting.sendall(b"POST /score HTTP/1.1\r\nHost: a\r\nContent-Length: 99\r\n\r\n{")
+        assert ask(port, f"/score?name={DGA_NAME}")[0] == 200
         process.send_signal(signal.SIGTERM)
         assert process.communicate(timeout=120) == ("", "")
 

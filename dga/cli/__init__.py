@@ -12,11 +12,10 @@ from typing import Annotated, NoReturn
 import typer
 
 import dga
-from dga.cli.options import TROUBLE, say, with_option_names
+from dga.cli.options import EXIT_ERROR, EXIT_INTERRUPTED, say, with_option_names
 
 # Each is the name of a module here, and of the function in it.
 COMMANDS = ("score", "explain", "hunt", "train", "update", "evaluate", "study", "info", "serve")
-INTERRUPTED = 130
 
 
 def show_version(asked: bool) -> None:
@@ -53,7 +52,7 @@ def build_app(wanted: str | None = None) -> typer.Typer:
 
 def is_closed_pipe(error: BaseException | None) -> bool:
     if sys.platform == "win32" and isinstance(error, OSError) and error.errno == errno.EINVAL:
-        return not error.filename  # Windows calls a write to a closed pipe an invalid argument
+        return not error.filename  # Windows reports a write to a closed pipe as EINVAL
     return isinstance(error, BrokenPipeError)
 
 
@@ -68,23 +67,23 @@ def run(arguments: list[str]) -> int:
         closed_pipe = is_closed_pipe(stop.__context__)  # typer turns that into status 1
         return 0 if closed_pipe else int(stop.code or 0)
     except KeyboardInterrupt:
-        return INTERRUPTED
+        return EXIT_INTERRUPTED
     except MemoryError:
         say("out of memory")
     except (dga.DgaError, OSError) as error:
         if is_closed_pipe(error):
             return 0
         say(error)
-    return TROUBLE
+    return EXIT_ERROR
 
 
 def main() -> NoReturn:
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # no command gains from them, and they slow the start
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # BLAS threads only slow the start of any command
     warnings.showwarning = lambda message, *_, **__: say(f"warning: {with_option_names(message)}")
     sys.stderr = sys.stderr or io.StringIO()  # a stream that the shell closed is None
     if sys.stdout is None:
         say("standard output is closed")
-        sys.exit(TROUBLE)
+        sys.exit(EXIT_ERROR)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # its encoding may lack a name's letters
     status = run(sys.argv[1:])
@@ -93,5 +92,5 @@ def main() -> NoReturn:
             stream.flush()
         except OSError:  # Python would try again at exit, complain, and change the status
             os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
-    gc.freeze()  # or the last collection walks every imported object
+    gc.freeze()  # or the collection at exit walks every imported object
     sys.exit(status)

@@ -4,6 +4,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from dga.cli.options import with_option_names
+
 if TYPE_CHECKING:
     from pathlib import Path
 
@@ -42,9 +44,9 @@ def list_feeds(
     table = Table(*columns, Column("About", overflow="fold"), box=None, pad_edge=False)
     for feed in feeds:
         about = Text(feed.description)  # Text, so that brackets in an entry are not read as markup
-        for label, note in (("Terms", feed.terms), ("Set", ", ".join(feed.variables))):
+        for heading, note in (("Terms", feed.terms), ("Set", ", ".join(feed.variables))):
             if note:
-                about.append(f"\n{label}: {note}" if about else f"{label}: {note}", style="dim")
+                about.append(f"\n{heading}: {note}" if about else f"{heading}: {note}", style="dim")
         access = Text(feed.access, style=ACCESS_STYLES[feed.access])
         table.add_row(Text(feed.name, style="bold"), feed.holds, feed.format, access, about)
     Console().print(table)
@@ -64,8 +66,8 @@ def fetch_feeds(
     for feed in [find_feed(name) for name in names]:  # a misspelt name stops the run before it starts
         try:
             print(_fetch_with_progress(feed), flush=True)
-        except DgaError as error:  # one dead source should not leave the others stale
-            failures.append(str(error))
+        except DgaError as error:  # one failure should not stop the other downloads
+            failures.append(with_option_names(error))
     if failures:
         raise DgaError(" | ".join(failures))
 

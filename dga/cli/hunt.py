@@ -46,7 +46,7 @@ def hunt(
     from dga.writers.findings import finding_formats
 
     hunter = Hunter(detector, window)
-    writer = finding_formats(options.in_colour())[output_format]
+    writer = finding_formats(options.use_colour())[output_format]
     shown = 0
 
     def show(findings: Iterable["Finding"]) -> None:
@@ -64,18 +64,18 @@ def hunt(
             show(hunter.follow(reader))
 
     given = {"client": client_field, "time": time_field, "rcode": rcode_field}
-    chosen = {role: place for role, place in given.items() if place}
+    detail_fields = {role: location for role, location in given.items() if location}
     paths = options.input_files(logs)
     readers = (
-        Reader(path, input_format, field, details=True, day_first=day_first, detail_fields=chosen)
+        Reader(path, input_format, field, details=True, day_first=day_first, detail_fields=detail_fields)
         for path in paths
     )
     try:
-        whole = options.read_each(readers, read)
+        all_read = options.read_each(readers, read)
     except KeyboardInterrupt:  # the usual end of a live stream
         show(hunter.remaining())
         raise
     show(hunter.remaining())
-    if sys.stderr.isatty() and (hunter.lookups or whole):
+    if sys.stderr.isatty() and (hunter.lookups or all_read):
         options.say(f"look-ups: {hunter.lookups:,}, findings: {shown:,}")
-    raise options.verdict_status(whole, fail_on_dga and shown > 0)
+    raise options.exit_status(all_read, fail_on_dga and shown > 0)

@@ -20,7 +20,8 @@ if TYPE_CHECKING:
 
 Command = Callable[..., None]
 
-TROUBLE = 2
+EXIT_ERROR = 2
+EXIT_INTERRUPTED = 130
 # The library arguments whose option is not simply their name with hyphens.
 OPTION_NAMES = {
     "records": "--enrich",
@@ -35,13 +36,14 @@ OPTION_NAMES = {
 
 
 def not_empty(path: str) -> str:
-    """An empty path, as from a failed `$(...)`, would stand for the current folder."""
+    """Return the path, unless it is empty, as after a failed `$(...)`: that would mean the current folder."""
     if not path:
         raise DgaError("a file's name is empty")  # typer would reword an InputError, which is a ValueError
     return path
 
 
 def rate(given: str | float) -> float:
+    """Parse a rate such as 0.001 or 0.1%."""
     text = str(given)
     return float(text.removesuffix("%")) / 100 if text.endswith("%") else float(text)
 
@@ -68,17 +70,13 @@ Allow = Annotated[
 NoEstablished = Annotated[
     bool, typer.Option("--no-established", help="Score long-popular names like any other.")
 ]
-InputFormat = Annotated[
-    str | None,
-    typer.Option("--input-format", metavar="NAME", help="The input's format, if it is not recognised."),
-]
-Field = Annotated[
-    str | None,
-    typer.Option(
-        "--field", metavar="FIELD", help="Where the name is: a column's title or number, or a JSON path."
-    ),
-]
+# Every option that names an input format or a field. Each takes its own name from its parameter.
+format_option = partial(typer.Option, metavar="NAME", help="Their format, if it is not recognised.")
 field_option = partial(typer.Option, metavar="FIELD", help="The names' column or JSON path.")
+InputFormat = Annotated[str | None, format_option(help="The input's format, if it is not recognised.")]
+Field = Annotated[
+    str | None, field_option(help="Where the name is: a column's title or number, or a JSON path.")
+]
 ReportFormat = Annotated[Literal["table", "json"], typer.Option("--format", help="How to print the answer.")]
 
 
@@ -118,7 +116,7 @@ def say(message: object) -> None:
         print(f"dga: {one_line(with_option_names(message))}", file=sys.stderr, flush=True)
 
 
-def in_colour() -> bool:
+def use_colour() -> bool:
     return sys.stdout.isatty() and not os.environ.get("NO_COLOR")
 
 
@@ -132,6 +130,7 @@ def open_detector(
 
 
 def allowed_zones(path: str) -> list[str]:
+    """Return the names and zones in an --allow file."""
     from dga.detector import allowed_zone
     from dga.readers import Reader
 
@@ -146,40 +145,41 @@ def allowed_zones(path: str) -> list[str]:
     try:
         return list(filter(None, map(allowed_zone, entries)))
     except InputError as error:
-        raise InputError(f"{path}: {error}") from error
+        raise InputError(f"{path}: ", *error.args) from error
 
 
 def read_each(readers: Iterable["Reader"], read: Callable[["Reader"], None]) -> bool:
-    """Report each bad input and go on to the next. Return whether all could be read."""
-    whole = True
+    """Call `read` on each reader, reporting a bad input and going on. Return whether all could be read."""
+    all_read = True
     for reader in readers:
         try:
             read(reader)
         except (InputError, OSError) as error:
-            if isinstance(error, OSError) and not error.filename:  # the output's fault: no use going on
+            if isinstance(error, OSError) and not error.filename:  # writing the output failed
                 raise
             say(error)
-            whole = False
+            all_read = False
         else:
-            # Most logs hold more than queries, so that is worth saying only to someone who is watching.
+            # Most logs hold records besides queries, so those are reported only on a terminal.
             if reader.format and reader.passed_over and (reader.format.kind != "log" or sys.stderr.isatty()):
                 say(f"{reader.name}: passed over {reader.omissions()}")
         if reader.damaged:
             damage = f"{reader.damaged:,}, the first at {reader.first_damage}"
             say(f"{reader.name}: damaged records left out: {damage}")
-    return whole
+    return all_read
 
 
 def has_public_suffix(argument: str, detector: "Detector") -> bool:
-    """Tell example.com from names.txt."""
+    """Return whether an argument ends in a public suffix, as example.com does and names.txt does not."""
     return "." in argument and detector.score(argument.rpartition(".")[2]).reason == "bare suffix"
 
 
-def verdict_status(whole: bool, failed: bool) -> typer.Exit:
-    return typer.Exit(int(failed) if whole else TROUBLE)
+def exit_status(all_read: bool, flagged: bool) -> typer.Exit:
+    return typer.Exit(int(flagged) if all_read else EXIT_ERROR)
 
 
 def input_files(files: list[str] | None) -> list[str]:
+    """Return the paths to read, where "-" is standard input and the default."""
     if sys.stdin is None and (not files or "-" in files):
         raise InputError("standard input is closed")
     if not files and sys.stdin.isatty():

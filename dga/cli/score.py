@@ -55,9 +55,9 @@ def score(
             raise InputError("--enrich keeps the input's own format: leave out --format")
         enricher = Enricher(elastic, only_dga)
     output_format = output_format or ("table" if sys.stdout.isatty() else "tsv")
-    writer = LINES.get(output_format) or TableFormat(options.in_colour())
+    writer = LINES.get(output_format) or TableFormat(options.use_colour())
 
-    def work(batch: "Batch") -> tuple["Batch", "Results", bytes]:
+    def score_batch(batch: "Batch") -> tuple["Batch", "Results", bytes]:
         results = detector.score_block(batch.names)
         if enricher and batch.records:
             return batch, results, enricher.render(batch.records, results)
@@ -70,7 +70,7 @@ def score(
         nonlocal header
         if options.has_public_suffix(reader.name, detector) and not Path(reader.name).exists():
             raise InputError(f"{reader.name}: no such file. To score a name, pipe it in or use dga explain")
-        for batch, results, rows in ordered_map(work, reader, usable_threads()):
+        for batch, results, rows in ordered_map(score_batch, reader, usable_threads()):
             write(enricher.header(batch.records) if enricher and batch.records else header)
             write(rows)
             header = b""
@@ -79,13 +79,13 @@ def score(
     readers = (
         Reader(path, input_format, field, records=bool(enricher)) for path in options.input_files(files)
     )
-    whole = options.read_each(readers, read)
-    if whole:
+    all_read = options.read_each(readers, read)
+    if all_read:
         write(header)
     if verdicts and sys.stderr.isatty():
         counts = ", ".join(f"{count:,} {verdict}" for verdict, count in verdicts.most_common())
         options.say(f"{verdicts.total():,} scored at a false-positive rate of {detector.fpr:g}: {counts}")
-    raise options.verdict_status(whole, fail_on_dga and verdicts["dga"] > 0)
+    raise options.exit_status(all_read, fail_on_dga and verdicts["dga"] > 0)
 
 
 def write(data: bytes) -> None:

@@ -51,7 +51,7 @@ def serve(
 
 
 def listen(host: str, port: int) -> "socket":
-    """Bind here, and not in uvicorn, so that a busy port is one line and status 2."""
+    """Return a listening socket. Binding here, not in uvicorn, makes a busy port a one-line error."""
     import socket
 
     try:
@@ -60,6 +60,6 @@ def listen(host: str, port: int) -> "socket":
         )
     except (OSError, TypeError) as error:  # the latter for a host that cannot be encoded
         raise InputError(f"cannot listen on {host} port {port}: {error}") from error
-    # asyncio sets this only on its own sockets. Without it, each answer on a kept connection waits 40 ms.
+    # asyncio sets this only on its own sockets. Without it, each keep-alive response waits 40 ms.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener

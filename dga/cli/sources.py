@@ -1,4 +1,4 @@
-"""The options of the commands that read labelled names."""
+"""The options of the commands that read DGA and benign files."""
 
 import os
 from collections.abc import Sequence
@@ -9,20 +9,20 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from dga import InputError
-from dga.cli.options import field_option, not_empty
+from dga.cli.options import field_option, format_option, not_empty
 
 if TYPE_CHECKING:
     from dga.datasets import LoadOptions, Role
 
-PANEL = "Reading the --dga files"
+DGA_PANEL = "Reading the --dga files"
 BENIGN_PANEL = "Reading the benign files"
 
 
-def path(given: str) -> Path:
+def file_path(given: str) -> Path:
     return Path(not_empty(given))
 
 
-file_option = partial(typer.Option, metavar="FILE", parser=path)
+file_option = partial(typer.Option, metavar="FILE", parser=file_path)
 DgaFiles = Annotated[list[Path], file_option("--dga", help="A feed or list of DGA names. Repeatable.")]
 BenignFiles = Annotated[
     list[Path],
@@ -45,28 +45,32 @@ Output = Annotated[Path, file_option("--output", "-o", help="Where to write the 
 Family = Annotated[
     str | None,
     typer.Option(
-        "--family", metavar="NAME", help="The family of names that have none.", rich_help_panel=PANEL
+        "--family", metavar="NAME", help="The family of names that have none.", rich_help_panel=DGA_PANEL
     ),
 ]
 OnlyFamily = Annotated[
     list[str],
     typer.Option(
-        "--only-family", metavar="NAME", help="Take this family alone. Repeatable.", rich_help_panel=PANEL
+        "--only-family", metavar="NAME", help="Take this family alone. Repeatable.", rich_help_panel=DGA_PANEL
     ),
 ]
 ExcludeFamily = Annotated[
     list[str],
     typer.Option(
-        "--exclude-family", metavar="NAME", help="Leave this family out. Repeatable.", rich_help_panel=PANEL
+        "--exclude-family",
+        metavar="NAME",
+        help="Leave this family out. Repeatable.",
+        rich_help_panel=DGA_PANEL,
     ),
 ]
 AllDga = Annotated[
     bool,
     typer.Option(
-        "--all-dga", help="Vouch that a threat feed or blocklist holds only DGA names.", rich_help_panel=PANEL
+        "--all-dga",
+        help="Vouch that a threat feed or blocklist holds only DGA names.",
+        rich_help_panel=DGA_PANEL,
     ),
 ]
-format_option = partial(typer.Option, metavar="NAME", help="Their format, if it is not recognised.")
 
 
 def select(
@@ -74,11 +78,12 @@ def select(
     only_family: OnlyFamily = [],
     exclude_family: ExcludeFamily = [],
     all_dga: AllDga = False,
-    input_format: Annotated[str | None, format_option(rich_help_panel=PANEL)] = None,
-    field: Annotated[str | None, field_option(rich_help_panel=PANEL)] = None,
+    input_format: Annotated[str | None, format_option(rich_help_panel=DGA_PANEL)] = None,
+    field: Annotated[str | None, field_option(rich_help_panel=DGA_PANEL)] = None,
     benign_input_format: Annotated[str | None, format_option(rich_help_panel=BENIGN_PANEL)] = None,
     benign_field: Annotated[str | None, field_option(rich_help_panel=BENIGN_PANEL)] = None,
 ) -> "LoadOptions":
+    """Collect the options that say how to read the files, and which of their names to take."""
     from dga.datasets import LoadOptions
 
     families = family, tuple(only_family), tuple(exclude_family)
@@ -88,6 +93,7 @@ def select(
 def with_roles(
     dga: Sequence[Path], benign: Sequence[Path], calibration: Sequence[Path]
 ) -> list[tuple[Path, "Role"]]:
+    """Return each file with its role, after checking that it exists."""
     from dga.datasets import Role
     from dga.datasets.parts import part_files
 
@@ -98,7 +104,7 @@ def with_roles(
 
 
 def check_writable(output: Path, inputs: Sequence[Path] = ()) -> None:
-    """Fail now, and not after minutes of work."""
+    """Raise an error before the work starts if `output` cannot be written, or is one of the inputs."""
     if output.is_dir() or not os.access(output.resolve().parent, os.W_OK):
         raise InputError(f"cannot write {output}: give a file in a folder that exists and is writable")
     if output.is_file() and any(file.exists() and output.samefile(file) for file in inputs):

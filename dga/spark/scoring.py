@@ -40,11 +40,11 @@ def score(
     The other arguments are those of `dga.Detector`. The driver reads the model and sends it to the workers.
     """
     names = frame[column] if isinstance(column, str) else column
-    kind = frame.select(names).dtypes[0][1]
-    if not kind.startswith(TEXT_TYPES):
-        raise InputError(f"expected a column of strings, not of {kind}")
-    taken = {name.lower() for name in frame.columns}
-    if clashes := [prefix + name for name in OUTPUT.names if (prefix + name).lower() in taken]:
+    column_type = frame.select(names).dtypes[0][1]
+    if not column_type.startswith(TEXT_TYPES):
+        raise InputError(f"expected a column of strings, not of {column_type}")
+    existing = {name.lower() for name in frame.columns}
+    if clashes := [prefix + name for name in OUTPUT.names if (prefix + name).lower() in existing]:
         raise InputError(f"the data frame already has {', '.join(clashes)}: pass a prefix, such as 'dga_'")
     pickled = pickle.dumps(Detector(model, fpr, allow, established=established, threads=1))
 
@@ -58,7 +58,7 @@ def score(
 
 @lru_cache(maxsize=4)
 def worker_detector(pickled: bytes) -> Detector:
-    """A worker outlives its tasks, so it builds each detector once."""
+    """Return the unpickled detector. It is cached, since a worker process runs many tasks."""
     detector: Detector = pickle.loads(pickled)
     return detector
 
@@ -66,7 +66,7 @@ def worker_detector(pickled: bytes) -> Detector:
 def score_batch(detector: Detector, names: pa.Array) -> pa.StructArray:
     results = detector.score_many(names)
     verdicts, families, _ = zip(*results.decisions, strict=True)
-    outcomes = pa.array(results.decision_ids)
+    decision_ids = pa.array(results.decision_ids)
     scores = pa.array(results.scores, mask=results.millionths < 0)
-    labels = (pa.array(choices, pa.string()).take(outcomes) for choices in (verdicts, families))
-    return pa.StructArray.from_arrays([scores, *labels], OUTPUT.names)
+    text_columns = (pa.array(choices, pa.string()).take(decision_ids) for choices in (verdicts, families))
+    return pa.StructArray.from_arrays([scores, *text_columns], OUTPUT.names)

@@ -1,4 +1,4 @@
-"""A Spark session for the command line: quiet, and with failures told in one line."""
+"""A Spark session for the command line: it logs to a file, and reports a failure in one line."""
 
 import os
 import re
@@ -19,14 +19,14 @@ from pyspark.sql import SparkSession
 from dga.errors import DgaError
 
 LOOPBACK = "127.0.0.1"
-# Enough for the largest stage: four shards' n-gram weights, or the gate's sample.
+# Enough for the largest stage: four shards' n-gram weights, or the prefilter's sample.
 DRIVER_MEMORY = "3g"
 CAUSE = re.compile(r"^(?:Caused by: |: |Exception in thread \S+ )?[\w.]*(?:Error|Exception): (.+)", re.M)
 PYTHON_CAUSE = re.compile(r"^(?:ModuleNotFound|Memory|OS|Import)Error\b.*", re.M)
 
 
 class SparkError(DgaError):
-    """Spark could not start, or gave up on a job."""
+    """Spark could not start, or a job failed."""
 
 
 def has_java() -> bool:
@@ -61,7 +61,7 @@ def start_java(master: str, log: Path) -> None:
 
 
 def cause_of(report: str) -> str:
-    """Pick the line that says what went wrong out of Java's and Python's stack traces."""
+    """Return the line of a Java or Python stack trace that says what went wrong."""
     if "UnsupportedClassVersionError" in report or "Unrecognized option: --add" in report:
         return "it needs Java 17 or later"
     if found := PYTHON_CAUSE.search(report):

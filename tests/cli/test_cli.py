@@ -59,7 +59,7 @@ def column(text, number):
     return [line.split("\t")[number] for line in text.splitlines()]
 
 
-def assert_trouble(done, *words):
+def assert_error(done, *words):
     assert (done.returncode, done.stderr.count("\n")) == (2, 1), done.stderr
     assert done.stderr.startswith("dga: ")
     assert all(word in done.stderr for word in words), done.stderr
@@ -102,7 +102,7 @@ def test_a_long_input_keeps_its_order_and_scores(cli, detector, long_list):
     assert cli("score", long_list).stdout.splitlines() == expected.splitlines()
 
 
-def test_no_input_is_no_trouble(cli):
+def test_empty_input_is_not_an_error(cli):
     done = cli("score", "--fail-on-dga")
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
 
@@ -127,7 +127,7 @@ def test_an_unmeasured_rate_is_a_warning_on_stderr(cli):
     assert done.stderr.startswith("dga: warning:")
 
 
-def test_tsv_and_the_table_escape_what_a_terminal_would_obey(cli):
+def test_tsv_and_the_table_escape_control_characters(cli):
     shown = ["ok.com", r"a\tb.com", r"\x1b[2Jc.com", r"\xff.com", r"d\\e.com", "=1+1", "@f.com", "-g.com"]
     shown += ['"h",i;j', r"k\u202el.com"]
     rows = cli("score", input=HOSTILE).stdout.decode()
@@ -202,13 +202,13 @@ def test_head_ends_it_while_the_input_is_still_open(start_cli):
 
 @full_device
 @pytest.mark.parametrize("command", [["score"], ["explain", HEXER], ["info"], ["--version"]], ids=" ".join)
-def test_a_full_disk_is_trouble(cli, command):
+def test_a_full_disk_is_an_error(cli, command):
     with Path("/dev/full").open("wb") as full:
-        assert_trouble(cli(*command, input=LIST, stdout=full), "No space left")
+        assert_error(cli(*command, input=LIST, stdout=full), "No space left")
 
 
 @full_device
-def test_trouble_keeps_its_status_when_it_cannot_be_told(cli):
+def test_an_error_keeps_its_status_when_stderr_is_full(cli):
     with Path("/dev/full").open("wb") as full:
         done = cli("score", "missing.txt", "-", input=LIST, stderr=full)
     assert (done.returncode, column(done.stdout, 0)) == (2, NAMES)
@@ -216,8 +216,8 @@ def test_trouble_keeps_its_status_when_it_cannot_be_told(cli):
 
 @posix
 @pytest.mark.parametrize(("descriptor", "stream"), [(0, "standard input"), (1, "standard output")])
-def test_a_closed_stream_is_trouble(cli, descriptor, stream):
-    assert_trouble(cli("score", preexec_fn=partial(os.close, descriptor)), stream)
+def test_a_closed_stream_is_an_error(cli, descriptor, stream):
+    assert_error(cli("score", preexec_fn=partial(os.close, descriptor)), stream)
 
 
 @posix
@@ -235,14 +235,14 @@ def test_wildcards_are_expanded_on_windows(cli, tmp_path):
 
 def test_a_bad_file_is_reported_and_the_rest_are_scored(cli):
     done = cli("score", "--fail-on-dga", "missing\x1b.txt", "-", input=LIST)
-    assert_trouble(done, r"missing\x1b.txt")
+    assert_error(done, r"missing\x1b.txt")
     assert column(done.stdout, 0) == NAMES
 
 
-def test_a_truncated_archive_is_trouble(cli, long_list, tmp_path):
-    cut = tmp_path / "cut.gz"
-    cut.write_bytes(gzip.compress(long_list.read_bytes(), 1)[:-1000])
-    assert_trouble(cli("score", cut), "cut.gz")
+def test_a_truncated_archive_is_an_error(cli, long_list, tmp_path):
+    truncated = tmp_path / "truncated.gz"
+    truncated.write_bytes(gzip.compress(long_list.read_bytes(), 1)[:-1000])
+    assert_error(cli("score", truncated), "truncated.gz")
 
 
 @pytest.mark.parametrize(
@@ -260,13 +260,13 @@ def test_a_truncated_archive_is_trouble(cli, long_list, tmp_path):
 )
 def test_a_mistake_gets_one_line_and_no_results(cli, arguments, cause):
     done = cli("score", *arguments, input=LIST)
-    assert_trouble(done, cause)
+    assert_error(done, cause)
     assert done.stdout == ""
 
 
 def test_a_bad_line_in_an_allow_list_names_the_file(cli, tmp_path):
     (tmp_path / "ours.txt").write_text("example.com\na..b\n")
-    assert_trouble(cli("score", "--allow", tmp_path / "ours.txt"), "ours.txt", "a..b")
+    assert_error(cli("score", "--allow", tmp_path / "ours.txt"), "ours.txt", "a..b")
 
 
 def test_an_unknown_option_is_status_2(cli):
@@ -277,10 +277,10 @@ def test_an_unknown_option_is_status_2(cli):
 def test_enrich_adds_the_verdict_to_json_records(cli, detector):
     records = [{"id": number, "dns": {"question": {"name": name}}} for number, name in enumerate(NAMES)]
     done = cli("score", "--enrich", input="\n".join(map(json.dumps, records)))
-    findings = [asdict(result) for result in detector.score_many(NAMES)]
-    for finding in findings:
-        del finding["name"]
-    expected = [record | {"dga": finding} for record, finding in zip(records, findings, strict=True)]
+    results = [asdict(result) for result in detector.score_many(NAMES)]
+    for fields in results:
+        del fields["name"]
+    expected = [record | {"dga": fields} for record, fields in zip(records, results, strict=True)]
     assert list(map(json.loads, done.stdout.splitlines())) == expected
 
 
@@ -317,7 +317,7 @@ def test_info_tells_where_the_model_came_from(cli, detector):
     assert facts["thresholds"]["0.001"] == detector.model.threshold(0.001) / 1e6
     assert "0.0001" not in facts["thresholds"]
     text = cli("info").stdout
-    assert all(receipt["file"] in text and receipt["sha256"] in text for receipt in facts["inputs"])
+    assert all(source["file"] in text and source["sha256"] in text for source in facts["inputs"])
 
 
 def test_version_and_help(cli):
@@ -354,7 +354,7 @@ def test_a_blocklist_cannot_serve_as_an_allowlist(cli, tmp_path):
     assert "is a blocklist" in done.stderr
 
 
-def test_its_own_rows_can_be_given_back(cli, tmp_path):
+def test_its_own_output_can_serve_as_an_allowlist(cli, tmp_path):
     (rows := tmp_path / "cleared.tsv").write_text(cli("score", input="xjkqwzrtplmvbn.com\n").stdout)
     (notes := tmp_path / "notes.txt").write_text("qvhwzkxudjtpfo.net  # ticket 42\n")
     done = cli("score", "--allow", rows, "--allow", notes, input="xjkqwzrtplmvbn.com\nqvhwzkxudjtpfo.net\n")
@@ -380,7 +380,7 @@ def test_a_rate_may_be_a_percentage():
         (["explain", "names.txt"], "is a file"),
     ],
 )
-def test_slips_are_refused_and_harm_no_file(cli, tmp_path, arguments, cause):
+def test_mistakes_are_refused_and_harm_no_file(cli, tmp_path, arguments, cause):
     (tmp_path / "names.txt").write_text("a.com\n")
     done = cli(*arguments, cwd=tmp_path)
     assert done.returncode == 2
