@@ -12,8 +12,6 @@ from dga.datasets import Role
 from dga.model.features import FEATURES, Featurizer
 from dga.model.thresholds import mean_over_families, threshold_at
 from dga.study.features import CORE
-from dga.training.config import Settings
-from dga.training.diagnosis import MIN_PER_FAMILY
 from dga.training.trees.learners import estimator_for
 
 GROUPS = {
@@ -29,20 +27,23 @@ ROWS = 300_000
 def main(corpus: Path, folder: Path) -> None:
     prepared = prepare(corpus / "train", folder, None)
     (rows,) = prepared.rows.collect(lambda _, matrix: matrix.sample(ROWS))
-    featurizer = Featurizer(prepared.arrays)
-    dga = prepared.held_out.take(prepared.held_out.where(prepared.census.groups, Role.DGA))
+    featurizer = Featurizer(prepared.tables)
+    dga = prepared.only(Role.DGA, prepared.held_out)
+    min_names = prepared.config.diagnosis.min_family_names
     held_out = featurizer.features(prepared.calibration), featurizer.features(dga.domains)
     columns: list[int] = []
     print(f"{'':26}{'FPR 1%':>10}{'FPR 0.1%':>10}")
     for title, added in GROUPS.items():
         columns += map(FEATURES.index, added)
-        forest = estimator_for("forest", Settings(features_per_split=max(3, len(columns) // 3)), jobs=2)
+        forest = estimator_for(
+            "forest", prepared.config.with_trees(features_per_split=max(3, len(columns) // 3)), jobs=2
+        )
         forest.fit(rows.features[:, columns], rows.is_dga, rows.weights)
         benign, scores = (forest.predict_proba(features[:, columns])[:, 1] for features in held_out)
         found = (scores > threshold_at(benign, fpr) for fpr in (0.01, 0.001))
         print(
             f"{title:26}",
-            *(f"{mean_over_families(hits, dga.groups, MIN_PER_FAMILY):9.1%}" for hits in found),
+            *(f"{mean_over_families(hits, dga.groups, min_names):9.1%}" for hits in found),
         )
 
 

@@ -14,14 +14,13 @@ from corpus import MIMICRY, write_lists
 from dga import Detector
 from dga.datasets import LoadOptions, Role
 from dga.datasets.evaluation_set import read_evaluation_set
-from dga.evaluation.metrics import Scored
-from dga.reports.evaluation import points_of, with_interval
+from dga.evaluation.metrics import ModelEvaluation
+from dga.reports.evaluation import operating_points, with_interval
 from dga.reports.tables import Table, percent
 from dga.study.experiment import sampled
 from dga.training import pipeline
-from dga.training.config import Settings
+from dga.training.config import MEMBERS
 from dga.training.features.lexicon import build_lexicon
-from dga.training.trees.learners import MEMBERS
 
 
 def prepare(train: Path, lists: Path, sample: int | None) -> pipeline.Prepared:
@@ -43,10 +42,10 @@ def train(prepared: pipeline.Prepared, folder: Path) -> dict[str, float]:
     for learner, kinds in MEMBERS.items():
         if learner in kinds:
             start = time.perf_counter()
-            (grown[learner],) = pipeline.grow(prepared, Settings(learner))
+            (grown[learner],) = pipeline.grow(prepared.with_trees(learner))
             seconds[learner] = time.perf_counter() - start
         seconds[learner] = sum(seconds[kind] for kind in kinds)
-        model = pipeline.assemble(prepared, [grown[kind] for kind in kinds], Settings(learner))
+        model = pipeline.assemble(prepared.with_trees(learner), [grown[kind] for kind in kinds])
         model.save(folder / f"{learner}.dga")
         print(f"{learner}: {seconds[learner]:.0f} s", file=sys.stderr)
     return seconds
@@ -62,7 +61,7 @@ def measure(path: Path, test: Path, seconds: float) -> dict[str, str]:
         for file in sorted(test.glob("benign-*.csv.gz"))
     }
     sites = sets["benign-sites"]
-    points = points_of(Scored.of(path.stem, detector, sites))
+    points = operating_points(ModelEvaluation.of(path.stem, detector, sites))
 
     def microseconds(names) -> str:
         best = min(

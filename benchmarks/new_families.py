@@ -18,7 +18,7 @@ import dga
 from dga.model.thresholds import threshold_at
 from dga.readers import Reader
 
-# Families that share a generator, a word list or a code base stand together, so none teaches its twin.
+# Families that share a generator, a word list or a code base stand together, so none gives its twin away.
 ROUNDS = [
     "alureon dnschanger tofsee gameover_p2p newgoz murofet murofetweekly suppobox pizd bigviktor simda virut "
     "padcrypt ccleaner dyre bumblebee emotet fobber flubot mydoom prometei qadars ramdo dmsniff antavmu kfos "
@@ -29,7 +29,7 @@ ROUNDS = [
     "necurs ngioweb phorpiex proslikefan pushdo pykspa ranbyus sisron tempedreve tinynuke vawtrak orchard "
     "grandoreiro verblecon xshellghost",
 ]
-TAUGHT = 150
+GIVEN = 150
 
 
 def by_family(path: Path) -> dict[str, list[str]]:
@@ -69,7 +69,7 @@ def detect(models: dict[int, Path], tests: dict[str, list[str]], benign: list[st
 def update(
     corpus: Path, base: Path, left_out: list[str], tests: dict[str, list[str]], benign: list[str]
 ) -> None:
-    """Teach, one after another, the ten families that the model misses most. Compare full retraining."""
+    """Add, one after another, the ten families that the model misses most. Compare full retraining."""
     model, feed = base.with_name("updated.dga"), base.with_name("feed.txt")
     known = [family for family in tests if family not in left_out]
 
@@ -83,14 +83,14 @@ def update(
 
     print(f"{base.name}: {standing(base)}")
     feeds, draw = by_family(corpus / "train/dga.csv.gz"), np.random.default_rng(0)
-    able = [family for family in left_out if family in tests and len(feeds[family]) >= TAUGHT]
+    able = [family for family in left_out if family in tests and len(feeds[family]) >= GIVEN]
     missed = sorted(able, key=lambda family: found(base, [family]))[:10]
-    taught = {family: draw.choice(feeds[family], TAUGHT, replace=False) for family in missed}
-    rows = (f"{name},new {family}\n" for family in taught for name in taught[family])
+    given = {family: draw.choice(feeds[family], GIVEN, replace=False) for family in missed}
+    rows = (f"{name},new {family}\n" for family in given for name in given[family])
     feed.write_text("domain,family\n" + "".join(rows))
     retrained = trained(corpus, base.with_stem(f"{base.stem}-retrained"), left_out, "--dga", feed)
     current = base
-    for family, names in taught.items():
+    for family, names in given.items():
         feed.write_text("\n".join(names))
         before, start = found(current, [family]), time.perf_counter()
         command = ["dga", "update", "--model", current, "--dga", feed, "--family", family, "-o", model]

@@ -83,8 +83,8 @@ def trained(options: argparse.Namespace, workers: int, times: int = 1) -> tuple[
 def report_training(options: argparse.Namespace, workers: int, times: int = 1) -> None:
     model, seconds = trained(options, workers, times)
     manifest = read_model(model).manifest
-    names = manifest["names"]["dga"] + manifest["names"]["benign"]
-    print(f"train: {names:,} names, {manifest['shards']} shards, workers {workers}: {seconds:.0f} s")
+    names = manifest.names["dga"] + manifest.names["benign"]
+    print(f"train: {names:,} names, {manifest.shards} shards, workers {workers}: {seconds:.0f} s")
 
 
 def worker_seconds() -> float:

@@ -1,10 +1,10 @@
-"""The library's front door."""
+"""The library's main interface: `Detector`, and `score` and `segment` with the default one."""
 
 import os
 import warnings
-from collections.abc import Callable, Iterable
-from functools import cache, partial
-from typing import TYPE_CHECKING
+from collections.abc import Iterable
+from functools import cache
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +18,6 @@ from dga._util.strings import StringArray
 from dga.domains.parser import host_of
 from dga.errors import InputError
 from dga.model import Model, load_model
-from dga.model.scorer import Scorer
 from dga.model.thresholds import check_rate
 from dga.results import Result, Results, decisions_for, result_of
 from dga.words.segmenter import Word
@@ -36,8 +35,8 @@ class Detector:
 
     `model` is a model file, by default the one that DGA_MODEL names or else the shipped one. `fpr` is the
     share of never-seen benign names to flag. `allow` lists names and zones that are always benign, with all
-    that lies under them. `established=False` scores well-known names like any other. `threads` caps those
-    that a large batch uses.
+    that lies under them. `established=False` scores well-known names like any other. `threads` is the
+    most that a large batch uses.
     """
 
     def __init__(
@@ -59,15 +58,18 @@ class Detector:
         self.threads = threads
         if caveat := self.model.caveat(fpr):
             warnings.warn(f"the model's threshold is rough: {caveat}", UnmeasuredRateWarning, stacklevel=2)
-        known = self.model.arrays["established"] if established else build_hashset([])
+        self._compile()
+
+    def _compile(self) -> None:
+        established = self.model.arrays["established"] if self.established else None
         allowed = build_hashset(fingerprints(StringArray.of(self.allow))) if self.allow else None
-        self._scorer = Scorer(self.model.arrays, self.model.threshold(fpr), known, allowed)
+        self._scorer = self.model.scorer.flagging(self.model.threshold(self.fpr), established, allowed)
         self._decisions = decisions_for(self.model.families)
 
     def score(self, name: str) -> Result:
         """Score one name, URL or e-mail address. A malformed one gets the verdict "invalid"."""
-        domain, millionths, outcome = self._scorer.score(name)
-        return result_of(name, domain, millionths, self._decisions[outcome])
+        domain, millionths, decision_id = self._scorer.score(name)
+        return result_of(name, domain, millionths, self._decisions[decision_id])
 
     def score_many(self, names: Iterable[str | None]) -> Results:
         """Score an iterable, or a pandas, Polars or Arrow column, without the GIL. A null is "invalid"."""
@@ -85,7 +87,7 @@ class Detector:
         return self._results(names, *self._scorer.score_many(names))
 
     def segment(self, label: str) -> list[Word]:
-        """Cut a label into the words with the lowest total entropy."""
+        """Split a label into the words with the lowest total entropy."""
         return self._scorer.featurizer.segmenter.segment(label)
 
     def features(self, names: Iterable[str | None]) -> NDArray[np.float32]:
@@ -104,12 +106,16 @@ class Detector:
     ) -> Results:
         return Results(names, millionths, decision_ids, self._decisions, self._scorer.featurizer.parser)
 
-    def __reduce__(self) -> tuple[Callable[..., "Detector"], tuple[Model, float, tuple[str, ...]]]:
-        rebuild = partial(Detector, established=self.established, threads=self.threads)
-        return rebuild, (self.model, self.fpr, self.allow)
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name not in ("_scorer", "_decisions")}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._compile()
 
 
 def allowed_zone(entry: str) -> str | None:
+    """Return the zone that an entry of `allow` names, or None for a comment or an IP address."""
     try:
         name = entry.partition("#")[0].strip().removeprefix(".")
         return host_of(name) if name or not entry else None
@@ -118,7 +124,7 @@ def allowed_zone(entry: str) -> str | None:
 
 
 def quiet_detector(model: Model, fpr: float = DEFAULT_FPR, established: bool = True) -> Detector:
-    """For callers that report a rough rate in their own way, or not at all."""
+    """Return a detector with no `UnmeasuredRateWarning`, for callers that report that in their own way."""
     with warnings.catch_warnings(action="ignore", category=UnmeasuredRateWarning):
         return Detector(model, fpr, established=established)
 
@@ -134,5 +140,5 @@ def score(name: str) -> Result:
 
 
 def segment(label: str) -> list[Word]:
-    """Cut a label into words, with the default model's dictionary."""
+    """Split a label into words, with the default model's dictionary."""
     return default_detector().segment(label)

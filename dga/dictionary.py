@@ -1,4 +1,4 @@
-"""The multilingual word lists, and their compiled form."""
+"""The multilingual word lists that labels are segmented with."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -12,19 +12,19 @@ from numpy.typing import NDArray
 from dga.words.segmenter import word_entropies
 from dga.words.trie import MAX_RARITY, build_trie
 
-COMMONEST_ZIPF = 7.6
-ZIPF_STEP = 0.4
-OWN_WORD_ZIPF = 4.5
+MAX_ZIPF = 7.6
+ZIPF_STEP = 0.4  # of one unit of rarity in the trie
 COMMON_WORDS = 20_000
 
 
 @cache
 def entries() -> marisa_trie.Trie:
-    """Return the shipped lists. A key is a word, its Zipf frequency and its languages, parted by spaces."""
+    """Return the shipped lists. A key is a word, its Zipf frequency and its languages, between spaces."""
     return marisa_trie.Trie().frombytes(files("dga.dictionaries").joinpath("words.marisa").read_bytes())
 
 
 def frequencies() -> dict[str, float]:
+    """Return each word's Zipf frequency: the log10 of its uses per billion words."""
     return {word: float(zipf) for word, zipf, *_ in map(str.split, entries())}
 
 
@@ -44,8 +44,7 @@ def languages(word: str) -> list[str]:
 def compile_words(zipfs: Mapping[str, float]) -> tuple[NDArray[np.uint32], NDArray[np.float64]]:
     """Return the trie and the entropies that a `Segmenter` takes."""
     rarities = {
-        word: min(max(round((COMMONEST_ZIPF - zipf) / ZIPF_STEP), 1), MAX_RARITY)
-        for word, zipf in zipfs.items()
+        word: min(max(round((MAX_ZIPF - zipf) / ZIPF_STEP), 1), MAX_RARITY) for word, zipf in zipfs.items()
     }
     sizes = Counter(map(len, zipfs))
     return build_trie(rarities), np.array(word_entropies([sizes[size] for size in range(64)]))

@@ -8,15 +8,15 @@ from numpy.typing import NDArray
 from dga._util.strings import StringArray
 from dga.dictionary import languages
 from dga.model import UNKNOWN_FAMILY, Model
-from dga.model.features import FEATURES, WORDS_WEIGHT
+from dga.model.features import FEATURES
 from dga.results import Result
 
-ORDERS = 100  # in which features are switched on
+PERMUTATIONS = 100  # of the features, to estimate Shapley values from
 LIKELY_FAMILIES = 3
 
 
 @dataclass(frozen=True)
-class Piece:
+class ExplainedWord:
     text: str
     entropy: float
     languages: list[str]  # empty for a character that is in no word
@@ -33,7 +33,9 @@ class Effect:
 @dataclass(frozen=True)
 class Candidate:
     family: str
-    share: float  # of the likelihood of all profiles and of benign names
+    share: (
+        float  # its posterior probability, if every profile and benign names were equally likely beforehand
+    )
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,7 @@ class Explanation:
     result: Result
     label: str | None = None
     suffix: str | None = None
-    words: list[Piece] = field(default_factory=list)
+    words: list[ExplainedWord] = field(default_factory=list)
     word_entropy: float | None = None
     metric_entropy: float | None = None
     effects: list[Effect] = field(default_factory=list)  # the largest first
@@ -56,7 +58,7 @@ def explain(model: Model, result: Result) -> Explanation:
     name = StringArray.of([result.domain])
     values = featurizer.features(name)[0]
     words = [
-        Piece(word.text, word.entropy, (languages(word.text) or ["own"]) if word.matched else [])
+        ExplainedWord(word.text, word.entropy, (languages(word.text) or ["own"]) if word.matched else [])
         for word in featurizer.segmenter.segment(label)
     ]
     entropies = (float(values[FEATURES.index(feature)]) for feature in ("word_entropy", "metric_entropy"))
@@ -67,26 +69,30 @@ def explain(model: Model, result: Result) -> Explanation:
         words,
         next(entropies),
         next(entropies),
-        effects=[] if result.reason else effects(model, values),  # a list settled it, not the features
+        effects=[]
+        if result.reason
+        else effects(model, values),  # established and allowed names skip the model
         families=likely_families(model, name) if result.is_dga else [],
     )
 
 
 def effects(model: Model, values: NDArray[np.float32]) -> list[Effect]:
     """Estimate Shapley values: they add up to the distance, in log-odds, from a typical benign name."""
-    typical = model.arrays["typical_features"]
-    turns = np.random.default_rng(0).random((ORDERS, len(FEATURES))).argsort()
-    switched_on = turns[:, None, :] < np.arange(len(FEATURES) + 1)[:, None]
-    mixtures = np.where(switched_on, values, typical).astype(np.float32).reshape(-1, len(FEATURES))
-    steps = np.diff(model.scorer.logits(mixtures).reshape(ORDERS, -1))
-    shares = np.take_along_axis(steps, turns, axis=1).mean(0)
-    found = map(Effect, FEATURES, values.tolist(), typical.tolist(), shares.tolist())
+    features, typical = model.manifest.features, model.arrays["typical_features"]
+    columns = list(map(FEATURES.index, features))
+    # In each permutation, the features change from their typical values to the name's, one at a time.
+    ranks = np.random.default_rng(0).random((PERMUTATIONS, len(features))).argsort()
+    is_changed = ranks[:, None, :] < np.arange(len(features) + 1)[:, None]
+    rows = np.zeros((PERMUTATIONS, len(features) + 1, len(FEATURES)), np.float32)
+    rows[..., columns] = np.where(is_changed, values[columns], typical)
+    steps = np.diff(model.scorer.logits(rows.reshape(-1, len(FEATURES))).reshape(PERMUTATIONS, -1))
+    shapley = np.take_along_axis(steps, ranks, axis=1).mean(0)
+    found = map(Effect, features, values[columns].tolist(), typical.tolist(), shapley.tolist())
     return sorted(found, key=lambda effect: -abs(effect.effect))
 
 
 def likely_families(model: Model, name: StringArray) -> list[Candidate]:
-    letters, words = model.scorer.featurizer.family_fits(name)[0, :, : len(model.families)].astype(float)
-    fits = letters + WORDS_WEIGHT * words
+    fits = model.scorer.featurizer.profile_fits(name).combined[0, : len(model.families)].astype(float)
     odds = np.exp(fits - np.logaddexp.reduce(fits, initial=0))
     shares = {family: float(odds[np.equal(model.families, family)].sum()) for family in model.families}
     shares[UNKNOWN_FAMILY] = shares.get(UNKNOWN_FAMILY, 0) + max(1 - float(odds.sum()), 0)

@@ -38,7 +38,7 @@ class Result:
 
 
 class Decision(NamedTuple):
-    """What one of the kernel's outcome numbers stands for."""
+    """A verdict with its family or reason. The scorer gives each name an index into a tuple of these."""
 
     verdict: Verdict
     family: str | None
@@ -50,6 +50,7 @@ class Decision(NamedTuple):
 
 
 def decisions_for(families: Sequence[str]) -> tuple[Decision, ...]:
+    """Return every decision that a model with these families can make, in the order of the decision ids."""
     unflagged = [
         Decision(cast(Verdict, verdict), None, why) for verdict, why in zip(VERDICTS, REASONS, strict=True)
     ]
@@ -65,8 +66,8 @@ class Results:
     """Results in columns, in the order of the names. Indexing and iteration give `Result`s."""
 
     names: StringArray
-    millionths: NDArray[np.int32]
-    decision_ids: NDArray[np.int16]
+    millionths: NDArray[np.int32]  # the scores as whole numbers, or -1 for none
+    decision_ids: NDArray[np.int16]  # indices into `decisions`
     decisions: tuple[Decision, ...]
     parser: NameParser
 

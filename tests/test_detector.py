@@ -44,7 +44,7 @@ def expected(detector, names):
 
 @pytest.fixture
 def small_blocks(monkeypatch):
-    monkeypatch.setattr(dataframes, "BLOCK", 3)
+    monkeypatch.setattr(dataframes, "BLOCK_SIZE", 3)
 
 
 def test_the_shipped_model_answers_offline_without_scikit_learn_or_typer():
@@ -97,7 +97,7 @@ def test_spelling_does_not_change_the_result(detector, bare, written):
 @pytest.mark.parametrize("threads", [1, 2, 5])
 @pytest.mark.parametrize("block", [1, 7, 1000])
 def test_batches_agree_with_single_names(detector, names, expected, monkeypatch, block, threads):
-    monkeypatch.setattr(dataframes, "BLOCK", block)
+    monkeypatch.setattr(dataframes, "BLOCK_SIZE", block)
     batched = Detector(detector.model, threads=threads)
     assert list(batched.score_many(iter(names))) == expected
     np.testing.assert_array_equal(batched.features(names), detector.features(names))
@@ -138,6 +138,35 @@ def test_a_pickle_keeps_the_model_and_every_setting(tiny_model, tmp_path, names)
     copy.unlink()
     restored = pickle.loads(pickle.dumps(original))
     assert (list(restored.score_many(names)), restored.threads) == (list(original.score_many(names)), 3)
+
+
+class SiteDetector(Detector):
+    def __init__(self, site):
+        super().__init__(allow=[JUMBLE])
+        self.site = site
+
+
+def test_a_pickled_subclass_keeps_its_class_and_attributes():
+    restored = pickle.loads(pickle.dumps(SiteDetector("north")))
+    assert (type(restored), restored.site, restored.score(JUMBLE).reason) == (
+        SiteDetector,
+        "north",
+        "allowed",
+    )
+
+
+@pytest.mark.parametrize("missing", [None, float("nan"), np.float32("nan"), pd.NA, pd.NaT])
+def test_a_missing_value_in_a_list_is_invalid(detector, missing):
+    assert detector.score_many([JUMBLE, missing]).verdicts == ["dga", "invalid"]
+    assert detector.score(missing).verdict == "invalid"
+
+
+def test_results_cannot_be_pointed_outside_their_names(detector):
+    spans = detector.score_many([JUMBLE]).names.spans
+    with pytest.raises(ValueError, match="read-only"):
+        spans[0] = 1 << 40
+    with pytest.raises(ValueError, match="WRITEABLE"):
+        spans.flags.writeable = True
 
 
 def test_the_shipped_model_is_pickled_by_name():

@@ -1,5 +1,6 @@
 """The import contracts of pyproject.toml hold, for the Cython modules too."""
 
+import ast
 import re
 import shutil
 import subprocess
@@ -51,3 +52,17 @@ def test_an_upward_import_from_or_of_a_cython_module_is_caught(project, file, li
 
 def test_the_top_of_the_package_stays_small():
     assert len([path for path in (ROOT / "dga").iterdir() if path.is_file()]) <= 16
+
+
+def test_only_the_command_line_names_its_options():
+    option = re.compile(r"(?<![\w-])--[a-z{]")
+    library = [path for path in ROOT.glob("dga/**/*.py") if "cli" not in path.relative_to(ROOT).parts]
+    strings = (
+        (path.name, node.value)
+        for path in library
+        for node in ast.walk(ast.parse(path.read_bytes()))
+        if isinstance(node, ast.Constant) and isinstance(node.value, str)
+    )
+    assert [each for each in strings if option.search(each[1])] == [
+        ("session.py", "Unrecognized option: --add")
+    ]

@@ -9,7 +9,7 @@ import numpy as np
 
 from dga._util.strings import StringArray
 
-BLOCK = 1 << 15
+BLOCK_SIZE = 1 << 15
 
 
 def blocks_of(names: Iterable[str | None]) -> Iterator[StringArray]:
@@ -20,19 +20,23 @@ def blocks_of(names: Iterable[str | None]) -> Iterator[StringArray]:
         raise TypeError("expected one column of names, not a table")
     column = names if isinstance(names, StringArray) else from_arrow(names)
     if column is not None:
-        yield from (column.take(slice(start, start + BLOCK)) for start in range(0, len(column) or 1, BLOCK))
+        yield from (
+            column.take(slice(start, start + BLOCK_SIZE)) for start in range(0, len(column) or 1, BLOCK_SIZE)
+        )
         return
-    stream = iter(without_nulls(names))
-    yield StringArray.of(islice(stream, BLOCK))
-    while len(block := StringArray.of(islice(stream, BLOCK))):
+    stream = iter(as_iterable(names))
+    yield StringArray.of(islice(stream, BLOCK_SIZE))
+    while len(block := StringArray.of(islice(stream, BLOCK_SIZE))):
         yield block
 
 
 def library_of(column: object) -> str:
+    """Return the package that defines the column's type, such as "pandas"."""
     return type(column).__module__.partition(".")[0]
 
 
-def without_nulls(column: Any) -> Any:
+def as_iterable(column: Any) -> Any:
+    """Return a pandas or Polars column as a list, with None for nulls, and anything else as it is."""
     if library_of(column) == "pandas":
         return column.to_numpy(object, na_value=None).tolist()
     return column.to_list() if library_of(column) == "polars" else column

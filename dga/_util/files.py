@@ -1,4 +1,4 @@
-"""Write a file whole or not at all."""
+"""Write files atomically."""
 
 import os
 import shutil
@@ -20,25 +20,25 @@ def atomic_write(path: StrPath) -> Iterator[BinaryIO]:
             yield file
         return
     target = target.resolve()
-    draft = target.with_name(f".{target.name}.{os.urandom(4).hex()}.tmp")
+    temporary = target.with_name(f".{target.name}.{os.urandom(4).hex()}.tmp")
     try:
-        with draft.open("xb") as file:
+        with temporary.open("xb") as file:
             with suppress(FileNotFoundError, PermissionError):
-                copy_access(target, draft)  # now, or a private file's content would lie open meanwhile
+                copy_access(target, temporary)  # before writing, in case the content is private
             yield file
             file.flush()
             os.fsync(file.fileno())
-        draft.replace(target)
+        temporary.replace(target)
     except OSError as error:
-        if error.errno and error.filename in (None, str(draft)):
+        if error.errno and error.filename in (None, str(temporary)):
             error.filename = os.fspath(path)
         raise
     finally:
-        draft.unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)
 
 
 def copy_access(old: Path, new: Path) -> None:
-    """A service must still be able to read a model that root's nightly job has replaced."""
+    """Copy mode and owner, so that a service can still read a model that root's nightly job has replaced."""
     shutil.copymode(old, new)
     if sys.platform != "win32":
         os.chown(new, -1, old.stat().st_gid)

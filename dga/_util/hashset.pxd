@@ -3,26 +3,26 @@ from libc.stdint cimport uint8_t, uint64_t
 
 cdef struct HashSet:
     const uint64_t* slots
-    uint64_t homes
+    uint64_t buckets  # how many slots a probe can start at
 
 
 cdef inline uint64_t extend(uint64_t state, uint8_t character) noexcept nogil:
-    """Hash one more character. Names are hashed from the right, so each zone is a step on the way."""
+    """Hash one more character. Names are hashed from the right, so each parent zone's hash comes free."""
     return (state ^ character) * 0x100000001B3ULL + 0x9E3779B97F4A7C15ULL
 
 
 cdef inline uint64_t finish(uint64_t state) noexcept nogil:
-    """Return the 56-bit fingerprint. A table keeps its flags in the low byte."""
+    """Return the 56-bit fingerprint. A set keeps the entry's flags in the low byte."""
     return ((state ^ (state >> 29)) * 0xBF58476D1CE4E5B9ULL) >> 8 << 8
 
 
-cdef inline const uint64_t* home(const HashSet* table, uint64_t fingerprint) noexcept nogil:
-    return table.slots + ((fingerprint >> 32) * table.homes >> 32)
+cdef inline const uint64_t* first_slot(const HashSet* hashset, uint64_t fingerprint) noexcept nogil:
+    return hashset.slots + ((fingerprint >> 32) * hashset.buckets >> 32)
 
 
-cdef inline uint8_t flags_of(const HashSet* table, uint64_t fingerprint) noexcept nogil:
+cdef inline uint8_t flags_of(const HashSet* hashset, uint64_t fingerprint) noexcept nogil:
     """Return the fingerprint's flags, or 0 if it is absent."""
-    cdef const uint64_t* slot = home(table, fingerprint)
+    cdef const uint64_t* slot = first_slot(hashset, fingerprint)
     while slot[0] < fingerprint:
         slot += 1
     return <uint8_t>slot[0] if slot[0] ^ fingerprint < 256 else 0

@@ -1,14 +1,18 @@
-"""Sets of domain names as tables of hashes: sorted, with gaps, so that a look-up starts next to its key."""
+"""Hash sets of domain names, each in one NumPy array that a model file can hold.
+
+An entry is a name's fingerprint, a 56-bit hash, above a byte of flags. Entries are sorted and found by linear
+probing, so a probe ends at the first larger one.
+"""
 
 import numpy as np
 
 from dga._util.strings cimport StringArray
 
-cdef uint64_t VACANT = 0xFFFFFFFFFFFFFF00ULL
+cdef uint64_t EMPTY = 0xFFFFFFFFFFFFFF00ULL
 
 
 def fingerprints(StringArray names not None):
-    """Return the fingerprint of each name, which must be in lower-case ASCII."""
+    """Return the fingerprint of each string. A name matches the parser's only in lower-case punycode."""
     hashes = np.empty(names.count, np.uint64)
     cdef uint64_t[::1] out = hashes
     cdef uint64_t state
@@ -23,31 +27,31 @@ def fingerprints(StringArray names not None):
 
 
 def build_hashset(keys, flags=1):
-    """Return the table that maps each fingerprint to its flags, from 1 to 255."""
+    """Return the set that maps each fingerprint to its flags, from 1 to 255."""
     entries = np.unique(np.asarray(keys, np.uint64) | np.asarray(flags, np.uint64))
     order = np.arange(len(entries))
     size = len(entries) * 3 // 2 + 8
     while True:
-        homes = ((entries >> np.uint64(32)) * np.uint64(homes_in(size)) >> np.uint64(32)).astype(np.int64)
-        places = np.maximum.accumulate(homes - order) + order
+        buckets = ((entries >> np.uint64(32)) * np.uint64(buckets_in(size)) >> np.uint64(32)).astype(np.int64)
+        places = np.maximum.accumulate(buckets - order) + order
         if places.max(initial=0) < size - 1:
             break
         size *= 2
-    table = np.full(size, VACANT, np.uint64)
-    table[places] = entries
-    return table
+    hashset = np.full(size, EMPTY, np.uint64)
+    hashset[places] = entries
+    return hashset
 
 
-def keys_of(table):
-    """Return the fingerprints in a table."""
-    return table[table != np.uint64(VACANT)] & np.uint64(VACANT)
+def keys_of(hashset):
+    """Return the fingerprints in a set."""
+    return hashset[hashset != np.uint64(EMPTY)] & np.uint64(EMPTY)
 
 
-cdef uint64_t homes_in(uint64_t size) noexcept:
-    return size - size // 16  # the rest takes the overflow of the last homes
+cdef uint64_t buckets_in(uint64_t size) noexcept:
+    return size - size // 16  # the other slots take the overflow of the last buckets
 
 
 cdef HashSet view_hashset(const uint64_t[::1] slots) except *:
-    if slots.shape[0] == 0 or slots[slots.shape[0] - 1] != VACANT:
-        raise ValueError("a fingerprint table has no end mark")
-    return HashSet(&slots[0], homes_in(slots.shape[0]))
+    if slots.shape[0] == 0 or slots[slots.shape[0] - 1] != EMPTY:
+        raise ValueError("a hash set does not end with an empty slot")
+    return HashSet(&slots[0], buckets_in(slots.shape[0]))

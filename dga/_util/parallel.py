@@ -7,7 +7,7 @@ from itertools import chain, islice
 from typing import TypeVar
 
 Item = TypeVar("Item")
-Done = TypeVar("Done")
+Output = TypeVar("Output")
 
 MAX_THREADS = 8  # one reader cannot keep more busy
 
@@ -17,7 +17,7 @@ def usable_threads() -> int:
     return min(cores, MAX_THREADS)
 
 
-def map_all(work: Callable[[Item], Done], items: Iterable[Item], threads: int) -> list[Done]:
+def map_all(work: Callable[[Item], Output], items: Iterable[Item], threads: int) -> list[Output]:
     """Like `list(map(...))`. The items are read on the calling thread, as a database cursor demands."""
     stream = iter(items)
     first = list(islice(stream, 2))
@@ -29,7 +29,7 @@ def map_all(work: Callable[[Item], Done], items: Iterable[Item], threads: int) -
         return list(pool.map(work, chain(first, stream)))
 
 
-def ordered_map(work: Callable[[Item], Done], items: Iterable[Item], threads: int) -> Iterator[Done]:
+def ordered_map(work: Callable[[Item], Output], items: Iterable[Item], threads: int) -> Iterator[Output]:
     """Like `map`. A result never waits for a later item, as it would under `Executor.map`."""
     stream = iter(items)
     for index, item in enumerate(stream):
@@ -39,7 +39,7 @@ def ordered_map(work: Callable[[Item], Done], items: Iterable[Item], threads: in
         yield work(item)
 
 
-def _on_threads(work: Callable[[Item], Done], items: Iterator[Item], threads: int) -> Iterator[Done]:
+def _on_threads(work: Callable[[Item], Output], items: Iterator[Item], threads: int) -> Iterator[Output]:
     from concurrent.futures import ThreadPoolExecutor
 
     pool = ThreadPoolExecutor(threads)
@@ -50,29 +50,29 @@ def _on_threads(work: Callable[[Item], Done], items: Iterator[Item], threads: in
         pool.shutdown(cancel_futures=True)
 
 
-def read_ahead(items: Iterable[Item], depth: int, patience: float | None = None) -> Iterator[Item | None]:
-    """Draw up to `depth` items early, on a thread. Yield None whenever `patience` seconds bring none."""
+def read_ahead(items: Iterable[Item], depth: int, timeout: float | None = None) -> Iterator[Item | None]:
+    """Read up to `depth` items ahead, on a thread. Yield None after each `timeout` seconds without one."""
     from queue import Empty, SimpleQueue
 
     queue: SimpleQueue[Item | BaseException] = SimpleQueue()
-    room, abandoned = threading.Semaphore(depth - 1), threading.Event()
+    capacity, abandoned = threading.Semaphore(depth - 1), threading.Event()
 
-    def feed() -> None:
+    def produce() -> None:
         try:
             for item in items:
                 queue.put(item)
-                room.acquire()
+                capacity.acquire()
                 if abandoned.is_set():
                     return
             queue.put(StopIteration())
         except BaseException as error:  # raised again by the consumer, after the items before it
             queue.put(error)
 
-    threading.Thread(target=feed, daemon=True).start()
+    threading.Thread(target=produce, daemon=True).start()
     try:
         while True:
             try:
-                item = queue.get(timeout=patience)
+                item = queue.get(timeout=timeout)
             except Empty:
                 yield None
                 continue
@@ -80,8 +80,8 @@ def read_ahead(items: Iterable[Item], depth: int, patience: float | None = None)
                 return
             if isinstance(item, BaseException):
                 raise item
-            room.release()
+            capacity.release()
             yield item
     finally:
         abandoned.set()
-        room.release()
+        capacity.release()

@@ -65,7 +65,7 @@ cdef class StringArray:
     @staticmethod
     def join(parts):
         """Return the rows of several arrays in one new buffer that holds nothing else."""
-        parts = [<StringArray?>part for part in parts]
+        parts = list(parts)
         sizes = np.concatenate([np.zeros(0, np.int64), *[np.diff(part.spans).ravel() for part in parts]])
         ends = np.cumsum(sizes)
         data = PyBytes_FromStringAndSize(NULL, sizes.sum())

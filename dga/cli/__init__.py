@@ -12,7 +12,7 @@ from typing import Annotated, NoReturn
 import typer
 
 import dga
-from dga.cli.options import EXIT_ERROR, EXIT_INTERRUPTED, say, with_option_names
+from dga.cli.options import EXIT_ERROR, EXIT_INTERRUPTED, print_message, with_option_names
 
 # Each is the name of a module here, and of the function in it.
 COMMANDS = ("score", "explain", "hunt", "train", "update", "evaluate", "study", "info", "serve")
@@ -69,20 +69,20 @@ def run(arguments: list[str]) -> int:
     except KeyboardInterrupt:
         return EXIT_INTERRUPTED
     except MemoryError:
-        say("out of memory")
+        print_message("out of memory")
     except (dga.DgaError, OSError) as error:
         if is_closed_pipe(error):
             return 0
-        say(error)
+        print_message(error)
     return EXIT_ERROR
 
 
 def main() -> NoReturn:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # BLAS threads only slow the start of any command
-    warnings.showwarning = lambda message, *_, **__: say(f"warning: {with_option_names(message)}")
+    warnings.showwarning = lambda message, *_, **__: print_message(f"warning: {with_option_names(message)}")
     sys.stderr = sys.stderr or io.StringIO()  # a stream that the shell closed is None
     if sys.stdout is None:
-        say("standard output is closed")
+        print_message("standard output is closed")
         sys.exit(EXIT_ERROR)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # its encoding may lack a name's letters

@@ -18,7 +18,7 @@ EXAMPLE = (
 MAX_PLOTTED = 12
 
 
-@options.with_options("load_options", sources.select)
+@options.with_options("load_options", sources.build_load_options)
 def evaluate(
     load_options: "LoadOptions",
     dga_files: sources.DgaFiles,
@@ -47,7 +47,7 @@ def evaluate(
     from dga._util.files import atomic_write
     from dga.datasets.evaluation_set import read_evaluation_set
     from dga.detector import quiet_detector
-    from dga.evaluation.metrics import Evaluation, Scored
+    from dga.evaluation.metrics import Evaluation, ModelEvaluation
     from dga.model import load_model, model_path
     from dga.reports.evaluation import as_json, as_text
 
@@ -66,7 +66,9 @@ def evaluate(
         names = read_evaluation_set(dga_files, benign_files, parser, load_options)
         progress("Scoring", 0.4)
         pairs = zip(titles_of(paths), detectors, strict=True)
-        evaluation = Evaluation(names, [Scored.of(title, detector, names) for title, detector in pairs])
+        evaluation = Evaluation(
+            names, [ModelEvaluation.of(title, detector, names) for title, detector in pairs]
+        )
         notes = list(map(options.with_option_names, evaluation.notes()))
         if report:
             from dga.reports.evaluation_page import page

@@ -77,5 +77,5 @@ def hunt(
         raise
     show(hunter.remaining())
     if sys.stderr.isatty() and (hunter.lookups or all_read):
-        options.say(f"look-ups: {hunter.lookups:,}, findings: {shown:,}")
+        options.print_message(f"look-ups: {hunter.lookups:,}, findings: {shown:,}")
     raise options.exit_status(all_read, fail_on_dga and shown > 0)

@@ -42,7 +42,7 @@ def not_empty(path: str) -> str:
     return path
 
 
-def rate(given: str | float) -> float:
+def parse_rate(given: str | float) -> float:
     """Parse a rate such as 0.001 or 0.1%."""
     text = str(given)
     return float(text.removesuffix("%")) / 100 if text.endswith("%") else float(text)
@@ -60,7 +60,7 @@ ModelPath = Annotated[
 Fpr = Annotated[
     float,
     typer.Option(
-        "--fpr", metavar="RATE", parser=rate, help="The false-positive rate on never-seen benign names."
+        "--fpr", metavar="RATE", parser=parse_rate, help="The false-positive rate on never-seen benign names."
     ),
 ]
 Allow = Annotated[
@@ -108,7 +108,7 @@ def with_option_names(message: object) -> str:
     return message.render(option_name) if isinstance(message, Message) else str(message)
 
 
-def say(message: object) -> None:
+def print_message(message: object) -> None:
     """Write one line to standard error."""
     if isinstance(message, OSError) and message.strerror:
         message = f"{message.filename}: {message.strerror}" if message.filename else message.strerror
@@ -157,15 +157,15 @@ def read_each(readers: Iterable["Reader"], read: Callable[["Reader"], None]) -> 
         except (InputError, OSError) as error:
             if isinstance(error, OSError) and not error.filename:  # writing the output failed
                 raise
-            say(error)
+            print_message(error)
             all_read = False
         else:
             # Most logs hold records besides queries, so those are reported only on a terminal.
             if reader.format and reader.passed_over and (reader.format.kind != "log" or sys.stderr.isatty()):
-                say(f"{reader.name}: passed over {reader.omissions()}")
+                print_message(f"{reader.name}: passed over {reader.describe_passed_over()}")
         if reader.damaged:
             damage = f"{reader.damaged:,}, the first at {reader.first_damage}"
-            say(f"{reader.name}: damaged records left out: {damage}")
+            print_message(f"{reader.name}: damaged records left out: {damage}")
     return all_read
 
 
@@ -184,7 +184,7 @@ def input_files(files: list[str] | None) -> list[str]:
         raise InputError("standard input is closed")
     if not files and sys.stdin.isatty():
         keys = "Ctrl-Z and Enter" if sys.platform == "win32" else "Ctrl-D"
-        say(f"reading from the keyboard: end the input with {keys}")
+        print_message(f"reading from the keyboard: end the input with {keys}")
     if files and sys.platform == "win32":  # its shells leave * and ? to the program, and [ is no wildcard
         from glob import glob
 

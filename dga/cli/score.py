@@ -45,7 +45,7 @@ def score(
     """Give each name in lists or DNS logs a score and a verdict."""
     from dga._util.parallel import ordered_map, usable_threads
     from dga.readers import Reader
-    from dga.writers.rows import LINES, TableFormat
+    from dga.writers.rows import LINE_FORMATS, TableFormat
 
     enricher = None
     if enrich or elastic:
@@ -55,7 +55,7 @@ def score(
             raise InputError("--enrich keeps the input's own format: leave out --format")
         enricher = Enricher(elastic, only_dga)
     output_format = output_format or ("table" if sys.stdout.isatty() else "tsv")
-    writer = LINES.get(output_format) or TableFormat(options.use_colour())
+    writer = LINE_FORMATS.get(output_format) or TableFormat(options.use_colour())
 
     def score_batch(batch: "Batch") -> tuple["Batch", "Results", bytes]:
         results = detector.score_block(batch.names)
@@ -84,7 +84,9 @@ def score(
         write(header)
     if verdicts and sys.stderr.isatty():
         counts = ", ".join(f"{count:,} {verdict}" for verdict, count in verdicts.most_common())
-        options.say(f"{verdicts.total():,} scored at a false-positive rate of {detector.fpr:g}: {counts}")
+        options.print_message(
+            f"{verdicts.total():,} scored at a false-positive rate of {detector.fpr:g}: {counts}"
+        )
     raise options.exit_status(all_read, fail_on_dga and verdicts["dga"] > 0)
 
 

@@ -44,9 +44,11 @@ def serve(
     with listen(host, port) as listener:
         address, port = listener.getsockname()[:2]
         url = f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}"
-        options.say(f"listening on {url} (the API is described at /docs)")
+        options.print_message(f"listening on {url} (the API is described at /docs)")
         if not ip_address(address).is_loopback:
-            options.say("warning: anyone who can reach this address can ask, and nothing is encrypted")
+            options.print_message(
+                "warning: anyone who can reach this address can ask, and nothing is encrypted"
+            )
         uvicorn.Server(config).run([listener])
 
 

@@ -67,13 +67,13 @@ AllDga = Annotated[
     bool,
     typer.Option(
         "--all-dga",
-        help="Vouch that a threat feed or blocklist holds only DGA names.",
+        help="Take every name of a threat feed or blocklist for DGA.",
         rich_help_panel=DGA_PANEL,
     ),
 ]
 
 
-def select(
+def build_load_options(
     family: Family = None,
     only_family: OnlyFamily = [],
     exclude_family: ExcludeFamily = [],

@@ -15,7 +15,7 @@ EXAMPLE = "dga study features --dga feed.csv --benign tranco.zip --plots picture
 DEFAULT_SAMPLES = {"features": 200_000, "complexity": 100_000, "ensemble": 100_000}
 
 
-@options.with_options("load_options", sources.select)
+@options.with_options("load_options", sources.build_load_options)
 def study(
     load_options: "LoadOptions",
     question: Annotated[
@@ -50,14 +50,22 @@ def study(
         from dga.reports.study import as_json, as_text
         from dga.study import run_study
         from dga.training import pipeline
+        from dga.training.config import TrainingConfig
         from dga.training.features.lexicon import build_lexicon
 
         progress("Reading", 0.02)
         lexicon = build_lexicon()
         dataset = pipeline.load(sources.with_roles(dga_files, benign_files, calibrate), lexicon, load_options)
-        answer = run_study(question, dataset, lexicon, sample or DEFAULT_SAMPLES[question], seed, progress)
-    print(as_json(answer) if output_format == "json" else as_text(answer))
+        result = run_study(
+            question,
+            dataset,
+            lexicon,
+            sample or DEFAULT_SAMPLES[question],
+            TrainingConfig(seed=seed),
+            progress,
+        )
+    print(as_json(result) if output_format == "json" else as_text(result))
     if plots:
         from dga.reports.study_plots import draw
 
-        draw(answer, picture)
+        draw(result, picture)

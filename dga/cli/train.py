@@ -10,7 +10,7 @@ import typer
 
 from dga import DEFAULT_FPR, InputError
 from dga.cli import options, sources
-from dga.training.config import Learner, Settings
+from dga.training.config import Learner, TrainingConfig
 
 if TYPE_CHECKING:
     from dga.datasets import LoadOptions
@@ -22,7 +22,7 @@ TRIALS = 8
 MAX_SPARK_JOBS = 8  # at once; the driver measures each one's trees
 
 
-@options.with_options("load_options", sources.select)
+@options.with_options("load_options", sources.build_load_options)
 def train(
     load_options: "LoadOptions",
     dga_files: sources.DgaFiles,
@@ -55,7 +55,7 @@ def train(
         float | None,
         typer.Option(
             metavar="RATE",
-            parser=options.rate,
+            parser=options.parse_rate,
             help="The false-positive rate to rank them at.",
             show_default=str(DEFAULT_FPR),
             rich_help_panel=TUNING,
@@ -105,10 +105,10 @@ def train(
         check_rate(fpr)
         load_options = replace(load_options, contamination_detector=partial(Detector, "shipped"))
         progress("Reading", 0.02)
-        settings = Settings(learner, seed)
-        candidates = tuning.candidates(settings, trials) if tune else []
+        config = TrainingConfig(learner, seed)
+        candidates = tuning.candidates(config, trials) if tune else []
         inputs = sources.with_roles(dga_files, benign_files, calibrate)
-        lexicon = build_lexicon(words, established)
+        lexicon = build_lexicon(words, established, config)
         given = [] if benign_files else [read_top_lists(lexicon.parser)]
         if spark is None:
             dataset = pipeline.load(inputs, lexicon, load_options, given)
@@ -116,13 +116,13 @@ def train(
             from dga.spark import loading, session
 
             context = cluster.enter_context(session.spark_session(spark)).sparkContext
-            dataset = loading.load(context, inputs, lexicon, load_options, given, shards)
+            dataset = loading.load(context, inputs, lexicon, load_options, given, shards, config)
         check_not_swapped(dataset)
-        prepared = pipeline.prepare(dataset, lexicon, seed, progress)
+        prepared = pipeline.prepare(dataset, lexicon, config, progress)
         if tune:
             at_once = dataset.jobs if spark is None else min(trials, MAX_SPARK_JOBS)
             model = tuning.tune(prepared, candidates, fpr, merge, at_once, progress)
         else:
-            model = pipeline.fit(prepared, settings, progress)
+            model = pipeline.fit(prepared, progress)
         model.save(output)
     print(describe(model))

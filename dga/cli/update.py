@@ -1,4 +1,4 @@
-"""`dga update`: teach a model new names in seconds."""
+"""`dga update`: add new families or false positives to a model in seconds."""
 
 from dataclasses import replace
 from functools import partial
@@ -15,10 +15,10 @@ if TYPE_CHECKING:
     from dga.datasets import LoadOptions
     from dga.model import Model
 
-EXAMPLE = "dga update --dga sightings.txt --family newbot -o site.dga"
+EXAMPLE = "dga update --dga names.txt --family newbot -o site.dga"
 
 
-@options.with_options("load_options", sources.select)
+@options.with_options("load_options", sources.build_load_options)
 def update(
     load_options: "LoadOptions",
     output: sources.Output,
@@ -27,7 +27,7 @@ def update(
     calibrate: sources.CalibrationFiles = [],
     model: options.ModelPath = None,
 ) -> None:
-    """Teach a model new families or its false positives, without its training data."""
+    """Add new families or clear false positives in a model, without its training data."""
     if not (dga_files or benign_files or calibrate):
         raise InputError("nothing to learn: give --dga, --benign or --calibrate")
     if not dga_files and (load_options.family or load_options.only_family or load_options.exclude_family):
@@ -43,18 +43,18 @@ def update(
         base = load_model(model)
         inputs = sources.with_roles(dga_files, benign_files, calibrate)
         load_options = replace(load_options, contamination_detector=partial(quiet_detector, base))
-        taught, changes = update(
-            base, read_sources(inputs, base.scorer.featurizer.parser, load_options), progress
+        updated, changes = update(
+            base, read_sources(inputs, base.scorer.featurizer.parser, load_options), progress=progress
         )
         if model is None:
-            keep_what_would_be_lost(output, base, taught)
-        taught.save(output)
+            keep_what_would_be_lost(output, base, updated)
+        updated.save(output)
     path = model_path(model)
     print(f"Base: {'the shipped model' if path == SHIPPED else one_line(str(path))}")
-    print(describe_update(taught, changes))
+    print(describe_update(updated, changes))
 
 
-def keep_what_would_be_lost(output: Path, base: "Model", taught: "Model") -> None:
+def keep_what_would_be_lost(output: Path, base: "Model", updated: "Model") -> None:
     """Without --model, a second update to one file starts anew, which is easy to overlook."""
     from dga.model import read_model
 
@@ -62,18 +62,18 @@ def keep_what_would_be_lost(output: Path, base: "Model", taught: "Model") -> Non
         old = read_model(output) if output.is_file() else base
     except ModelError:
         return
-    if taught_subjects(old) - taught_subjects(taught) or old.manifest["inputs"] != base.manifest["inputs"]:
+    if learned_subjects(old) - learned_subjects(updated) or old.manifest.inputs != base.manifest.inputs:
         names = (output.with_name(f"{output.name}.{number}.old") for number in count(1))
         backup = next(name for name in names if not name.exists())
         with atomic_write(backup) as file:
             file.write(output.read_bytes())
-        options.say(
+        options.print_message(
             f"warning: {output} had learned what the new model has not, and is kept as {backup}. "
             "To add to a model, give it as --model"
         )
 
 
-def taught_subjects(model: "Model") -> set[str]:
+def learned_subjects(model: "Model") -> set[str]:
     """Return a model's families, and the benign files that its updates learned."""
-    inputs = (receipt for update in model.manifest.get("updates", []) for receipt in update["inputs"])
-    return {*model.families, *(receipt["file"] for receipt in inputs if receipt["role"] != "dga")}
+    inputs = (each for update in model.manifest.updates for each in update.inputs)
+    return {*model.families, *(each.file for each in inputs if each.role != "dga")}

@@ -3,8 +3,9 @@
 from dga.datasets.cleaning import clean, shard_by_label
 from dga.datasets.examples import FOLDS, VALIDATION, Examples, Group, Role
 from dga.datasets.options import LoadOptions
-from dga.datasets.provenance import InputProvenance, provenance_of
+from dga.datasets.provenance import provenance_of
 from dga.datasets.reading import RawDataset, combined, read_source, read_sources
+from dga.model.schema import InputProvenance
 
 __all__ = [
     "FOLDS",

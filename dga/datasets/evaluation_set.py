@@ -25,7 +25,7 @@ class EvaluationSet:
     benign: StringArray
     inputs: list[InputProvenance]
     dropped: Counter[str]
-    disputed: int  # the number of domains listed as both DGA and benign
+    conflicts: int  # the number of domains listed as both DGA and benign
 
 
 def read_evaluation_set(
@@ -59,5 +59,5 @@ def read_evaluation_set(
         benign=benign.domains,
         inputs=raw.inputs,
         dropped=+Counter(repeat=raw.repeats + len(raw.examples) - len(dga) - len(benign)),
-        disputed=len(np.intersect1d(fingerprints(dga.domains), fingerprints(benign.domains))),
+        conflicts=len(np.intersect1d(fingerprints(dga.domains), fingerprints(benign.domains))),
     )

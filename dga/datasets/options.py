@@ -13,7 +13,7 @@ from dga.errors import Argument, DgaWarning, InputError
 from dga.hunt import Hunter
 from dga.model import UNKNOWN_FAMILY
 from dga.readers import Batch, Reader
-from dga.readers.rows import filled
+from dga.readers.rows import non_empty
 
 GENERAL_FEED_KINDS = ("threat feed", "blocklist")  # they hold DGA names among other malicious ones
 BENIGN_ARGUMENTS = {"field": Argument("benign_field"), "input_format": Argument("benign_input_format")}
@@ -63,9 +63,9 @@ class LoadOptions:
         hunter = None
         for batch in reader:
             self._check_kind(reader, role, has_families=batch.families is not None)
-            if self.contamination_detector and batch.clients and filled(batch.clients).any():
+            if self.contamination_detector and batch.clients and non_empty(batch.clients).any():
                 hunter = hunter or Hunter(self.contamination_detector())
-                hunter.take(batch)
+                hunter.add_batch(batch)
             yield batch if batch.is_reply is None else Batch(batch.names.take(~batch.is_reply))
         # A model that learned an infected client's names as benign would miss that infection.
         if hunter and (findings := hunter.findings()):
@@ -93,19 +93,19 @@ class LoadOptions:
 
     def family_of(self, given: str) -> str:
         """Return a row's normalised family, or the default one if `given` is empty."""
-        return tidy(given) or tidy(self.family or UNKNOWN_FAMILY)
+        return normalise_family(given) or normalise_family(self.family or UNKNOWN_FAMILY)
 
     def is_selected(self, family: str) -> bool:
-        return (not self.only_family or family in map(tidy, self.only_family)) and family not in map(
-            tidy, self.exclude_family
-        )
+        return (
+            not self.only_family or family in map(normalise_family, self.only_family)
+        ) and family not in map(normalise_family, self.exclude_family)
 
-    def check_spelling(self, available: Collection[str]) -> None:
+    def check_families(self, available: Collection[str]) -> None:
         """Warn of each family in the options that no feed has. Raise if that leaves none selected.
 
         It is not always an error, because a feed's families change from day to day.
         """
-        for family in sorted({*map(tidy, self.only_family + self.exclude_family)} - {*available}):
+        for family in sorted({*map(normalise_family, self.only_family + self.exclude_family)} - {*available}):
             hint = "".join(f": did you mean {match}?" for match in get_close_matches(family, available, n=1))
             message = f"no feed has a family called {family!r}{hint}"
             if self.only_family and not any(map(self.is_selected, available)):
@@ -113,6 +113,6 @@ class LoadOptions:
             warnings.warn(DgaWarning(message), stacklevel=1)
 
 
-def tidy(family: str) -> str:
+def normalise_family(family: str) -> str:
     """Return a family's name stripped, in lower case, and with invalid UTF-8 escaped."""
     return to_bytes(family.strip().lower()).decode(errors="backslashreplace")

@@ -3,24 +3,12 @@
 import hashlib
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 
 from dga._util.files import StrPath
+from dga.model.schema import InputProvenance
 
 UNSCORABLE = "not a registrable name"
-
-
-@dataclass
-class InputProvenance:
-    """What became of one input."""
-
-    file: str
-    role: str
-    sha256: str | None
-    format: str = ""
-    names: int = 0
-    dropped: dict[str, int] = field(default_factory=dict)
 
 
 def provenance_of(path: StrPath, role: str) -> InputProvenance:

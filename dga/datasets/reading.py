@@ -16,8 +16,9 @@ from dga.datasets.cleaning import clean
 from dga.datasets.examples import Examples, Group, Role
 from dga.datasets.options import LoadOptions
 from dga.datasets.parts import part_files
-from dga.datasets.provenance import UNSCORABLE, InputProvenance, joint_provenance, provenance_of
+from dga.datasets.provenance import UNSCORABLE, joint_provenance, provenance_of
 from dga.domains.parser import NameParser
+from dga.model.schema import InputProvenance
 from dga.readers import Batch
 from dga.readers.dates import TimeWarning
 
@@ -32,7 +33,7 @@ class RawDataset:
     groups: list[Group]
     inputs: list[InputProvenance]
     repeats: int = 0  # already dropped while reading
-    offered: frozenset[str] = frozenset()  # every family in the DGA feeds, selected or not
+    feed_families: frozenset[str] = frozenset()  # every family in the DGA feeds, selected or not
 
     def cleaned(
         self, established: NDArray[np.uint64], hold_out: bool = True
@@ -112,7 +113,7 @@ def read_sources(
     sources: Sequence[tuple[StrPath, Role]], parser: NameParser, load_options: LoadOptions
 ) -> RawDataset:
     raw = combined([read_source(path, role, parser, load_options) for path, role in sources])
-    load_options.check_spelling(raw.offered)
+    load_options.check_families(raw.feed_families)
     return raw
 
 
@@ -131,5 +132,5 @@ def combined(datasets: Sequence[RawDataset]) -> RawDataset:
         groups,
         [provenance for raw in datasets for provenance in raw.inputs],
         sum(raw.repeats for raw in datasets),
-        frozenset(family for raw in datasets for family in raw.offered),
+        frozenset(family for raw in datasets for family in raw.feed_families),
     )

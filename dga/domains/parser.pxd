@@ -29,12 +29,12 @@ cdef enum Status:  # in the order of REASONS
 
 cdef struct Name:
     uint8_t host[MAX_NAME + 3]  # lower-case ASCII
-    int size
-    int labels
-    # Both count labels from the right: the top-level domain comes first.
-    uint8_t starts[MAX_LABELS]
-    uint64_t zones[MAX_LABELS]  # fingerprint of the label with all that follows it
-    int scored  # which of them is the label to score
+    int size  # of `host`
+    int labels  # how many
+    # Both arrays index labels from the right: the top-level domain is label 0.
+    uint8_t starts[MAX_LABELS]  # where each label starts in `host`
+    uint64_t zones[MAX_LABELS]  # fingerprint of the name from that label on
+    int scored  # index of the registrable label, the one left of the public suffix
 
 
 cdef inline const uint8_t* label_of(const Name* name) noexcept nogil:

@@ -1,4 +1,4 @@
-"""Find the label to score in a name, URL or e-mail address as people write it."""
+"""Find the registrable label in a name, URL or e-mail address as people write it."""
 
 cimport cython
 from libc.stdint cimport int64_t
@@ -27,6 +27,7 @@ REASONS = (
     "bad Unicode",
     "numeric suffix",
 )
+# The verdict that goes with each reason, unless the score flags the name.
 VERDICTS = ("benign",) * FIRST_SKIPPED + ("skipped",) * (FIRST_INVALID - FIRST_SKIPPED)
 VERDICTS += ("invalid",) * (len(REASONS) - FIRST_INVALID)
 
@@ -34,24 +35,24 @@ cdef enum:
     MAX_AUTHORITY = 2048  # room for a user name, and for 253 characters of four bytes each
 
 cdef enum:  # flags of a suffix rule
-    PARENT = 1
+    PARENT = 1  # a longer rule lies under this zone
     SUFFIX = 2
     WILDCARD = 4
     EXCEPTION = 8
-    SPECIAL = 16
+    SPECIAL = 16  # a special-use top-level domain, such as .local
 
 RULE_FLAGS = {"parent": PARENT, "suffix": SUFFIX, "wildcard": WILDCARD, "exception": EXCEPTION, "special": SPECIAL}
 
-cdef uint8_t FOLDED[256]  # 0 for a byte that no host name holds
+cdef uint8_t LOWERED[256]  # 0 for a byte that no host name holds
 for character in "abcdefghijklmnopqrstuvwxyz0123456789-_.":
-    FOLDED[ord(character)] = FOLDED[ord(character.upper())] = ord(character)
+    LOWERED[ord(character)] = LOWERED[ord(character.upper())] = ord(character)
 
 cdef enum:
-    FANGS = 8
+    DEFANG_FORMS = 8
 
-cdef const char* DEFANGED[FANGS]
+cdef const char* DEFANGED[DEFANG_FORMS]
 DEFANGED[:] = [b".", b"dot", b"DOT", b"@", b"at", b"AT", b":", b"://"]
-cdef const char* REFANGED[FANGS]
+cdef const char* REFANGED[DEFANG_FORMS]
 REFANGED[:] = [b".", b".", b".", b"@", b"@", b"@", b":", b"://"]
 
 
@@ -90,9 +91,9 @@ cdef class NameParser:
         return SCORED if name.scored < name.labels else BARE_SUFFIX
 
     def split(self, StringArray names not None):
-        """Return each name's registrable domain, the label that opens it, and its index in REASONS.
+        """Return each name's registrable domain, its first label, and the name's index in REASONS.
 
-        Both texts are empty for a name that cannot be scored.
+        Both strings are empty for a name that cannot be scored.
         """
         spans = np.zeros((2, names.count, 2), np.int64)
         statuses = np.empty(names.count, np.uint8)
@@ -132,7 +133,7 @@ def host_of(text):
 cdef inline Status read_host(const uint8_t* text, Py_ssize_t size, Name* name) noexcept nogil:
     cdef Status status = read_labels(text, size, name)
     if status == BAD_CHARACTER or status == LONG_NAME:
-        return read_wrapped(text, size, name)
+        return read_embedded(text, size, name)
     return status
 
 
@@ -151,7 +152,7 @@ cdef Status read_labels(const uint8_t* text, Py_ssize_t size, Name* name) noexce
     while at >= 0:
         end = at
         while at > 0:
-            character = name.host[at - 1] = FOLDED[text[at - 1]]
+            character = name.host[at - 1] = LOWERED[text[at - 1]]
             if character == c'.':
                 break
             if character == 0:
@@ -172,7 +173,7 @@ cdef Status read_labels(const uint8_t* text, Py_ssize_t size, Name* name) noexce
     return SCORED
 
 
-cdef Status read_wrapped(const uint8_t* text, Py_ssize_t size, Name* name) noexcept nogil:
+cdef Status read_embedded(const uint8_t* text, Py_ssize_t size, Name* name) noexcept nogil:
     """Read the host out of a URL, an e-mail address or a defanged, padded or Unicode name."""
     while size and is_blank(text[size - 1]):
         size -= 1
@@ -184,32 +185,32 @@ cdef Status read_wrapped(const uint8_t* text, Py_ssize_t size, Name* name) noexc
         if text[at] <= c' ' or text[at] == 127:
             return BAD_CHARACTER
 
-    cdef uint8_t plain[MAX_AUTHORITY]
-    cdef Py_ssize_t end = refang(text, size if size < MAX_AUTHORITY else MAX_AUTHORITY, plain)
-    cdef Py_ssize_t authority = after_scheme(plain, end), start = authority
+    cdef uint8_t refanged[MAX_AUTHORITY]
+    cdef Py_ssize_t end = refang(text, size if size < MAX_AUTHORITY else MAX_AUTHORITY, refanged)
+    cdef Py_ssize_t authority = after_scheme(refanged, end), start = authority
     for at in range(authority, end):
-        if plain[at] in b"/?#" or plain[at] == c'\\' and authority:
+        if refanged[at] in b"/?#" or refanged[at] == c'\\' and authority:
             end = at
             break
-        if plain[at] == c'@':
+        if refanged[at] == c'@':
             start = at + 1
     else:
         if size > MAX_AUTHORITY:
             return LONG_NAME
-    if not authority and has_bad_character(plain, start, b"@+%':="):
+    if not authority and has_bad_character(refanged, start, b"@+%':="):
         return BAD_CHARACTER
 
-    cdef const uint8_t* colon = <const uint8_t*>memchr(&plain[start], c':', end - start)
+    cdef const uint8_t* colon = <const uint8_t*>memchr(&refanged[start], c':', end - start)
     if colon:
-        if not all_digits(colon + 1, &plain[end] - colon - 1):
-            return read_ipv6(&plain[start], end - start)
-        end = colon - &plain[0]
-    if end - start > 2 and plain[start] == c'*' and plain[start + 1] == c'.':
+        if not all_digits(colon + 1, &refanged[end] - colon - 1):
+            return read_ipv6(&refanged[start], end - start)
+        end = colon - &refanged[0]
+    if end - start > 2 and refanged[start] == c'*' and refanged[start + 1] == c'.':
         start += 2
     for at in range(start, end):
-        if plain[at] > 127:
-            return read_unicode(&plain[start], end - start, name)
-    return read_labels(&plain[start], end - start, name)
+        if refanged[at] > 127:
+            return read_unicode(&refanged[start], end - start, name)
+    return read_labels(&refanged[start], end - start, name)
 
 
 cdef Py_ssize_t refang(const uint8_t* text, Py_ssize_t size, uint8_t* out) noexcept nogil:
@@ -217,7 +218,7 @@ cdef Py_ssize_t refang(const uint8_t* text, Py_ssize_t size, uint8_t* out) noexc
     cdef Py_ssize_t at = 0, used = 0, inner
     cdef int kind
     while at < size:
-        for kind in range(<int>FANGS if text[at] in b"[({" else 0):
+        for kind in range(<int>DEFANG_FORMS if text[at] in b"[({" else 0):
             inner = strlen(DEFANGED[kind])
             if at + inner + 1 < size and text[at + inner + 1] in b"])}":
                 if memcmp(&text[at + 1], DEFANGED[kind], inner) == 0:
@@ -234,7 +235,7 @@ cdef Py_ssize_t refang(const uint8_t* text, Py_ssize_t size, uint8_t* out) noexc
 
 cdef Py_ssize_t after_scheme(const uint8_t* text, Py_ssize_t size) noexcept nogil:
     cdef Py_ssize_t at = 0
-    while at < size and (FOLDED[text[at]] or text[at] == c'+'):
+    while at < size and (LOWERED[text[at]] or text[at] == c'+'):
         at += 1
     if at + 3 <= size and memcmp(&text[at], b"://", 3) == 0:
         return at + 3
@@ -270,7 +271,7 @@ cdef Status read_ipv6(const uint8_t* text, Py_ssize_t size) noexcept with gil:
 cdef bint has_bad_character(const uint8_t* text, Py_ssize_t size, const char* allowed=b"") noexcept nogil:
     cdef Py_ssize_t at
     for at in range(size):
-        if not FOLDED[text[at]] and not memchr(allowed, text[at], strlen(allowed)):
+        if not LOWERED[text[at]] and not memchr(allowed, text[at], strlen(allowed)):
             return True
     return False
 

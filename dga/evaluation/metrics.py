@@ -62,7 +62,7 @@ def operating_point(
 
 
 @dataclass(frozen=True)
-class Scored:
+class ModelEvaluation:
     """One model's results and operating points on an evaluation set."""
 
     title: str
@@ -108,7 +108,7 @@ class Evaluation:
     """One or more models, measured on the same names."""
 
     names: EvaluationSet
-    models: Sequence[Scored]
+    models: Sequence[ModelEvaluation]
 
     @property
     def family_sizes(self) -> dict[str, int]:
@@ -119,7 +119,7 @@ class Evaluation:
     def notes(self) -> Iterator[Message]:
         """Yield the caveats on the evaluation set and on each model's figures."""
         yield from map(Message, filter(None, (too_few_for(fpr, len(self.names.benign)) for fpr in RATES)))
-        if disputed := self.names.disputed:
+        if disputed := self.names.conflicts:
             yield Message(f"domains listed as both DGA and benign, which count on both sides: {disputed:,}")
         digests = {source.sha256: source.file for source in self.names.inputs if source.sha256}
         for model in self.models:

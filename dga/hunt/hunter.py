@@ -49,7 +49,7 @@ class Hunter:
         for summary in self._aggregate(log):
             self._add(summary)
 
-    def take(self, batch: Batch) -> None:
+    def add_batch(self, batch: Batch) -> None:
         """Add one batch from a `Reader` with `details=True`."""
         self._add(self._aggregator.aggregate(batch))
 

@@ -10,7 +10,7 @@ from dga._util.hashset import fingerprints
 from dga._util.strings import StringArray
 from dga.detector import Detector
 from dga.readers import Batch, Outcome
-from dga.readers.rows import Mask, filled
+from dga.readers.rows import Mask, non_empty
 
 OBSERVATION = np.dtype(
     [
@@ -132,7 +132,7 @@ class Aggregator:
             lookups=len(query_decision_ids),
             latest_time=times.max(initial=NO_TIME),
             unusable_lookups=int(self.is_unusable[query_decision_ids].sum()),
-            has_clients=bool(filled(batch.clients).any()),
+            has_clients=bool(non_empty(batch.clients).any()),
         )
 
     def _is_search_suffix(self, suffix: str) -> bool:

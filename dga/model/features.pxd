@@ -1,71 +1,79 @@
 cimport cython
 from libc.stdint cimport int8_t, int16_t, uint8_t, uint16_t
 
-from dga.domains.parser cimport Name, NameParser
-from dga.words.segmenter cimport Segmenter
 from dga._util.strings cimport StringArray
-from dga.model.tokens cimport Spelling
+from dga.domains.parser cimport Name, NameParser
+from dga.model.tokens cimport Tokens
+from dga.words.segmenter cimport Segmenter
 
-cdef enum Feature:  # in the order of FEATURES
-    LENGTH
-    DIGITS
-    SUFFIX
-    SUFFIX_USE
-    LETTERS_MEAN
-    LETTERS_TOTAL
-    GRAM_SCORE
-    QUICK_FEATURES
-    WORD_ENTROPY = QUICK_FEATURES
-    METRIC_ENTROPY
-    MATCHED_SHARE
-    RARITY_RATE
-    FAMILY_LETTERS
-    FAMILY_LETTERS_SUFFIX
-    FAMILY_WORDS
-    FAMILY_WORDS_SUFFIX
-    GENERIC_LETTERS
-    FAMILY_BOTH
-    FEATURE_COUNT
+# The one list of features. docs/model-card.md defines them. A model names those that it uses, so a field may be
+# added anywhere.
+cdef struct Features:
+    # Cheap features, which need no segmentation. The prefilter reads only these.
+    float length
+    float digits
+    float suffix
+    float suffix_use
+    float letters_mean
+    float letters_total
+    float gram_score
+    # The others, starting with this one.
+    float word_entropy
+    float metric_entropy
+    float matched_share
+    float rarity_rate
+    float family_letters
+    float family_letters_suffix
+    float family_words
+    float family_words_suffix
+    float generic_letters
+    float family_both
 
 cdef enum:
+    FEATURE_SLOTS = 256  # a tree node gives its feature in one byte
     MAX_PROFILES = 256
-    LANES = 32  # profiles are added this many at a time
-    WORDS_DISCOUNT = 4  # words overlap the letters that spell them, so they say less about a family
+    LANES = 32  # profiles are summed this many at a time
+    WORDS_DISCOUNT = 4  # words repeat what their letters have shown, so they weigh this much less
 
-cdef struct Evidence:
-    float features[FEATURE_COUNT + 1]  # the trees keep the last for themselves
-    Spelling spelling
-    int benign_fit
-    # How much better than benign names each family explains the name, in table units.
+cdef union FeatureRow:
+    Features named
+    float values[FEATURE_SLOTS]
+
+cdef struct Extraction:  # what is known of one name, filled in stage by stage
+    FeatureRow row
+    Tokens tokens
+    int benign_log_likelihood  # of the label, by the benign language model
+    # Each profile's fit: its log-likelihood ratio against benign names, suffix included, in table units.
     int16_t by_letters[MAX_PROFILES]
     int16_t by_words[MAX_PROFILES]
 
 
-cdef inline int family_fit(const Evidence* evidence, int profile) noexcept nogil:
-    """Weigh the two views of a family."""
-    return WORDS_DISCOUNT * evidence.by_letters[profile] + evidence.by_words[profile]
+cdef inline int combined_fit(const Extraction* extraction, int profile) noexcept nogil:
+    """Return the fit that picks the family hint, times WORDS_DISCOUNT."""
+    return WORDS_DISCOUNT * extraction.by_letters[profile] + extraction.by_words[profile]
 
 
 @cython.final
 cdef class Featurizer:
     cdef readonly NameParser parser
     cdef readonly Segmenter segmenter
-    cdef readonly int width
-    # Profiles are of known families, then of synthetic ones, then of lessons, which the trees never see.
+    # The profile table has columns for known families, then for synthetic ones, then for learned rules, and
+    # then padding. These are where the first two kinds end, and its whole width. No feature reads a rule's.
     cdef readonly int known
     cdef readonly int trained
-    cdef const int8_t[:, ::1] quads
-    cdef const int8_t[::1] long_grams
-    cdef const int8_t[::1] sized_pairs
+    cdef readonly int width
+    cdef const int8_t[:, ::1] fourgrams
+    cdef const int8_t[::1] sixgrams
+    cdef const int8_t[::1] length_bigrams
     cdef const float[:, ::1] suffixes
     cdef const uint16_t[::1] word_rows
     cdef const uint8_t[:, ::1] profiles
 
-    cdef void open(self, const Name* name, Evidence* evidence) noexcept nogil
-    cdef void glance(self, const Name* name, Evidence* evidence) noexcept nogil
-    cdef void fetch_profiles(self, const Evidence* evidence) noexcept nogil
-    cdef void study(self, const Name* name, Evidence* evidence) noexcept nogil
-    cdef tuple examine_all(self, StringArray names, int profiles)
+    cdef void tokenize(self, const Name* name, Extraction* extraction) noexcept nogil
+    cdef void cheap_features(self, const Name* name, Extraction* extraction) noexcept nogil
+    cdef void prefetch_profiles(self, const Extraction* extraction) noexcept nogil
+    cdef void full_features(self, const Name* name, Extraction* extraction) noexcept nogil
+    cdef bint extract(self, StringArray names, Py_ssize_t row, Extraction* extraction) noexcept nogil
 
-    cdef inline const uint8_t* row(self, Py_ssize_t number) noexcept nogil:
-        return &self.profiles[number, 0]
+    cdef inline const uint8_t* profile_row(self, Py_ssize_t token) noexcept nogil:
+        return &self.profiles[token, 0]

@@ -1,25 +1,29 @@
-from collections.abc import Mapping
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dga._util.strings import StringArray
 from dga.domains.parser import NameParser
+from dga.model.schema import FeatureArrays
 from dga.words.segmenter import Segmenter
 
 FEATURES: tuple[str, ...]
-QUICK_FEATURE_COUNT: int
+CHEAP_FEATURE_COUNT: int
 PROFILE_LIMIT: int
 PROFILE_LANES: int
-WORDS_WEIGHT: float
+
+class ProfileFits(NamedTuple):
+    letters: NDArray[np.float32]
+    words: NDArray[np.float32]
+    combined: NDArray[np.float32]
 
 class Featurizer:
     parser: NameParser
     segmenter: Segmenter
-    width: int
     known: int
     trained: int
-    def __init__(self, tables: Mapping[str, NDArray[Any]]) -> None: ...
+    width: int
+    def __init__(self, arrays: FeatureArrays) -> None: ...
     def features(self, names: StringArray) -> NDArray[np.float32]: ...
-    def family_fits(self, names: StringArray) -> NDArray[np.float32]: ...
+    def profile_fits(self, names: StringArray) -> ProfileFits: ...

@@ -1,220 +1,220 @@
-"""What the trees see of a name. Training and scoring both come here."""
+"""Compute a name's features. Training and scoring both use this one implementation."""
 
 cimport cython
 from libc.math cimport NAN
 from libc.stdint cimport INT16_MIN
 from libc.string cimport memcpy
 
-from dga.domains.parser cimport MAX_LABEL, SCORED, label_of
 from dga._util.prefetch cimport prefetch
-from dga.words.segmenter cimport Cuts, Match, bits
+from dga.domains.parser cimport MAX_LABEL, SCORED, label_of
 from dga.model.tokens cimport (
+    FOURGRAMS,
+    LENGTH_BIGRAMS,
     LENGTH_ROWS,
-    LONG_GRAM_BITS,
-    QUADS,
-    SIZED_PAIRS,
+    SIXGRAM_BITS,
     SUFFIX_BITS,
     SUFFIX_ROWS,
     SYMBOLS,
     UNITS_PER_NAT,
     WORD_COUNT_ROWS,
     WORD_ROWS,
-    long_gram_token,
-    pair_token,
-    quad_token,
-    sized_pair_token,
-    spell,
+    fourgram_token,
+    length_bigram_token,
+    position_bigram_token,
+    sixgram_token,
+    tokenize,
     word_token,
 )
+from dga.words.segmenter cimport Match, Segmentations, bits
+
+from collections import namedtuple
 
 import numpy as np
 
-FEATURES = (
-    "length",
-    "digits",
-    "suffix",
-    "suffix_use",
-    "letters_mean",
-    "letters_total",
-    "gram_score",
-    "word_entropy",
-    "metric_entropy",
-    "matched_share",
-    "rarity_rate",
-    "family_letters",
-    "family_letters_suffix",
-    "family_words",
-    "family_words_suffix",
-    "generic_letters",
-    "family_both",
-)
-QUICK_FEATURE_COUNT = QUICK_FEATURES
+cdef Features ZEROS
+FEATURES = tuple(<object>ZEROS)  # Cython turns a struct into a dict of its fields, in order
+CHEAP_FEATURE_COUNT = FEATURES.index("word_entropy")
 PROFILE_LIMIT = MAX_PROFILES
 PROFILE_LANES = LANES
-WORDS_WEIGHT = 1.0 / <int>WORDS_DISCOUNT
 
-cdef float NATS = 1.0 / <int>UNITS_PER_NAT
+cdef float NATS = 1.0 / <int>UNITS_PER_NAT  # in one table unit
+
+ProfileFits = namedtuple("ProfileFits", "letters words combined", module=__name__)
 
 
 @cython.final
 cdef class Featurizer:
-    """Computes FEATURES from a mapping of the arrays that docs/model-file.md describes."""
+    """Computes FEATURES from a model's `FeatureArrays`.
 
-    def __cinit__(self, tables):
-        self.parser = NameParser(tables["suffix_rules"])
-        self.segmenter = Segmenter(tables["trie"], tables["word_entropies"])
-        self.quads = tables["quads"]
-        self.long_grams = tables["long_grams"]
-        self.sized_pairs = tables["sized_pairs"]
-        self.suffixes = tables["suffixes"]
-        self.word_rows = tables["word_rows"]
-        self.profiles = tables["profiles"]
+    A profile is one family's statistical model of its names: for each token, the log of how much likelier it is
+    in that family than in benign names. A name's fit to the profile is the sum over its tokens.
+    """
+
+    def __cinit__(self, arrays):
+        self.parser = NameParser(arrays["suffix_rules"])
+        self.segmenter = Segmenter(arrays["trie"], arrays["word_entropies"])
+        self.fourgrams = arrays["fourgrams"]
+        self.sixgrams = arrays["sixgrams"]
+        self.length_bigrams = arrays["length_bigrams"]
+        self.suffixes = arrays["suffixes"]
+        self.word_rows = arrays["word_rows"]
+        self.profiles = arrays["profiles"]
         self.width = self.profiles.shape[1]
-        self.known, self.trained = tables["trained_profiles"].tolist()
+        self.known, self.trained = arrays["profile_counts"].tolist()
         if not (
-            tables["quads"].shape == (QUADS, 2)
-            and len(self.long_grams) == 1 << LONG_GRAM_BITS
-            and len(self.sized_pairs) == SIZED_PAIRS
-            and tables["suffixes"].shape == (1 << SUFFIX_BITS, 2)
-            and np.isfinite(tables["suffixes"]).all()
-            and len(self.word_rows) == 2 * (SYMBOLS + len(tables["trie"]))
-            and WORD_ROWS + int(tables["word_rows"].max()) < len(self.profiles)
+            arrays["fourgrams"].shape == (FOURGRAMS, 2)
+            and len(self.sixgrams) == 1 << SIXGRAM_BITS
+            and len(self.length_bigrams) == LENGTH_BIGRAMS
+            and arrays["suffixes"].shape == (1 << SUFFIX_BITS, 2)
+            and len(self.word_rows) == 2 * (SYMBOLS + len(arrays["trie"]))
+            and WORD_ROWS + int(arrays["word_rows"].max()) < len(self.profiles)
             and 0 <= self.known < self.trained <= self.width <= MAX_PROFILES
             and self.width % LANES == 0
         ):
             raise ValueError("the feature tables do not fit together")
 
-    cdef void open(self, const Name* name, Evidence* evidence) noexcept nogil:
-        """Spell the label, and send for the table entries that `glance` will read."""
+    cdef void tokenize(self, const Name* name, Extraction* extraction) noexcept nogil:
+        """Tokenize the label, and prefetch the table entries that `cheap_features` will read."""
         cdef int at
-        spell(name, &evidence.spelling)
-        for at in range(evidence.spelling.size + 1):
-            prefetch(&self.quads[0, 0] + 2 * quad_token(&evidence.spelling, at))
-            prefetch(&self.long_grams[0] + long_gram_token(&evidence.spelling, at))
+        tokenize(name, &extraction.tokens)
+        for at in range(extraction.tokens.size + 1):
+            prefetch(&self.fourgrams[0, 0] + 2 * fourgram_token(&extraction.tokens, at))
+            prefetch(&self.sixgrams[0] + sixgram_token(&extraction.tokens, at))
 
-    cdef void glance(self, const Name* name, Evidence* evidence) noexcept nogil:
-        """Fill in the quick features, which need no words."""
-        cdef const Spelling* spelling = &evidence.spelling
+    cdef void cheap_features(self, const Name* name, Extraction* extraction) noexcept nogil:
+        """Fill in the features that need no segmentation, after `tokenize`."""
+        cdef const Tokens* tokens = &extraction.tokens
         cdef const uint8_t* label = label_of(name)
-        cdef const int8_t* quads = &self.quads[0, 0]
-        cdef const int8_t* long_grams = &self.long_grams[0]
-        cdef const int8_t* sized_pairs = &self.sized_pairs[0]
-        cdef const int8_t* quad
-        cdef int at, fit = 0, weight = 0, digits = 0
-        for at in range(spelling.size + 1):
-            quad = quads + 2 * quad_token(spelling, at)
-            fit += quad[0]
-            weight += quad[1] + long_grams[long_gram_token(spelling, at)]
-            weight += sized_pairs[sized_pair_token(spelling, at)]
+        cdef const int8_t* fourgrams = &self.fourgrams[0, 0]
+        cdef const int8_t* sixgrams = &self.sixgrams[0]
+        cdef const int8_t* length_bigrams = &self.length_bigrams[0]
+        cdef const int8_t* fourgram
+        cdef int at, log_likelihood = 0, gram_score = 0, digits = 0
+        for at in range(tokens.size + 1):
+            fourgram = fourgrams + 2 * fourgram_token(tokens, at)
+            log_likelihood += fourgram[0]
+            gram_score += fourgram[1] + sixgrams[sixgram_token(tokens, at)]
+            gram_score += length_bigrams[length_bigram_token(tokens, at)]
             digits += <uint8_t>(label[at] - c'0') < 10
-        evidence.benign_fit = fit
-        cdef float* features = evidence.features
-        features[<int>LENGTH] = spelling.size
-        features[<int>DIGITS] = digits
-        features[<int>SUFFIX] = self.suffixes[spelling.suffix, 0]
-        features[<int>SUFFIX_USE] = self.suffixes[spelling.suffix, 1]
-        features[<int>LETTERS_MEAN] = fit * NATS / (spelling.size + 1)
-        features[<int>LETTERS_TOTAL] = fit * NATS
-        features[<int>GRAM_SCORE] = weight * NATS
+        extraction.benign_log_likelihood = log_likelihood
+        cdef Features* features = &extraction.row.named
+        features.length = tokens.size
+        features.digits = digits
+        features.suffix = self.suffixes[tokens.suffix, 0]
+        features.suffix_use = self.suffixes[tokens.suffix, 1]
+        features.letters_mean = log_likelihood * NATS / (tokens.size + 1)
+        features.letters_total = log_likelihood * NATS
+        features.gram_score = gram_score * NATS
 
-    cdef void fetch_profiles(self, const Evidence* evidence) noexcept nogil:
-        """Send for the rows that `study` will read first."""
+    cdef void prefetch_profiles(self, const Extraction* extraction) noexcept nogil:
+        """Prefetch the profile rows that `full_features` will read first."""
         cdef int at
-        for at in range(evidence.spelling.size):
-            fetch_row(self.row(pair_token(&evidence.spelling, at)), self.width)
+        for at in range(extraction.tokens.size):
+            prefetch_row(self.profile_row(position_bigram_token(&extraction.tokens, at)), self.width)
 
-    cdef void study(self, const Name* name, Evidence* evidence) noexcept nogil:
-        """Fill in the rest, after `glance`. Word rows are found early and read late, to give memory time."""
-        cdef const Spelling* spelling = &evidence.spelling
+    cdef void full_features(self, const Name* name, Extraction* extraction) noexcept nogil:
+        """Fill in the other features and the profile fits, after `cheap_features`."""
+        cdef const Tokens* tokens = &extraction.tokens
         cdef const uint8_t* label = label_of(name)
-        cdef const uint8_t* suffix = self.row(SUFFIX_ROWS + spelling.suffix)
+        cdef const uint8_t* suffix = self.profile_row(SUFFIX_ROWS + tokens.suffix)
         cdef const uint8_t* rows[MAX_LABEL + 1]
         cdef const uint16_t* words[MAX_LABEL]
-        cdef float* features = evidence.features
-        cdef int at = 0, count = 0, size = spelling.size, width = self.width, known = self.known
-        cdef Cuts cuts
-        self.segmenter.search(label, size, &cuts)
+        cdef Features* features = &extraction.row.named
+        cdef int16_t* by_letters = extraction.by_letters
+        cdef int16_t* by_words = extraction.by_words
+        cdef int at = 0, count = 0, size = tokens.size, width = self.width, known = self.known
+        cdef Segmentations best
+        self.segmenter.search(label, size, &best)
+        # The steps for words and for letters alternate, so that each prefetch has time to finish.
         while at < size:
-            words[count] = &self.word_rows[word_token(spelling, at, cuts.by_frequency[at])]
+            words[count] = &self.word_rows[word_token(tokens, at, best.by_frequency[at])]
             prefetch(words[count])
-            at += cuts.by_frequency[at].size
+            at += best.by_frequency[at].size
             count += 1
 
         for at in range(size):
-            rows[at] = self.row(pair_token(spelling, at))
-        rows[size] = self.row(LENGTH_ROWS + size)
-        add_rows(rows, size + 1, width, -evidence.benign_fit, evidence.by_letters)
+            rows[at] = self.profile_row(position_bigram_token(tokens, at))
+        rows[size] = self.profile_row(LENGTH_ROWS + size)
+        add_rows(rows, size + 1, width, -extraction.benign_log_likelihood, by_letters)
         for at in range(count):
-            rows[at] = self.row(WORD_ROWS + words[at][0])
-            fetch_row(rows[at], width)
-        rows[count] = self.row(WORD_COUNT_ROWS + count)
-        describe_cut(label, size, &cuts, features)
-        features[<int>FAMILY_LETTERS] = best_of(evidence.by_letters, known)
-        features[<int>GENERIC_LETTERS] = best_of(evidence.by_letters + known, self.trained - known)
-        add_row(suffix, width, evidence.by_letters)
-        features[<int>FAMILY_LETTERS_SUFFIX] = best_of(evidence.by_letters, known)
+            rows[at] = self.profile_row(WORD_ROWS + words[at][0])
+            prefetch_row(rows[at], width)
+        rows[count] = self.profile_row(WORD_COUNT_ROWS + count)
+        segmentation_features(label, size, &best, features)
+        features.family_letters = max_of(by_letters, known)
+        features.generic_letters = max_of(by_letters + known, self.trained - known)
+        add_row(suffix, width, by_letters)
+        features.family_letters_suffix = max_of(by_letters, known)
 
-        add_rows(rows, count + 1, width, 0, evidence.by_words)
-        features[<int>FAMILY_WORDS] = best_of(evidence.by_words, known)
-        add_row(suffix, width, evidence.by_words)
-        features[<int>FAMILY_WORDS_SUFFIX] = best_of(evidence.by_words, known)
-        features[<int>FAMILY_BOTH] = best_of_both(evidence.by_letters, evidence.by_words, known)
+        add_rows(rows, count + 1, width, 0, by_words)
+        features.family_words = max_of(by_words, known)
+        add_row(suffix, width, by_words)
+        features.family_words_suffix = max_of(by_words, known)
+        features.family_both = max_of_sum(by_letters, by_words, known)
+
+    cdef bint extract(self, StringArray names, Py_ssize_t row, Extraction* extraction) noexcept nogil:
+        """Run every stage on one name. Return False if it cannot be scored."""
+        cdef Name name
+        if self.parser.parse(names.start(row), names.size(row), &name) != SCORED:
+            return False
+        self.tokenize(&name, extraction)
+        self.cheap_features(&name, extraction)
+        self.full_features(&name, extraction)
+        return True
 
     def features(self, StringArray names not None):
         """Return a row of FEATURES for each name, or of NaN if it cannot be scored."""
-        return self.examine_all(names, 0)[0]
-
-    def family_fits(self, StringArray names not None):
-        """Return each name's log-likelihood ratios against benign, by letters and by words, per profile."""
-        return self.examine_all(names, self.width)[1]
-
-    cdef tuple examine_all(self, StringArray names, int profiles):
-        matrix = np.full((names.count, FEATURE_COUNT), NAN, np.float32)
-        table = np.full((names.count, 2, profiles), NAN, np.float32)
-        cdef float[:, ::1] features = matrix
-        cdef float[:, :, ::1] fits = table
+        matrix = np.full((names.count, len(FEATURES)), NAN, np.float32)
+        cdef float[:, ::1] out = matrix
         cdef Py_ssize_t row
-        cdef int column
-        cdef Name name
-        cdef Evidence evidence
+        cdef Extraction extraction
         with nogil:
             for row in range(names.count):
-                if self.parser.parse(names.start(row), names.size(row), &name) != SCORED:
-                    continue
-                self.open(&name, &evidence)
-                self.glance(&name, &evidence)
-                self.study(&name, &evidence)
-                for column in range(<int>FEATURE_COUNT):
-                    features[row, column] = evidence.features[column]
-                for column in range(profiles):
-                    fits[row, 0, column] = evidence.by_letters[column] * NATS
-                    fits[row, 1, column] = evidence.by_words[column] * NATS
-        return matrix, table
+                if self.extract(names, row, &extraction):
+                    memcpy(&out[row, 0], &extraction.row.named, sizeof(Features))
+        return matrix
+
+    def profile_fits(self, StringArray names not None):
+        """Return each name's fit to each profile, in nats, or NaN: by letters, by words, and combined."""
+        fits = np.full((3, names.count, self.width), NAN, np.float32)
+        cdef float[:, :, ::1] out = fits
+        cdef Py_ssize_t row
+        cdef int profile
+        cdef Extraction extraction
+        with nogil:
+            for row in range(names.count):
+                for profile in range(self.width if self.extract(names, row, &extraction) else 0):
+                    out[0, row, profile] = extraction.by_letters[profile] * NATS
+                    out[1, row, profile] = extraction.by_words[profile] * NATS
+                    out[2, row, profile] = combined_fit(&extraction, profile) * NATS / <int>WORDS_DISCOUNT
+        return ProfileFits(*fits)
 
 
-cdef inline void describe_cut(const uint8_t* label, int size, const Cuts* cuts, float* features) noexcept nogil:
+cdef inline void segmentation_features(
+    const uint8_t* label, int size, const Segmentations* best, Features* features
+) noexcept nogil:
     cdef int at = 0, words = 0, hyphens = 0, matched = 0
     cdef Match word
     while at < size:
-        word = cuts.by_entropy[at]
+        word = best.by_entropy[at]
         hyphens += label[at] == c'-'
         matched += word.size * (word.slot != 0)
         at += word.size
         words += 1
     cdef int letters = max(size - hyphens, 1)
-    features[<int>WORD_ENTROPY] = bits(cuts.entropy[0])
-    features[<int>METRIC_ENTROPY] = bits(cuts.entropy[0]) * (words - hyphens) / letters
-    features[<int>MATCHED_SHARE] = <float>matched / letters
-    features[<int>RARITY_RATE] = <float>cuts.cost[0] / size
+    features.word_entropy = bits(best.entropy[0])
+    features.metric_entropy = bits(best.entropy[0]) * (words - hyphens) / letters
+    features.matched_share = <float>matched / letters
+    features.rarity_rate = <float>best.cost[0] / size
 
 
-cdef inline void fetch_row(const uint8_t* row, int width) noexcept nogil:
+cdef inline void prefetch_row(const uint8_t* row, int width) noexcept nogil:
     prefetch(row)
     prefetch(row + width // 2)
     prefetch(row + width - 1)
 
 
-cdef inline float best_of(const int16_t* sums, int width) noexcept nogil:
+cdef inline float max_of(const int16_t* sums, int width) noexcept nogil:
     cdef int16_t best = INT16_MIN
     cdef int column
     for column in range(width):
@@ -222,7 +222,7 @@ cdef inline float best_of(const int16_t* sums, int width) noexcept nogil:
     return best * NATS
 
 
-cdef inline float best_of_both(const int16_t* first, const int16_t* second, int width) noexcept nogil:
+cdef inline float max_of_sum(const int16_t* first, const int16_t* second, int width) noexcept nogil:
     cdef int16_t best = INT16_MIN
     cdef int column
     for column in range(width):
@@ -240,7 +240,7 @@ cdef inline void add_row(const uint8_t* row, int width, int16_t* sums) noexcept 
 
 
 cdef inline void add_rows(const uint8_t** rows, int count, int width, int start, int16_t* sums) noexcept nogil:
-    """Sum profile rows, whose entries are stored 128 too high. The loops over lanes become vector code."""
+    """Sum profile rows, whose entries are stored with an offset of 128. The loops over lanes become vector code."""
     cdef int16_t lanes[LANES]
     cdef uint8_t entries[LANES]
     cdef Py_ssize_t block, lane, row

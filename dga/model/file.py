@@ -12,15 +12,13 @@ from numpy.typing import NDArray
 
 from dga._util.files import StrPath, atomic_write
 from dga.errors import ModelError
+from dga.model.schema import FORMAT_VERSION
 
-Arrays = Mapping[str, NDArray[Any]]
-
-FORMAT_VERSION = 1
-LARGEST_HEADER = 1 << 16
+MAX_HEADER_SIZE = 1 << 16
 DTYPES = {f"{kind}{8 * size}": f"<{kind.lower()}{size}" for kind in "FIU" for size in (1, 2, 4, 8)}
 
 
-def checksum(tensors: Arrays) -> bytes:
+def checksum(tensors: Mapping[str, Any]) -> bytes:
     digest = xxhash.xxh3_128()
     for name, array in sorted(tensors.items()):
         digest.update(f"{name} {array.dtype.str} {array.shape}".encode())
@@ -28,7 +26,7 @@ def checksum(tensors: Arrays) -> bytes:
     return digest.digest()
 
 
-def write_arrays(arrays: Arrays, path: StrPath) -> None:
+def write_arrays(arrays: Mapping[str, Any], path: StrPath) -> None:
     import safetensors.numpy
 
     tensors = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
@@ -39,9 +37,12 @@ def write_arrays(arrays: Arrays, path: StrPath) -> None:
 
 
 def read_tensors(file: BinaryIO) -> dict[str, NDArray[Any]]:
-    """Return views of one buffer. NumPy gives a large one huge pages, which speed scoring by a tenth."""
+    """Return the arrays as views of one buffer.
+
+    The safetensors library takes more time and memory, as benchmarks/model_loading.py measures.
+    """
     header_size = int.from_bytes(file.read(8), "little")
-    header = json.loads(file.read(header_size)) if 0 < header_size <= LARGEST_HEADER else {}
+    header = json.loads(file.read(header_size)) if 0 < header_size <= MAX_HEADER_SIZE else {}
     if "dga_format" not in header:
         raise ValueError("it has no dga header")
     header.pop("__metadata__", None)
@@ -58,18 +59,19 @@ def read_tensors(file: BinaryIO) -> dict[str, NDArray[Any]]:
     }
 
 
-def read_arrays(path: StrPath) -> dict[str, NDArray[Any]]:
+def read_arrays(path: StrPath) -> tuple[int, dict[str, NDArray[Any]]]:
+    """Return a file's format version and its arrays."""
     with Path(path).open("rb") as file:
         try:
             tensors = read_tensors(file)
             version = tensors["dga_format"].item()
         except (AttributeError, LookupError, OSError, RecursionError, TypeError, ValueError) as error:
             raise ModelError(f"{path} is not a dga model, or is cut short ({error})") from error
-    if version != FORMAT_VERSION:
+    if version not in range(1, FORMAT_VERSION + 1):
         raise ModelError(
-            f"{path} has model format {version}, and this dga reads format {FORMAT_VERSION}: upgrade dga"
+            f"{path} has model format {version}, and this dga reads 1 to {FORMAT_VERSION}: upgrade dga"
         )
     if tensors.pop("checksum", np.empty(0)).tobytes() != checksum(tensors):
         raise ModelError(f"{path} is damaged: its checksum does not match")
     del tensors["dga_format"]
-    return tensors
+    return int(version), tensors

@@ -1,218 +1,190 @@
-"""The one scoring path: from a name as written to its score and outcome, without the GIL."""
+"""The one scoring path: from a name as written to its score and decision, without the GIL."""
 
 cimport cython
 from libc.math cimport exp, expm1, log, log1p
 from libc.stdint cimport int16_t, int32_t, uint8_t
 
-from dga.model.features cimport FAMILY_LETTERS_SUFFIX, FEATURE_COUNT, GENERIC_LETTERS, Evidence, Featurizer, family_fit
-from dga._util.hashset cimport HashSet, flags_of, home, view_hashset
-from dga.domains.parser cimport ALLOWED, ESTABLISHED, SCORED, STATUS_COUNT, Name, label_of
+from dga._util.hashset cimport HashSet, first_slot, flags_of, view_hashset
 from dga._util.prefetch cimport prefetch
 from dga._util.strings cimport StringArray
-from dga.model.tokens cimport UNITS_PER_NAT
-from dga.model.trees cimport Ensemble
+from dga.domains.parser cimport ALLOWED, ESTABLISHED, SCORED, STATUS_COUNT, Name, label_of
+from dga.model.features cimport Extraction, FeatureRow, Featurizer, combined_fit
+from dga.model.rules cimport RuleSet
+from dga.model.trees cimport Ensemble, check_matrix, copy_row
 
 import numpy as np
 
+from dga._util.hashset import build_hashset
 from dga._util.strings import to_bytes
 
 cdef enum:
     MILLION = 1_000_000  # scores are whole millionths, so every interface prints and compares the same
     NO_SCORE = -1
-    IN_FLIGHT = 4
-    # An outcome is a Status, or says that the name is flagged: as no known family, or as a profile's.
+    IN_FLIGHT = 4  # names whose stages are interleaved, rounded up to a power of two
+    # A decision id is the parser's Status, or FLAGGED if no family fits, or FLAGGED + 1 + the profile that does.
     FLAGGED = STATUS_COUNT
-
-cdef enum:  # the columns of `lessons`
-    SIGN
-    LETTERS_WEIGHT
-    WORDS_WEIGHT
-    BASE_WEIGHT
-    RIVAL_WEIGHT
-    BIAS
-    LESSON_KNEE
-    SLOPE_PAST_KNEE
-    LESSON_COLUMNS
 
 SCORE_UNITS = MILLION
 FIRST_FLAGGED = FLAGGED
-LESSON_WIDTH = LESSON_COLUMNS
-cdef double KNEE = 3
+cdef double KNEE = 3  # log-odds above this are compressed
 
-cdef struct Case:
+cdef struct State:  # of one name, between the stages
     Name name
-    Evidence evidence
-    float chance  # of DGA, by the gate
-    bint needs_study
+    Extraction extraction
+    float prefilter_output
+    bint needs_full_features
     int32_t score
-    int16_t outcome
+    int16_t decision_id
 
 
 @cython.final
 cdef class Scorer:
-    """Flags the names whose score, in millionths, is above `threshold`. `known` and `allowed` are tables."""
+    """Scores names, and flags those above `threshold`, in millionths. By default it flags none.
+
+    Names in the hash set `established`, or under a zone in `allowed`, score 0 and skip the model.
+    """
 
     cdef readonly Featurizer featurizer
     cdef readonly Ensemble ensemble
-    cdef float gate_cut
-    cdef const float[:, ::1] lessons
+    cdef readonly RuleSet rules
+    cdef float prefilter_threshold
     cdef int32_t threshold
-    cdef object tables  # keeps alive what the two below point into
-    cdef HashSet known
+    cdef object arrays  # keeps alive what the two sets point into
+    cdef HashSet established
     cdef HashSet allowed
-    cdef bint allows_any
+    cdef bint has_allowed
 
-    def __cinit__(self, arrays, int threshold, known, allowed=None):
-        self.featurizer = Featurizer(arrays)
-        self.ensemble = Ensemble(arrays)
-        self.gate_cut = arrays["gate_cut"].item()
-        self.lessons = arrays["lessons"]
+    def __cinit__(
+        self,
+        Featurizer featurizer not None,
+        Ensemble ensemble not None,
+        rules,
+        float prefilter_threshold,
+        int threshold=MILLION,
+        established=None,
+        allowed=None,
+    ):
+        self.featurizer = featurizer
+        self.ensemble = ensemble
+        self.rules = RuleSet(featurizer, rules)
+        self.prefilter_threshold = prefilter_threshold
         self.threshold = threshold
-        self.tables = known, allowed
-        self.known = view_hashset(known)
-        self.allows_any = allowed is not None
-        if self.allows_any:
-            self.allowed = view_hashset(allowed)
-        if not (
-            self.lessons.shape[1] == LESSON_COLUMNS
-            and self.featurizer.trained + len(self.lessons) <= self.featurizer.width
-            and np.isfinite(self.lessons).all()
-        ):
-            raise ValueError("the lessons do not fit the profiles")
+        self.has_allowed = allowed is not None
+        self.arrays = [build_hashset([]) if names is None else names for names in (established, allowed)]
+        self.established, self.allowed = view_hashset(self.arrays[0]), view_hashset(self.arrays[1])
+
+    def flagging(self, int threshold, established=None, allowed=None):
+        """Return a scorer of the same model, with this threshold and these sets."""
+        model = self.featurizer, self.ensemble, self.rules.rows, self.prefilter_threshold
+        return Scorer(*model, threshold, established, allowed)
 
     def score(self, text):
-        """Return one name's registrable domain or None, its score and its outcome."""
+        """Return one name's registrable domain or None, its score and its decision id."""
         cdef bytes raw = to_bytes(text)
-        cdef Case case
-        self.open(<const uint8_t*>raw, len(raw), &case)
-        self.screen(&case)
-        self.judge(&case)
-        if case.score == NO_SCORE:
-            return None, case.score, case.outcome
-        domain = label_of(&case.name)[:case.name.size - case.name.starts[case.name.scored]].decode("ascii")
-        return domain, case.score, case.outcome
+        cdef State state
+        self.parse(<const uint8_t*>raw, len(raw), &state)
+        self.prefilter(&state)
+        self.classify(&state)
+        if state.score == NO_SCORE:
+            return None, state.score, state.decision_id
+        domain = label_of(&state.name)[:state.name.size - state.name.starts[state.name.scored]].decode("ascii")
+        return domain, state.score, state.decision_id
 
     def score_many(self, StringArray names not None):
-        """Return each name's score and outcome."""
-        scores, outcomes = np.empty(names.count, np.int32), np.empty(names.count, np.int16)
+        """Return each name's score and decision id."""
+        scores, decision_ids = np.empty(names.count, np.int32), np.empty(names.count, np.int16)
         cdef int32_t[::1] score = scores
-        cdef int16_t[::1] outcome = outcomes
+        cdef int16_t[::1] decision_id = decision_ids
         cdef Py_ssize_t row
-        cdef Case cases[IN_FLIGHT]
-        cdef Case* case
+        cdef State states[IN_FLIGHT]
+        cdef State* state
         with nogil:
-            # Each step sends for the memory that the next will read, and other names fill the wait.
+            # A software pipeline: each stage prefetches what the next will read, and other names run meanwhile.
             for row in range(names.count + 2):
                 if row < names.count:
-                    self.open(names.start(row), names.size(row), &cases[row % IN_FLIGHT])
+                    self.parse(names.start(row), names.size(row), &states[row % IN_FLIGHT])
                 if 1 <= row <= names.count:
-                    self.screen(&cases[(row - 1) % IN_FLIGHT])
+                    self.prefilter(&states[(row - 1) % IN_FLIGHT])
                 if row >= 2:
-                    case = &cases[(row - 2) % IN_FLIGHT]
-                    self.judge(case)
-                    score[row - 2], outcome[row - 2] = case.score, case.outcome
-        return scores, outcomes
+                    state = &states[(row - 2) % IN_FLIGHT]
+                    self.classify(state)
+                    score[row - 2], decision_id[row - 2] = state.score, state.decision_id
+        return scores, decision_ids
 
     def logits(self, const float[:, :] matrix not None):
-        """Return the log-odds of DGA for each row of features, before any lesson."""
-        if matrix.shape[1] != FEATURE_COUNT:
-            raise ValueError(f"expected {FEATURE_COUNT} features")
+        """Return the log-odds of DGA for each row of features, before any learned rule."""
+        check_matrix(matrix)
         logits = np.empty(matrix.shape[0])
         cdef double[::1] out = logits
-        cdef float features[FEATURE_COUNT + 1]
-        cdef Py_ssize_t row
-        cdef int column
+        cdef FeatureRow row
+        cdef Py_ssize_t index
         with nogil:
-            for row in range(matrix.shape[0]):
-                for column in range(<int>FEATURE_COUNT):
-                    features[column] = matrix[row, column]
-                out[row] = self.base_logit(self.ensemble.gate(features), features)
+            for index in range(matrix.shape[0]):
+                copy_row(matrix, index, &row)
+                out[index] = self.base_logit(self.ensemble.prefilter(&row), &row)
         return logits
 
-    cdef inline void open(self, const uint8_t* text, Py_ssize_t size, Case* case) noexcept nogil:
-        case.outcome = self.featurizer.parser.parse(text, size, &case.name)
-        case.score = 0 if case.outcome == SCORED else NO_SCORE
-        if case.outcome == SCORED:
-            prefetch(home(&self.known, case.name.zones[case.name.scored]))
-            self.featurizer.open(&case.name, &case.evidence)
+    cdef inline void parse(self, const uint8_t* text, Py_ssize_t size, State* state) noexcept nogil:
+        """Stage 1: find the registrable label, and tokenize it."""
+        state.decision_id = self.featurizer.parser.parse(text, size, &state.name)
+        state.score = 0 if state.decision_id == SCORED else NO_SCORE
+        if state.decision_id == SCORED:
+            prefetch(first_slot(&self.established, state.name.zones[state.name.scored]))
+            self.featurizer.tokenize(&state.name, &state.extraction)
 
-    cdef inline void screen(self, Case* case) noexcept nogil:
-        """Settle the names on a list, and put the others to the gate."""
+    cdef inline void prefilter(self, State* state) noexcept nogil:
+        """Stage 2: finish with allowed and established names, and run the prefilter tree on the others."""
         cdef int depth
-        if case.outcome != SCORED:
+        if state.decision_id != SCORED:
             return
-        for depth in range(case.name.labels if self.allows_any else 0):
-            if flags_of(&self.allowed, case.name.zones[depth]):
-                case.outcome = ALLOWED
+        for depth in range(state.name.labels if self.has_allowed else 0):
+            if flags_of(&self.allowed, state.name.zones[depth]):
+                state.decision_id = ALLOWED
                 return
-        if flags_of(&self.known, case.name.zones[case.name.scored]):
-            case.outcome = ESTABLISHED
+        if flags_of(&self.established, state.name.zones[state.name.scored]):
+            state.decision_id = ESTABLISHED
             return
-        self.featurizer.glance(&case.name, &case.evidence)
-        case.chance = self.ensemble.gate(case.evidence.features)
-        case.needs_study = case.chance >= self.gate_cut or self.lessons.shape[0] > 0
-        if case.needs_study:
-            self.featurizer.fetch_profiles(&case.evidence)
+        self.featurizer.cheap_features(&state.name, &state.extraction)
+        state.prefilter_output = self.ensemble.prefilter(&state.extraction.row)
+        state.needs_full_features = state.prefilter_output >= self.prefilter_threshold or self.rules.count > 0
+        if state.needs_full_features:
+            self.featurizer.prefetch_profiles(&state.extraction)
 
-    cdef inline void judge(self, Case* case) noexcept nogil:
-        if case.outcome != SCORED:
+    cdef inline void classify(self, State* state) noexcept nogil:
+        """Stage 3: compute the score and, for a flagged name, the family hint."""
+        if state.decision_id != SCORED:
             return
-        cdef Evidence* evidence = &case.evidence
-        if case.needs_study:
-            self.featurizer.study(&case.name, evidence)
+        cdef Extraction* extraction = &state.extraction
+        if state.needs_full_features:
+            self.featurizer.full_features(&state.name, extraction)
         cdef int profile = -1
-        cdef double logit = self.base_logit(case.chance, evidence.features)
-        if self.lessons.shape[0]:
-            logit = self.with_lessons(logit, evidence, &profile)
-        case.score = to_score(logit)
-        if case.score > self.threshold:
-            if not case.needs_study:
-                self.featurizer.study(&case.name, evidence)
-            case.outcome = FLAGGED + 1 + (profile if profile >= 0 else self.best_profile(evidence))
+        cdef double logit = self.base_logit(state.prefilter_output, &extraction.row)
+        if self.rules.count:
+            logit = self.rules.apply(logit, extraction, &profile)
+        state.score = to_score(logit)
+        if state.score > self.threshold:
+            if not state.needs_full_features:
+                self.featurizer.full_features(&state.name, extraction)
+            state.decision_id = FLAGGED + 1 + (profile if profile >= 0 else self.best_profile(extraction))
 
-    cdef inline double base_logit(self, float chance, float* features) noexcept nogil:
-        if chance >= self.gate_cut:
-            return self.ensemble.logit(features)
-        # Below any cut, odds and probability are all but the same.
-        return log(chance + 1e-7)
+    cdef inline double base_logit(self, float prefilter_output, FeatureRow* row) noexcept nogil:
+        if prefilter_output >= self.prefilter_threshold:
+            return self.ensemble.logit(row)
+        return log(prefilter_output + 1e-7)  # so small a probability is nearly its own odds
 
-    cdef inline double with_lessons(self, double base, const Evidence* evidence, int* profile) noexcept nogil:
-        """Let each taught profile, oldest first, raise the log-odds or, if it is of benign names, lower them."""
-        cdef double opinion, letters, logit = base
-        cdef int lesson, column
-        cdef const float* rule
-        # The best fit of any DGA profile so far.
-        cdef double rival = max(evidence.features[<int>FAMILY_LETTERS_SUFFIX], evidence.features[<int>GENERIC_LETTERS])
-        for lesson in range(self.lessons.shape[0]):
-            rule = &self.lessons[lesson, 0]
-            column = self.featurizer.trained + lesson
-            letters = <double>evidence.by_letters[column] / <int>UNITS_PER_NAT
-            opinion = rule[<int>BIAS] + rule[<int>BASE_WEIGHT] * base + rule[<int>RIVAL_WEIGHT] * rival
-            opinion += rule[<int>LETTERS_WEIGHT] * letters
-            opinion += rule[<int>WORDS_WEIGHT] * evidence.by_words[column] / <int>UNITS_PER_NAT
-            if opinion > rule[<int>LESSON_KNEE]:
-                opinion = rule[<int>LESSON_KNEE] + (opinion - rule[<int>LESSON_KNEE]) * rule[<int>SLOPE_PAST_KNEE]
-            if rule[<int>SIGN] < 0:
-                logit = min(logit, opinion)
-                continue
-            rival = max(rival, letters)
-            if opinion > logit:
-                logit, profile[0] = opinion, column
-        return logit
-
-    cdef inline int best_profile(self, const Evidence* evidence) noexcept nogil:
+    cdef inline int best_profile(self, const Extraction* extraction) noexcept nogil:
         """Return the DGA profile that fits best, or -1 if none explains the name better than benign names do."""
         cdef int column, best = 0, trained = self.featurizer.trained
         for column in range(trained):  # fit and column in one number, so that the loop has no branch
-            best = max(best, family_fit(evidence, column) * 256 + 255 - column)
-        for column in range(trained, trained + <int>self.lessons.shape[0]):
-            if self.lessons[column - trained, <int>SIGN] > 0:
-                best = max(best, family_fit(evidence, column) * 256 + 255 - column)
+            best = max(best, combined_fit(extraction, column) * 256 + 255 - column)
+        for column in range(trained, trained + self.rules.count):
+            if self.rules.rule(column - trained).sign > 0:
+                best = max(best, combined_fit(extraction, column) * 256 + 255 - column)
         return 255 - (best & 255) if best > 255 else -1
 
 
 cdef inline int32_t to_score(double logit) noexcept nogil:
-    """Map log-odds to millionths. Past the knee they grow ever slower, so that sure names do not tie at 1."""
+    """Map log-odds to millionths. High ones are compressed, so that the surest names do not all tie at 1."""
     if logit > KNEE:
         logit = KNEE + log1p(logit - KNEE)
     return <int32_t>(<int>MILLION / (1 + exp(-logit)) + 0.5) if logit > -30 else 0

@@ -1,4 +1,4 @@
-"""Detection at a fixed false-positive rate."""
+"""Thresholds for a false-positive rate, and the detection that they give."""
 
 from typing import Any
 
@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from dga.errors import InputError
 
 RATES = (0.01, 0.001, 0.0001)
-ROUGHEST_RATE = 0.1  # for when the benign names can measure no other
+FALLBACK_RATE = 0.1  # for when the benign names are too few to measure any of those
 MIN_RATE = 1e-9
 # A rate is measured when at least this many held-out benign names lie above its threshold.
 MIN_FALSE_POSITIVES = 10
@@ -20,6 +20,7 @@ def check_rate(fpr: float) -> None:
 
 
 def too_few_for(fpr: float, benign_names: int) -> str | None:
+    """Return a warning if this many benign names cannot measure `fpr`."""
     needed = round(MIN_FALSE_POSITIVES / fpr)
     if benign_names >= needed:
         return None
@@ -30,11 +31,11 @@ def too_few_for(fpr: float, benign_names: int) -> str | None:
 
 
 def measurable_rates(benign_names: int) -> list[float]:
-    return [fpr for fpr in RATES if not too_few_for(fpr, benign_names)] or [ROUGHEST_RATE]
+    return [fpr for fpr in RATES if not too_few_for(fpr, benign_names)] or [FALLBACK_RATE]
 
 
 def rank_at(fpr: float, benign_names: int) -> int:
-    """Return the place of a rate's threshold among sorted benign scores."""
+    """Return the index of a rate's threshold among sorted benign scores."""
     return benign_names - 1 - int(benign_names * fpr)
 
 
@@ -44,19 +45,19 @@ def threshold_at(benign_scores: NDArray[Any], fpr: float) -> float:
     return float(np.partition(benign_scores, rank)[rank])
 
 
-def mean_over_families(found: NDArray[np.bool_], families: NDArray[Any], least: int = 1) -> float:
-    """Return the mean detection rate of the families with at least `least` names, or of all if none has."""
+def mean_over_families(found: NDArray[np.bool_], families: NDArray[Any], min_names: int = 1) -> float:
+    """Return the mean detection rate of the families with `min_names` or more, or of all if none has."""
     sizes = np.bincount(families)
-    counted = sizes >= (least if sizes.max() >= least else 1)
+    counted = sizes >= (min_names if sizes.max() >= min_names else 1)
     return float((np.bincount(families, found)[counted] / sizes[counted]).mean())
 
 
 def roc(
-    dga_scores: NDArray[Any], families: NDArray[Any], benign_scores: NDArray[Any], least: int = 1
+    dga_scores: NDArray[Any], families: NDArray[Any], benign_scores: NDArray[Any], min_names: int = 1
 ) -> dict[float, float]:
     """Return the mean detection over families at false-positive rates from one benign name's share to 50%."""
     rates = np.geomspace(min(1 / len(benign_scores), 0.1), 0.5, 80).tolist()
     return {
-        fpr: mean_over_families(dga_scores > threshold_at(benign_scores, fpr), families, least)
+        fpr: mean_over_families(dga_scores > threshold_at(benign_scores, fpr), families, min_names)
         for fpr in rates
     }

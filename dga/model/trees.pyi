@@ -1,11 +1,12 @@
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
+from dga.model.schema import TreeArrays
+
 LEAF_FEATURE: int
 
 class Ensemble:
-    def __init__(self, arrays: Mapping[str, NDArray[Any]]) -> None: ...
+    def __init__(self, arrays: TreeArrays, features: Sequence[str] = ...) -> None: ...
     def outputs(self, matrix: NDArray[np.float32], as_log_odds: bool = False) -> NDArray[np.float64]: ...

@@ -3,14 +3,16 @@
 cimport cython
 from libc.math cimport INFINITY, log
 
-from dga.model.features cimport FEATURE_COUNT, QUICK_FEATURES
+from dga.model.features cimport FEATURE_SLOTS
 
 import numpy as np
 
+from dga.model.features import CHEAP_FEATURE_COUNT, FEATURES
+
 cdef enum:
     IN_FLIGHT = 8  # trees walked side by side, so that their memory reads overlap
-    # A leaf links to itself and tests a feature that is never above anything, so a walk needs no branch.
-    LEAF = FEATURE_COUNT
+    # A leaf links to itself and tests this slot, which holds minus infinity, so a walk needs no branch.
+    LEAF = FEATURE_SLOTS - 1
 
 cdef enum:  # the columns of `members`
     FIRST_TREE
@@ -18,91 +20,118 @@ cdef enum:  # the columns of `members`
     IS_BOOSTED
 
 LEAF_FEATURE = LEAF
-cdef double CLEAR = 0.03  # a name that the first trees put below this is far from any usual threshold
-cdef double DOUBT = 1e-3  # keeps a unanimous forest's log-odds finite
+cdef double EARLY_STOP = 0.03  # a name that the first trees put below this is far from any usual threshold
+cdef double EPSILON = 1e-3  # keeps a unanimous forest's log-odds finite
 
 
 @cython.final
 cdef class Ensemble:
-    """A gate tree, then forests or boosted trees whose log-odds a linear combiner weighs."""
+    """A model's trees: the prefilter, and then members whose log-odds a linear combiner weighs.
 
-    def __cinit__(self, arrays):
-        self.nodes = arrays["nodes"]
+    A member is a random forest or a set of boosted trees. `features` names the features that the arrays refer to
+    by number. They are matched to FEATURES by name, so rows of features are always given in that order.
+    """
+
+    def __cinit__(self, arrays, features=FEATURES):
+        if unknown := [feature for feature in features if feature not in FEATURES]:
+            raise ValueError(f"it needs the feature {unknown[0]!r}, which this dga lacks: upgrade dga")
+        self.columns = np.array([FEATURES.index(feature) for feature in features], np.uint8)
+        self.nodes = with_columns(arrays["nodes"], self.columns)
         self.roots = arrays["roots"]
         self.members = arrays["members"]
-        self.weights = arrays["weights"]
+        self.combiner_weights = arrays["combiner_weights"]
         if not (
-            self.nodes.shape[1] == 2
-            and self.members.shape[1] == 3
-            and len(self.weights) == len(self.members) + FEATURE_COUNT + 1
-            and np.isfinite(self.weights).all()
+            self.members.shape[1] == 3
+            and len(self.combiner_weights) == len(self.members) + len(features) + 1
             and len(self.roots) > 1
             and np.max(self.roots) < len(self.nodes)
             and all(0 < first < end <= len(self.roots) for first, end, _ in arrays["members"].tolist())
-            and links_lead_down(<const Node*>&self.nodes[0, 0], len(self.nodes), self.roots[0], self.roots[1])
+            and self.roots[0] == 0 < self.roots[1]
+            and every_walk_ends(<const Node*>&self.nodes[0, 0], len(self.nodes), self.roots[1])
         ):
             raise ValueError("the trees do not fit together")
 
-    cdef float gate(self, float* features) noexcept nogil:
-        """Return the first tree's probability of DGA. It reads only the quick features."""
+    cdef float prefilter(self, const FeatureRow* row) noexcept nogil:
+        """Return the first tree's probability of DGA. It reads only the cheap features."""
         cdef const Node* nodes = <const Node*>&self.nodes[0, 0]
         cdef const Node* node = nodes
         while node.link & 255 != LEAF:
-            node = nodes + (node.link >> 8) + (features[node.link & 255] > node.value)
+            node = nodes + (node.link >> 8) + (row.values[node.link & 255] > node.value)
         return node.value
 
-    cdef double output(self, int member, float* features, double clear) noexcept nogil:
-        """Return boosted trees' summed log-odds, or a forest's mean probability, which stops below `clear`."""
+    cdef double member_output(self, int member, FeatureRow* row, double stop_below) noexcept nogil:
+        """Return boosted trees' summed log-odds, or a forest's mean probability.
+
+        A forest stops early once the mean of its trees so far is under `stop_below`.
+        """
         cdef int first = self.members[member, <int>FIRST_TREE], trees = self.members[member, <int>END_TREE] - first
         cdef int done = 0
         cdef double total = 0
-        features[<int>LEAF] = -INFINITY
+        row.values[<int>LEAF] = -INFINITY
         while done < trees:
-            total += walk(<const Node*>&self.nodes[0, 0], &self.roots[first + done], trees - done, features)
+            total += walk(<const Node*>&self.nodes[0, 0], &self.roots[first + done], trees - done, row.values)
             done += IN_FLIGHT
-            if done < trees and total < clear * done and not self.members[member, <int>IS_BOOSTED]:
+            if done < trees and total < stop_below * done and not self.members[member, <int>IS_BOOSTED]:
                 return total / done
         return total if self.members[member, <int>IS_BOOSTED] else total / trees
 
-    cdef double logit(self, float* features) noexcept nogil:
-        cdef int member, column, members = self.members.shape[0]
-        cdef double total = self.weights[members + <int>FEATURE_COUNT]
+    cdef double logit(self, FeatureRow* row) noexcept nogil:
+        """Return the combiner's log-odds. Its weights are the members', then the features', then a bias."""
+        cdef Py_ssize_t member, feature, members = self.members.shape[0], features = self.columns.shape[0]
+        cdef double total = self.combiner_weights[members + features]
         for member in range(members):
-            total += self.weights[member] * log_odds(
-                self.output(member, features, CLEAR), self.members[member, <int>IS_BOOSTED]
+            total += self.combiner_weights[member] * log_odds(
+                self.member_output(member, row, EARLY_STOP), self.members[member, <int>IS_BOOSTED]
             )
-        for column in range(<int>FEATURE_COUNT):
-            total += self.weights[members + column] * features[column]
+        for feature in range(features):
+            total += self.combiner_weights[members + feature] * row.values[self.columns[feature]]
         return total
 
     def outputs(self, const float[:, :] matrix not None, bint as_log_odds=False):
-        """Return, for each row of features, the gate's output and then each member's.
+        """Return, for each row of features, the prefilter's output and then each member's.
 
-        They are scikit-learn's own, or with `as_log_odds` what the combiner reads.
+        They equal scikit-learn's own. With `as_log_odds`, the members' are those that the combiner reads.
         """
-        if matrix.shape[1] != FEATURE_COUNT:
-            raise ValueError(f"expected {FEATURE_COUNT} features")
-        table = np.empty((matrix.shape[0], 1 + self.members.shape[0]))
-        cdef double[:, ::1] out = table
-        cdef float features[FEATURE_COUNT + 1]
-        cdef Py_ssize_t row
-        cdef int column, member
+        check_matrix(matrix)
+        outputs = np.empty((matrix.shape[0], 1 + self.members.shape[0]))
+        cdef double[:, ::1] out = outputs
+        cdef FeatureRow row
+        cdef Py_ssize_t index
+        cdef int member
         cdef double output
         with nogil:
-            for row in range(matrix.shape[0]):
-                for column in range(<int>FEATURE_COUNT):
-                    features[column] = matrix[row, column]
-                out[row, 0] = self.gate(features)
+            for index in range(matrix.shape[0]):
+                copy_row(matrix, index, &row)
+                out[index, 0] = self.prefilter(&row)
                 for member in range(self.members.shape[0]):
-                    output = self.output(member, features, CLEAR if as_log_odds else 0)
+                    output = self.member_output(member, &row, EARLY_STOP if as_log_odds else 0)
                     if as_log_odds:
                         output = log_odds(output, self.members[member, <int>IS_BOOSTED])
-                    out[row, 1 + member] = output
-        return table
+                    out[index, 1 + member] = output
+        return outputs
+
+
+cdef int check_matrix(const float[:, :] matrix) except -1:
+    if matrix.shape[1] != len(FEATURES):
+        raise ValueError(f"expected {len(FEATURES)} features")
+
+
+cdef with_columns(const uint32_t[:, ::1] stored, const uint8_t[::1] columns):
+    """Return a copy of the nodes in which each split tests its feature's column in FEATURES."""
+    nodes = np.array(stored).reshape(stored.shape[0], 2)
+    cdef uint32_t[:, ::1] out = nodes
+    cdef Py_ssize_t place, feature
+    for place in range(out.shape[0]):
+        feature = out[place, 1] & 255
+        if feature != LEAF:
+            if feature >= columns.shape[0]:
+                raise ValueError("a tree tests a feature that the model does not name")
+            out[place, 1] += columns[feature] - feature
+    return nodes
 
 
 cdef inline double log_odds(double output, bint is_boosted) noexcept nogil:
-    return output if is_boosted else log((output + DOUBT) / (1 - output + DOUBT))
+    return output if is_boosted else log((output + EPSILON) / (1 - output + EPSILON))
 
 
 cdef inline double walk(const Node* nodes, const uint32_t* roots, int trees, const float* features) noexcept nogil:
@@ -130,17 +159,17 @@ cdef inline uint32_t step(const Node* nodes, uint32_t place, const float* featur
     return (nodes[place].link >> 8) + (features[nodes[place].link & 255] > nodes[place].value)
 
 
-cdef bint links_lead_down(const Node* nodes, Py_ssize_t count, uint32_t gate, uint32_t gate_end) noexcept:
-    """Tell whether every walk ends on a leaf, and the gate stays within its own nodes and features."""
+cdef bint every_walk_ends(const Node* nodes, Py_ssize_t count, uint32_t prefilter_end) except -1:
+    """Tell whether every walk ends on a leaf, and the prefilter keeps to its own nodes and the cheap features."""
     cdef Py_ssize_t place, child
-    cdef int feature
-    cdef bint sound = gate == 0 < gate_end
+    cdef int feature, cheap_features = CHEAP_FEATURE_COUNT
+    cdef bint valid = True
     for place in range(count):
         child, feature = nodes[place].link >> 8, nodes[place].link & 255
         if feature == LEAF:
-            sound &= child == place and -INFINITY < nodes[place].value < INFINITY
-        elif place < gate_end:
-            sound &= place < child < gate_end - 1 and feature < QUICK_FEATURES
+            valid &= child == place and -INFINITY < nodes[place].value < INFINITY
+        elif place < prefilter_end:
+            valid &= place < child < prefilter_end - 1 and feature < cheap_features
         else:
-            sound &= place < child < count - 1 and feature < FEATURE_COUNT
-    return sound
+            valid &= place < child < count - 1
+    return valid

@@ -11,7 +11,7 @@ from dga.readers.context import ReadContext, field_argument
 from dga.readers.details import PendingQueries, add_details
 from dga.readers.formats import Format
 from dga.readers.match import is_in
-from dga.readers.rows import Mask, Rows, filled
+from dga.readers.rows import Mask, Rows, non_empty
 
 
 def assemble(source: Iterator[Rows], context: ReadContext) -> Iterator[Batch]:
@@ -25,7 +25,7 @@ def assemble(source: Iterator[Rows], context: ReadContext) -> Iterator[Batch]:
         missing = {
             attribute: field
             for attribute, field in missing.items()
-            if not filled(rows.columns[attribute]).any()
+            if not non_empty(rows.columns[attribute]).any()
         }
         rows = select_rows(rows, context)
         if format.replies != "as queries" and not reply_mask(rows, format).all():
@@ -52,7 +52,7 @@ def select_rows(rows: Rows, context: ReadContext) -> Rows:
         if attribute in rows.columns:
             is_kept = is_in(rows.columns[attribute], values)
             rows = filter_rows(rows, is_kept, "records of other types", context)
-    return filter_rows(rows, filled(rows.columns["name"]), format.no_name_reason, context)
+    return filter_rows(rows, non_empty(rows.columns["name"]), format.no_name_reason, context)
 
 
 def convert_values(rows: Rows, context: ReadContext) -> Rows:
@@ -61,7 +61,7 @@ def convert_values(rows: Rows, context: ReadContext) -> Rows:
     for attribute, convert in format.convert.items():
         if attribute in rows.columns:
             rows.columns[attribute] = StringArray.of(map(convert, rows.columns[attribute]))
-    return filter_rows(rows, filled(rows.columns["name"]), format.no_name_reason, context)
+    return filter_rows(rows, non_empty(rows.columns["name"]), format.no_name_reason, context)
 
 
 def filter_rows(rows: Rows, mask: Mask, reason: str, context: ReadContext) -> Rows:

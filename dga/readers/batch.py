@@ -23,7 +23,7 @@ class Records(NamedTuple):
 
     syntax: str  # "table", "zeek" or "json"
     texts: StringArray
-    owners: NDArray[np.intp]  # for each name of the batch, the index of its record
+    record_indices: NDArray[np.intp]  # for each name of the batch, the index of its record
     delimiter: str = ""
     header: tuple[str, ...] = ()  # empty where a table has none
     widths: NDArray[np.int64] | None = None  # cells in each row of a table

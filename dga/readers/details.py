@@ -10,7 +10,7 @@ from dga.readers.batch import Batch, Outcome
 from dga.readers.context import ReadContext
 from dga.readers.formats import Format
 from dga.readers.match import is_in
-from dga.readers.rows import Columns, Mask, Rows, filled, where
+from dga.readers.rows import Columns, Mask, Rows, non_empty, where
 from dga.readers.timestamps import parse_timestamps
 
 # pandas writes 3 as 3.0 in a column that has gaps.
@@ -48,7 +48,7 @@ def add_details(
 def read_times(timestamps: StringArray, context: ReadContext) -> NDArray[np.float64]:
     times = parse_timestamps(timestamps, context.date_parser.parse)
     if context.layout.format.syntax != "pattern":  # a text log passes whole lines, which may have no time
-        unparsed = timestamps.take(np.isnan(times) & filled(timestamps))
+        unparsed = timestamps.take(np.isnan(times) & non_empty(timestamps))
         unparsed = unparsed.take(~is_in(unparsed, MISSING_VALUES))
         if len(unparsed):
             context.date_parser.warn_unparsed(unparsed[0])
@@ -74,10 +74,10 @@ def read_outcomes(columns: Columns, blank: StringArray, format: Format) -> NDArr
     rcodes, answers, blocked = (
         columns.get(attribute, blank) for attribute in ("rcode", "answers", "blocked")
     )
-    has_rcode = filled(rcodes) & ~is_in(rcodes, ["-"])
-    resolved = np.where(has_rcode, is_in(rcodes, NOERROR_CODES), filled(answers))
+    has_rcode = non_empty(rcodes) & ~is_in(rcodes, ["-"])
+    resolved = np.where(has_rcode, is_in(rcodes, NOERROR_CODES), non_empty(answers))
     if format.lists_answers and "answers" in columns:
-        resolved &= filled(answers)
+        resolved &= non_empty(answers)
     is_blocked = (
         is_in(blocked, BLOCK_PREFIXES, as_prefix=True)
         | is_in(answers, NULL_ADDRESS_PREFIXES, as_prefix=True)
@@ -121,4 +121,4 @@ class PendingQueries:
                 if len(clients_by_query) > self.MAX_NAMES:
                     clients_by_query.popitem(last=False)
         rows.columns["client"] = StringArray.of(clients)
-        return rows.take(filled(rows.columns["client"]))
+        return rows.take(non_empty(rows.columns["client"]))

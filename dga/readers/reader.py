@@ -16,7 +16,7 @@ from dga.readers.formats import FORMATS, LIST, Format
 from dga.readers.layout import Layout, Undecided
 from dga.readers.skipped import SkipCounts
 from dga.readers.split import split_lines
-from dga.readers.stream import Chunks, documents, line_blocks
+from dga.readers.stream import Chunks, decoded_files, line_blocks
 
 MAX_HEAD_SIZE = 1 << 20  # bytes to buffer while the format is undecided
 
@@ -67,7 +67,7 @@ class Reader(SkipCounts):
         names = 0
         try:
             with self._open() as file:
-                for chunks in documents(file):
+                for chunks in decoded_files(file):
                     for batch in self._read(chunks):
                         names += len(batch.names)
                         if len(batch.names) or batch.records:
@@ -157,7 +157,7 @@ class Reader(SkipCounts):
 
     def _no_names_error(self) -> InputError:
         assert self.format
-        counts = [self.omissions()] if self.passed_over else []
+        counts = [self.describe_passed_over()] if self.passed_over else []
         if self.damaged:
             counts.append(f"damaged records: {self.damaged:,}, the first at {self.first_damage}")
         advice = ["if it has some, use ", Argument("field"), " or "] if self.format.fields else ["check "]

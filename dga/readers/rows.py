@@ -24,11 +24,11 @@ class Rows(NamedTuple):
         indices = np.flatnonzero(mask)
         return Rows(
             {attribute: column.take(indices) for attribute, column in self.columns.items()},
-            self.records and self.records._replace(owners=self.records.owners[indices]),
+            self.records and self.records._replace(record_indices=self.records.record_indices[indices]),
         )
 
 
-def filled(strings: StringArray) -> Mask:
+def non_empty(strings: StringArray) -> Mask:
     """Return a mask of the strings that are not empty."""
     return strings.spans[:, 1] > strings.spans[:, 0]
 

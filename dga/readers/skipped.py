@@ -39,6 +39,6 @@ class SkipCounts:
         if count:
             self.passed_over[reason] += count
 
-    def omissions(self) -> str:
+    def describe_passed_over(self) -> str:
         """Return `passed_over` as text, the most common reason first."""
         return "; ".join(f"{reason}: {count:,}" for reason, count in self.passed_over.most_common())

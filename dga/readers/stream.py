@@ -27,7 +27,7 @@ ZIP_MAGIC = (b"PK\3\4", b"PK\5\6")
 Chunks = Iterator[bytes]
 
 
-def documents(file: IO[bytes]) -> Iterator[Chunks]:
+def decoded_files(file: IO[bytes]) -> Iterator[Chunks]:
     """Yield the text of the file, or of each file in it if it is a zip archive."""
     head, chunks = peek(read_chunks(file))
     for member in zip_members(chunks) if head.startswith(ZIP_MAGIC) else [chunks]:

@@ -4,8 +4,10 @@ import json
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 
+import msgspec
+
 from dga.evaluation.intervals import Estimate
-from dga.evaluation.metrics import Evaluation, OperatingPoint, Scored
+from dga.evaluation.metrics import Evaluation, ModelEvaluation, OperatingPoint
 from dga.reports.model_info import counted, input_lines
 from dga.reports.tables import UNMEASURED, Table, bullets, percent, rate_name
 from dga.writers.escapes import decodable, one_line
@@ -16,7 +18,7 @@ def with_interval(estimate: Estimate, decimals: int = 1) -> str:
     return f"{percent(estimate.rate, decimals)} ({low}-{high})"
 
 
-def points_of(model: Scored) -> dict[str, OperatingPoint | None]:
+def operating_points(model: ModelEvaluation) -> dict[str, OperatingPoint | None]:
     """Return the model's operating points by their titles in a table."""
     return {
         **{f"FPR {rate_name(fpr)}": point for fpr, point in model.points_by_fpr.items()},
@@ -24,7 +26,7 @@ def points_of(model: Scored) -> dict[str, OperatingPoint | None]:
     }
 
 
-def overall(model: Scored) -> Table:
+def overall(model: ModelEvaluation) -> Table:
     def cells(point: OperatingPoint) -> list[str]:
         rates = (
             with_interval(point.mean),
@@ -39,13 +41,13 @@ def overall(model: Scored) -> Table:
         ["at", "threshold", "mean over families", "pooled", "false positives"],
         [
             [title, *(cells(point) if point else ["", *[UNMEASURED] * 3])]
-            for title, point in points_of(model).items()
+            for title, point in operating_points(model).items()
         ],
     )
 
 
-def by_family(model: Scored, sizes: dict[str, int]) -> Table:
-    points = points_of(model)
+def by_family(model: ModelEvaluation, sizes: dict[str, int]) -> Table:
+    points = operating_points(model)
     rows = [
         [
             family,
@@ -57,13 +59,13 @@ def by_family(model: Scored, sizes: dict[str, int]) -> Table:
     return Table(f"Detection of each family by {model.title}", ["family", "names", *points], rows)
 
 
-def comparison(first: Scored, second: Scored) -> Table:
+def comparison(first: ModelEvaluation, second: ModelEvaluation) -> Table:
     def cells(old: Estimate, new: Estimate) -> list[str]:
         disjoint = new.low > old.high or new.high < old.low
         change = f"{100 * (new.rate - old.rate):+.2f}"
         return [percent(old.rate, 2), percent(new.rate, 2), change, "apart" if disjoint else "overlap"]
 
-    pairs = zip(points_of(first).items(), points_of(second).values(), strict=True)
+    pairs = zip(operating_points(first).items(), operating_points(second).values(), strict=True)
     return Table(
         "Mean detection over families, side by side",
         ["at", first.title, second.title, "change, points", "intervals"],
@@ -73,7 +75,7 @@ def comparison(first: Scored, second: Scored) -> Table:
 
 def input_report(evaluation: Evaluation) -> Iterator[str]:
     names = evaluation.names
-    yield from map(one_line, input_lines(list(map(asdict, names.inputs)), names.dropped))
+    yield from map(one_line, input_lines(names.inputs, names.dropped))
     sizes = {"DGA names": len(names.dga), "families": len(names.families), "benign names": len(names.benign)}
     yield f"  Measured on: {counted(sizes)}"
 
@@ -102,7 +104,7 @@ def as_json(evaluation: Evaluation, notes: Sequence[str]) -> str:
         for model in evaluation.models
     ]
     document = {
-        "inputs": list(map(asdict, names.inputs)),
+        "inputs": msgspec.to_builtins(names.inputs),
         "dropped": dict(names.dropped),
         "names": {"dga": len(names.dga), "benign": len(names.benign)},
         "families": evaluation.family_sizes,

@@ -9,9 +9,9 @@ import numpy as np
 from jinja2 import Environment, StrictUndefined
 
 import dga
-from dga.datasets.options import tidy
+from dga.datasets.options import normalise_family
 from dga.errors import InputError
-from dga.evaluation.metrics import Evaluation, Scored
+from dga.evaluation.metrics import Evaluation, ModelEvaluation
 from dga.reports import evaluation as tables
 from dga.reports.evaluation_plots import (
     BENIGN_COLOUR,
@@ -21,7 +21,7 @@ from dga.reports.evaluation_plots import (
     roc_figure,
     scores_figure,
 )
-from dga.reports.plots import COLOUR_NAMES, COLOURS, house_style, rendered
+from dga.reports.plots import COLOUR_NAMES, COLOURS, figure_bytes, plot_style
 from dga.reports.tables import Table, percent, rate_name
 from dga.writers.escapes import one_line
 
@@ -40,7 +40,7 @@ def alerts(evaluation: Evaluation) -> Table:
     """Return the false and real alerts to expect from a million names, at each operating point."""
     rows, is_comparison = [], len(evaluation.models) > 1
     for model in evaluation.models:
-        for title, point in tables.points_of(model).items():
+        for title, point in tables.operating_points(model).items():
             if point:
                 fpr, real = point.false_positive_rate, point.mean.rate * DGA_PER_MILLION
                 raised = real + fpr.rate * (MILLION - DGA_PER_MILLION)
@@ -51,7 +51,7 @@ def alerts(evaluation: Evaluation) -> Table:
     return Table("", [*["model"] * is_comparison, *header], rows, 1 + is_comparison)
 
 
-def false_positives(model: Scored) -> Table:
+def false_positives(model: ModelEvaluation) -> Table:
     """Return the flagged benign names with the highest scores."""
     flagged = model.benign.take(model.benign.is_dga)
     worst = flagged.take(np.argsort(-flagged.millionths, kind="stable")[:MAX_ERRORS_SHOWN])
@@ -59,7 +59,7 @@ def false_positives(model: Scored) -> Table:
     return Table(f"Benign names flagged: {len(flagged):,}", ["name", "taken for", "score"], rows, 2)
 
 
-def misses(model: Scored, evaluation: Evaluation) -> Table:
+def misses(model: ModelEvaluation, evaluation: Evaluation) -> Table:
     """Return the missed DGA names with the lowest scores, a few of each family."""
     names, missed = evaluation.names, np.flatnonzero(~model.dga.is_dga)
     order = missed[np.argsort(model.dga.millionths[missed], kind="stable")]
@@ -82,22 +82,22 @@ def families_to_plot(evaluation: Evaluation, wanted: Sequence[str]) -> list[str]
     """Return the families asked for, or else some that range from the hardest to the easiest."""
     families = list(evaluation.family_sizes)
     for family in wanted:
-        if tidy(family) not in families:
+        if normalise_family(family) not in families:
             raise InputError(f"cannot plot the family {family!r}: the feeds hold no names of it")
     sample = [families[round(rank)] for rank in np.linspace(0, len(families) - 1, PANELS_ACROSS)]
-    return list(dict.fromkeys(map(tidy, wanted or sample)))
+    return list(dict.fromkeys(map(normalise_family, wanted or sample)))
 
 
 def page(evaluation: Evaluation, notes: Sequence[str], plot_families: Sequence[str] = ()) -> str:
     """Return the HTML report, with its plots embedded."""
     families, models = families_to_plot(evaluation, plot_families), evaluation.models
-    with house_style():
+    with plot_style():
         figures = {
             "roc": roc_figure(evaluation),
             "scores": scores_figure(evaluation),
             "entropy": entropy_figure(evaluation, families),
         }
-        pictures = {name: b64encode(rendered(figure, "svg")).decode() for name, figure in figures.items()}
+        pictures = {name: b64encode(figure_bytes(figure, "svg")).decode() for name, figure in figures.items()}
     environment = Environment(
         autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )

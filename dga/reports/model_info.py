@@ -2,25 +2,25 @@
 
 import textwrap
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+import msgspec
 
 from dga import DEFAULT_FPR
 from dga._util.hashset import keys_of
-from dga.errors import ModelError
 from dga.model import UNKNOWN_FAMILY, Model
-from dga.model.file import FORMAT_VERSION
+from dga.model.schema import Change, InputProvenance, Tuning
 from dga.model.scorer import SCORE_UNITS
 from dga.model.thresholds import RATES, too_few_for
+from dga.reports.tables import Table
 from dga.writers.escapes import one_line
-
-if TYPE_CHECKING:
-    from dga.training.update.updater import Change
 
 
 def facts(model: Model) -> dict[str, Any]:
+    """Return the manifest as JSON values, with the figures that follow from the arrays."""
     return {
-        **model.manifest,
-        "format": FORMAT_VERSION,
+        **msgspec.to_builtins(model.manifest),
+        "format": model.file_format,
         "families": sorted(set(model.families) - {UNKNOWN_FAMILY}),
         "trees": len(model.arrays["roots"]) - 1,
         "established_names": len(keys_of(model.arrays["established"])),
@@ -36,68 +36,80 @@ def counted(counts: Mapping[str, int]) -> str:
     return ", ".join(f"{name} {count:,}" for name, count in sorted(counts.items()))
 
 
-def input_lines(inputs: Sequence[Mapping[str, Any]], dropped: Mapping[str, int]) -> Iterator[str]:
-    for receipt in inputs:
-        yield "  {role:12}{file}: {names:,} read as {format}".format_map(receipt)
-        if receipt["sha256"]:
-            yield f"{'':14}sha256 {receipt['sha256']}"
-        if receipt["dropped"]:
-            yield f"{'':14}left out: {counted(receipt['dropped'])}"
+def listed(settings: Mapping[str, object]) -> str:
+    return ", ".join(f"{name} {value}" for name, value in sorted(settings.items()))
+
+
+def input_lines(inputs: Sequence[InputProvenance], dropped: Mapping[str, int]) -> Iterator[str]:
+    for each in inputs:
+        yield f"  {each.role:12}{each.file}: {each.names:,} read as {each.format}"
+        if each.sha256:
+            yield f"{'':14}sha256 {each.sha256}"
+        if each.dropped:
+            yield f"{'':14}left out: {counted(each.dropped)}"
     if dropped:
         yield f"  Merged or dropped: {counted(dropped)}"
 
 
-def ranking_lines(tuning: Mapping[str, Any]) -> Iterator[str]:
-    yield "Validation detection at FPR {fpr:g}, by {benign_names:,} benign names:".format_map(tuning)
-    for place, trial in enumerate(tuning["ranking"], 1):
-        settings = ", ".join(f"{name} {value}" for name, value in sorted(trial["settings"].items()))
-        kept = "kept" if place <= tuning["merged"] else ""
-        yield f"{place:4}{trial['detection']:9.2%}  {kept:6}{settings or 'the defaults'}"
-    if caveat := too_few_for(tuning["fpr"], tuning["benign_names"]):
+def ranking_lines(tuning: Tuning) -> Iterator[str]:
+    title = f"Validation detection at FPR {tuning.fpr:g}, by {tuning.benign_names:,} benign names:"
+    rows = [
+        [listed(trial.settings) or "the defaults", f"{trial.detection:.2%}", "kept" * (rank < tuning.merged)]
+        for rank, trial in enumerate(tuning.ranking)
+    ]
+    yield from str(Table(title, ["settings", "detection", ""], rows)).splitlines()
+    if caveat := too_few_for(tuning.fpr, tuning.benign_names):
         yield f"  The ranking is rough: {caveat}"
-    if tuning["shares_calibration"]:
+    if tuning.shares_calibration:
         yield "  The same benign names set the thresholds, as there are too few to divide."
 
 
-def model_lines(about: Mapping[str, Any]) -> Iterator[str]:
-    yield "Made by {made_by}, in format {format}".format_map(about)
-    yield "Trees: {trees}. Established names: {established_names:,}".format_map(about)
-    yield "Settings: " + ", ".join(f"{name} {value}" for name, value in sorted(about["settings"].items()))
-    if "tuning" in about:
-        yield from ranking_lines(about["tuning"])
+def model_lines(model: Model) -> Iterator[str]:
+    manifest, about = model.manifest, facts(model)
+    yield f"Made by {manifest.made_by}, in format {model.file_format}"
+    yield f"Trees: {about['trees']}. Established names: {about['established_names']:,}"
+    yield f"Settings: {listed(manifest.settings)}"
+    if manifest.tuning:
+        yield from ranking_lines(manifest.tuning)
     yield "Inputs:"
-    yield from input_lines(about["inputs"], about["dropped"])
-    yield f"Names: {counted(about['names'])}"
+    yield from input_lines(manifest.inputs, manifest.dropped)
+    yield f"Names: {counted(manifest.names)}"
     yield from textwrap.wrap(
         f"Families: {', '.join(about['families']) or 'none named'}", 100, subsequent_indent="  "
     )
-    for number, update in enumerate(about.get("updates", []), 1):
-        yield f"Update {number}: {update['summary']}"
-        yield from input_lines(update["inputs"], update["dropped"])
+    for number, update in enumerate(manifest.updates, 1):
+        yield f"Update {number}: {update.summary}"
+        yield from input_lines(update.inputs, update.dropped)
     thresholds = ", ".join(f"{score:.6f} at {fpr}" for fpr, score in about["thresholds"].items())
     yield f"Thresholds, from {about['calibration_names']:,} benign names: {thresholds or 'not measured'}"
     if about["caveat"]:
         yield f"  No promise: {about['caveat']}"
-    yield f"{'Detection at FPR':18}{'training':>10}{'validation':>12}"
-    for row in about["detection"]:
-        yield "  {fpr:<16g}{training:10.1%}{validation:12.1%}".format_map(row)
-    yield "Diagnosis: {diagnosis}: {advice}".format_map(about)
+    rows = [[f"{row.fpr:g}", f"{row.training:.1%}", f"{row.validation:.1%}"] for row in manifest.detection]
+    yield from str(Table("Detection:", ["at FPR", "training", "validation"], rows)).splitlines()
+    yield f"Diagnosis: {manifest.diagnosis}: {manifest.advice}"
 
 
 def describe(model: Model) -> str:
-    try:
-        return "\n".join(map(one_line, model_lines(facts(model))))
-    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
-        raise ModelError(f"the model's record of its training is malformed ({error!r})") from error
+    return "\n".join(map(one_line, model_lines(model)))
 
 
-def describe_update(model: Model, changes: Sequence["Change"]) -> str:
-    record = model.manifest["updates"][-1]
-    lines = ["Inputs:", *input_lines(record["inputs"], record["dropped"])]
-    lines.append(f"{f'Flagged at FPR {DEFAULT_FPR:g}':28}{'names':>8}{'before':>10}{'after':>10}")
-    for change in changes:
-        names = "" if change.names is None else f"{change.names:,}"
-        lines.append(
-            f"  {change.subject:26}{names:>8}{change.before:10.3%}{change.after:10.3%}  {change.note}"
-        )
-    return "\n".join(one_line(line.rstrip()) for line in lines)
+def describe_update(model: Model, changes: Sequence[Change]) -> str:
+    """Return the inputs of the model's last update, and a table of what it changed."""
+    update = model.manifest.updates[-1]
+    inputs = map(one_line, input_lines(update.inputs, update.dropped))
+    rows = [
+        [
+            each.subject,
+            "" if each.names is None else f"{each.names:,}",
+            f"{each.before:.3%}",
+            f"{each.after:.3%}",
+        ]
+        for each in changes
+    ]
+    table = str(
+        Table(f"Flagged at FPR {DEFAULT_FPR:g}:", ["", "names", "before", "after"], rows)
+    ).splitlines()
+    notes = ["", "", *(one_line(each.note) for each in changes)]
+    return "\n".join(
+        ["Inputs:", *inputs, *(f"{row}  {note}".rstrip() for row, note in zip(table, notes, strict=True))]
+    )

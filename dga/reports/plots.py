@@ -23,7 +23,7 @@ PERCENT = FuncFormatter(lambda share, _: rate_name(round(share, 10)))
 
 
 @contextmanager
-def house_style() -> Iterator[None]:
+def plot_style() -> Iterator[None]:
     """Apply the shared matplotlib settings, in place of the user's own."""
     with matplotlib.rc_context(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # a browser has more fonts than matplotlib
@@ -79,7 +79,7 @@ def draw_rocs(axes: Axes, curves: Mapping[str, Mapping[float, float]], benign_na
     axes.legend(loc="lower right")
 
 
-def rendered(figure: Figure, file_format: str) -> bytes:
+def figure_bytes(figure: Figure, file_format: str) -> bytes:
     """Return an SVG or a PNG that is the same on every run."""
     file = io.BytesIO()
     figure.savefig(file, format=file_format, dpi=130, metadata={"Date": None, "Creator": None})

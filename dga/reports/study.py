@@ -1,4 +1,4 @@
-"""A study's answer as tables or as JSON."""
+"""A study's result as tables or as JSON."""
 
 import json
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ from itertools import accumulate
 from dga.model.thresholds import RATES
 from dga.reports.model_info import counted
 from dga.reports.tables import Table, bullets, percent, rate_name
-from dga.study import Answer
+from dga.study import StudyResult
 from dga.study.complexity import Boosting, Complexity, Fit
 from dga.study.ensemble import Ensembles
 from dga.study.features import CORE, Feature, Features
@@ -27,7 +27,7 @@ def remarks(feature: Feature) -> str:
 
 def feature_parts(found: Features, at: str) -> Iterator[Table | str]:
     yield Table(
-        f"Each feature against the label, and what shuffling it does to the forest (detection at {at})",
+        f"Each feature against the class, and what shuffling it does to the forest (detection at {at})",
         ["feature", "", "mutual info, bits", "Pearson", "distance corr.", "log loss", "detection, points"],
         [
             [
@@ -43,15 +43,15 @@ def feature_parts(found: Features, at: str) -> Iterator[Table | str]:
         ],
         text_columns=2,
     )
-    twins = [
-        [each.name, twin, f"{likeness:+.3f}"]
+    redundant = [
+        [each.name, other, f"{rank_correlation:+.3f}"]
         for each in found.features
-        for twin, likeness in each.redundant_with.items()
-        if each.name < twin
+        for other, rank_correlation in each.redundant_with.items()
+        if each.name < other
     ]
     yield (
-        Table("Redundant pairs", ["feature", "feature", "rank correlation"], twins, 2)
-        if twins
+        Table("Redundant pairs", ["feature", "feature", "rank correlation"], redundant, 2)
+        if redundant
         else "No redundant pairs"
     )
     totals = accumulate(each.variance_share for each in found.components)
@@ -79,7 +79,7 @@ def feature_parts(found: Features, at: str) -> Iterator[Table | str]:
             f"{found.with_all.detection:.2%}, with a log loss of {without.log_loss:.4f} against "
             f"{found.with_all.log_loss:.4f}."
         )
-    yield bullets("Findings", sentences)
+    yield bullets("Conclusions", sentences)
 
 
 def fits(title: str, rows: list[Fit]) -> Table:
@@ -135,7 +135,8 @@ def complexity_parts(found: Complexity, at: str) -> Iterator[Table | str]:
         f"The {learner} learner {past_zero_error(curve)}" for learner, curve in found.by_trees.items()
     )
     yield bullets(
-        "Findings", [f"dga train would call the default forest {found.diagnosis}: {found.advice}", *boosters]
+        "Conclusions",
+        [f"dga train would call the default forest {found.diagnosis}: {found.advice}", *boosters],
     )
 
 
@@ -161,21 +162,25 @@ def ensemble_parts(found: Ensembles, at: str) -> Iterator[Table | str]:
         ],
     )
     gain = f"{abs(100 * found.gain):.2f} points {'more' if found.gain >= 0 else 'less'}"
-    yield bullets("Findings", [f"At {at} the stack finds {gain} than its best member, {found.best_member}."])
+    yield bullets(
+        "Conclusions", [f"At {at} the stack finds {gain} than its best member, {found.best_member}."]
+    )
 
 
-def as_text(answer: Answer) -> str:
-    at = f"FPR {rate_name(answer.fpr)}"
-    match answer.findings:
+def as_text(result: StudyResult) -> str:
+    at = f"FPR {rate_name(result.fpr)}"
+    match result.details:
         case Features() as found:
             parts = feature_parts(found, at)
         case Complexity() as found:
             parts = complexity_parts(found, at)
         case Ensembles() as found:
             parts = ensemble_parts(found, at)
-    names = f"Learned from: {counted(answer.trained)}\nMeasured on: {counted(answer.held_out)}"
-    return "\n\n".join(map(str, filter(None, [names, *parts, bullets("Notes", answer.notes)])))
+    names = f"Learned from: {counted(result.trained)}\nMeasured on: {counted(result.held_out)}"
+    return "\n\n".join(map(str, filter(None, [names, *parts, bullets("Notes", result.notes)])))
 
 
-def as_json(answer: Answer) -> str:
-    return json.dumps(asdict(answer), indent=2)
+def as_json(result: StudyResult) -> str:
+    document = asdict(result)
+    document["findings"] = document.pop("details")
+    return json.dumps(document, indent=2)

@@ -1,13 +1,23 @@
-"""A study's answer as one picture."""
+"""A study's result as one picture."""
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from dga._util.files import StrPath, atomic_write
-from dga.reports.plots import BLUE, GREEN, GREY, ORANGE, PERCENT, draw_rocs, house_style, log_axis, rendered
+from dga.reports.plots import (
+    BLUE,
+    GREEN,
+    GREY,
+    ORANGE,
+    PERCENT,
+    draw_rocs,
+    figure_bytes,
+    log_axis,
+    plot_style,
+)
 from dga.reports.tables import rate_name
-from dga.study import Answer
+from dga.study import StudyResult
 from dga.study.complexity import Complexity, Fit
 from dga.study.ensemble import Ensembles
 from dga.study.features import Features
@@ -114,13 +124,13 @@ def ensemble_figure(found: Ensembles, fpr: float, benign_names: int) -> Figure:
     return figure
 
 
-def draw(answer: Answer, path: StrPath) -> None:
-    with house_style(), atomic_write(path) as file:
-        match answer.findings:
+def draw(result: StudyResult, path: StrPath) -> None:
+    with plot_style(), atomic_write(path) as file:
+        match result.details:
             case Features() as found:
                 figure = features_figure(found)
             case Complexity() as found:
-                figure = complexity_figure(found, answer.fpr)
+                figure = complexity_figure(found, result.fpr)
             case Ensembles() as found:
-                figure = ensemble_figure(found, answer.fpr, answer.held_out["benign"])
-        file.write(rendered(figure, "png"))
+                figure = ensemble_figure(found, result.fpr, result.held_out["benign"])
+        file.write(figure_bytes(figure, "png"))

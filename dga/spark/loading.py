@@ -18,11 +18,12 @@ from dga.datasets.parts import part_files
 from dga.datasets.provenance import joint_provenance
 from dga.datasets.reading import read_pieces, regrouped
 from dga.domains.parser import NameParser
-from dga.errors import DgaError, InputError
+from dga.errors import Argument, DgaError, InputError
 from dga.spark.shards import SparkShards
+from dga.training.config import TrainingConfig
+from dga.training.counts import GroupCounts
 from dga.training.features.lexicon import Lexicon
 from dga.training.pipeline import Dataset
-from dga.training.weights import MIN_NAMES, GroupCounts, count_groups
 
 MIN_SHARDS = 4
 NAMES_PER_SHARD = 1_000_000
@@ -41,7 +42,7 @@ class Summary(NamedTuple):
     """What the driver learns of one task."""
 
     raw: RawDataset  # without its examples
-    lowest_keys: NDArray[np.uint64]
+    lowest_keys: NDArray[np.uint64]  # a k-minimum-values sketch of its names
 
 
 def load(
@@ -51,9 +52,10 @@ def load(
     load_options: LoadOptions,
     given: Sequence[RawDataset] = (),
     shards: int | None = None,
+    config: TrainingConfig = TrainingConfig(),
 ) -> Dataset:
     """Like `pipeline.load`. Every executor must see the files, under the same paths."""
-    tasks = [[Task(shared(file), path, role) for file in part_files(path)] for path, role in sources]
+    tasks = [[Task(absolute_file(file), path, role) for file in part_files(path)] for path, role in sources]
     work: list[Task | RawDataset] = [*(task for source in tasks for task in source), *given]
     pieces = (
         context.parallelize(work, len(work))
@@ -67,7 +69,7 @@ def load(
         summaries.append(summary)
 
     whole = combined([summary.raw for summary in summaries])
-    load_options.check_spelling(whole.offered)
+    load_options.check_families(whole.feed_families)
     groups = whole.groups
     count = shards or max(MIN_SHARDS, -(-distinct_names(summaries) // NAMES_PER_SHARD))
     established = keys_of(lexicon.established)
@@ -78,7 +80,7 @@ def load(
     )
     dropped = cleaned.sum(lambda shard: shard[1]) + Counter(repeat=whole.repeats)
     examples = cleaned.map(lambda _, shard: shard[0])
-    check_size(GroupCounts(groups, examples.sum(partial(count_groups, groups=groups))), count, dropped)
+    check_size(GroupCounts.of(examples, groups), count, config.min_names, dropped)
     pieces.unpersist()
     cleaned.parts.unpersist()
 
@@ -87,7 +89,7 @@ def load(
     return Dataset(examples, groups, [*inputs, *each], dropped, jobs=1)
 
 
-def shared(file: Path) -> Path:
+def absolute_file(file: Path) -> Path:
     if str(file) == "-" or (file.stat() and not file.is_file()):
         raise InputError(f"{file} is a pipe or a device, and Spark's executors can read only files")
     return file.absolute()
@@ -104,13 +106,13 @@ def read(
 
 
 def summarise(pieces: Iterable[RawDataset | Exception]) -> Summary | Exception:
-    hollow, keys = [], np.zeros(0, np.uint64)
+    emptied, keys = [], np.zeros(0, np.uint64)
     for piece in pieces:
         if isinstance(piece, Exception):
             return piece
-        hollow.append(replace(piece, examples=piece.examples.take(np.arange(0)).compacted()))
+        emptied.append(replace(piece, examples=piece.examples.take(np.arange(0)).compacted()))
         keys = lowest([keys, fingerprints(piece.examples.domains)])
-    return Summary(combined(hollow), keys)
+    return Summary(combined(emptied), keys)
 
 
 def lowest(keys: Sequence[NDArray[np.uint64]]) -> NDArray[np.uint64]:
@@ -118,15 +120,17 @@ def lowest(keys: Sequence[NDArray[np.uint64]]) -> NDArray[np.uint64]:
 
 
 def distinct_names(summaries: Sequence[Summary]) -> int:
-    """Fingerprints are uniform, so the more there are, the closer to zero the lowest ones lie."""
+    """Estimate how many distinct names there are, from how close to zero the lowest fingerprints lie."""
     keys = lowest([summary.lowest_keys for summary in summaries])
     return len(keys) if len(keys) < SKETCH_SIZE else (SKETCH_SIZE - 1) * 2**64 // int(keys[-1])
 
 
-def check_size(census: GroupCounts, shards: int, dropped: Counter[str]) -> None:
-    census.check(dropped)
-    if (benign := census.total(Role.BENIGN)) < MIN_NAMES * shards:
+def check_size(counts: GroupCounts, shards: int, min_names: int, dropped: Counter[str]) -> None:
+    counts.check(min_names, dropped)
+    if (benign := counts.total(Role.BENIGN)) < min_names * shards:
         raise InputError(
-            f"{benign:,} benign names are too few for {shards:,} shards, which take {MIN_NAMES} each: "
-            "ask for fewer with --shards, or train without --spark"
+            f"{benign:,} benign names are too few for {shards:,} shards, which take {min_names} each: "
+            "ask for fewer with ",
+            Argument("shards"),
+            ", or train without Spark",
         )

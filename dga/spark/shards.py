@@ -9,7 +9,7 @@ from operator import add
 
 from pyspark import RDD, StorageLevel
 
-from dga.training.shards import Done, Part, Shards
+from dga.training.shards import Output, Part, Shards
 
 
 class SparkShards(Shards[Part]):
@@ -19,15 +19,15 @@ class SparkShards(Shards[Part]):
     def __len__(self) -> int:
         return self.parts.getNumPartitions()
 
-    def map(self, work: Callable[[int, Part], Done]) -> "SparkShards[Done]":
+    def map(self, work: Callable[[int, Part], Output]) -> "SparkShards[Output]":
         return SparkShards(self._each(work))
 
-    def collect(self, work: Callable[[int, Part], Done]) -> list[Done]:
+    def collect(self, work: Callable[[int, Part], Output]) -> list[Output]:
         return self._each(work).collect()
 
-    def sum(self, work: Callable[[Part], Done]) -> Done:
+    def sum(self, work: Callable[[Part], Output]) -> Output:
         """Executors add in pairs, so that at most four results reach the driver."""
         return self.parts.map(work).treeReduce(add, depth=len(self).bit_length())
 
-    def _each(self, work: Callable[[int, Part], Done]) -> RDD[Done]:
+    def _each(self, work: Callable[[int, Part], Output]) -> RDD[Output]:
         return self.parts.mapPartitionsWithIndex(lambda shard, parts: [work(shard, part) for part in parts])

@@ -9,11 +9,12 @@ from dga.study.complexity import Complexity, study_complexity
 from dga.study.ensemble import Ensembles, study_ensemble
 from dga.study.experiment import Experiment
 from dga.study.features import Features, study_features
+from dga.training.config import TrainingConfig
 from dga.training.features.lexicon import Lexicon
 from dga.training.pipeline import Dataset, Progress, silent
 
-Findings = Features | Complexity | Ensembles
-STUDIES: dict[str, Callable[[Experiment, Progress], Findings]] = {
+Details = Features | Complexity | Ensembles
+STUDIES: dict[str, Callable[[Experiment, Progress], Details]] = {
     "features": study_features,
     "complexity": study_complexity,
     "ensemble": study_ensemble,
@@ -21,27 +22,32 @@ STUDIES: dict[str, Callable[[Experiment, Progress], Findings]] = {
 
 
 @dataclass(frozen=True)
-class Answer:
+class StudyResult:
     question: str
     trained: dict[str, int]
     held_out: dict[str, int]
     fpr: float  # of every figure that names no rate
     notes: list[str]
-    findings: Findings
+    details: Details
 
 
 def run_study(
-    question: str, dataset: Dataset, lexicon: Lexicon, sample: int, seed: int = 0, progress: Progress = silent
-) -> Answer:
+    question: str,
+    dataset: Dataset,
+    lexicon: Lexicon,
+    sample: int,
+    config: TrainingConfig = TrainingConfig(),
+    progress: Progress = silent,
+) -> StudyResult:
     progress("Computing features", 0.08)
-    trial = Experiment.of(dataset, lexicon, sample, seed)
-    findings = STUDIES[question](trial, progress)
-    benign = len(trial.prepared.calibration)
-    return Answer(
+    experiment = Experiment.of(dataset, lexicon, sample, config)
+    details = STUDIES[question](experiment, progress)
+    benign = len(experiment.prepared.calibration)
+    return StudyResult(
         question,
-        {role.value: trial.count(role) for role in (Role.DGA, Role.SYNTHETIC, Role.BENIGN)},
-        {"dga": len(trial.held_out) - benign, "benign": benign},
-        trial.main_rate,
+        {role.value: experiment.count(role) for role in (Role.DGA, Role.SYNTHETIC, Role.BENIGN)},
+        {"dga": len(experiment.held_out) - benign, "benign": benign},
+        experiment.main_rate,
         list(filter(None, (too_few_for(fpr, benign) for fpr in RATES))),
-        findings,
+        details,
     )

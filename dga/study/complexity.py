@@ -9,7 +9,7 @@ from dga.datasets import Role
 from dga.model.trees import Ensemble
 from dga.study.experiment import Experiment, log_loss
 from dga.training import pipeline
-from dga.training.config import Learner, Settings
+from dga.training.config import Learner
 from dga.training.diagnosis import ADVICE
 from dga.training.features.matrix import Matrix
 from dga.training.pipeline import Progress
@@ -61,29 +61,31 @@ class Complexity:
     by_trees: dict[str, Boosting]
 
 
-def forest_fit(trial: Experiment, depth: int | None = None) -> Fit:
+def forest_fit(experiment: Experiment, **settings: int) -> Fit:
     """Train as `dga train` does, and take its own figures."""
-    settings = Settings(seed=trial.seed, depth=depth)
-    manifest = pipeline.fit(trial.prepared, settings).manifest
-    found = next(row for row in manifest["detection"] if row["fpr"] == trial.main_rate)
+    prepared = experiment.prepared.with_trees("forest", **settings)
+    manifest = pipeline.fit(prepared).manifest
+    found = next(row for row in manifest.detection if row.fpr == experiment.main_rate)
     return Fit(
-        trial.count(Role.DGA) + trial.count(Role.BENIGN),
-        learners.estimator_for("forest", settings).max_depth,
-        1 - found["training"],
-        1 - found["validation"],
-        manifest["diagnosis"],
+        experiment.count(Role.DGA) + experiment.count(Role.BENIGN),
+        prepared.config.forest.depth,
+        1 - found.training,
+        1 - found.validation,
+        manifest.diagnosis,
     )
 
 
-def boosting(trial: Experiment, learner: Learner) -> Boosting:
-    prepared, held_out = trial.prepared, trial.held_out
-    rows = trial.tree_rows.sample(learners.MAX_ROWS, trial.seed)
-    (member,) = learners.fit_members(rows, Settings(learner, trial.seed), 1, prepared.jobs)
-    passes = learners.gate_chances(prepared.gate, held_out.features) >= prepared.gate_cut
+def boosting(experiment: Experiment, learner: Learner) -> Boosting:
+    prepared, held_out = experiment.prepared, experiment.held_out
+    rows = experiment.tree_rows.sample(experiment.config.max_tree_rows, experiment.config.seed)
+    (member,) = learners.fit_members(rows, experiment.config.with_trees(learner), 1, prepared.jobs)
+    passes = prepared.prefilter.passes(held_out)
     checked = held_out.take(passes)
 
     def output(trees: slice, of: Matrix) -> NDArray[np.float64]:
-        return Ensemble(pack(prepared.gate, [Member(member.trees[trees], True)])).outputs(of.features)[:, 1]
+        return Ensemble(pack(prepared.prefilter.tree, [Member(member.trees[trees], True)])).outputs(
+            of.features
+        )[:, 1]
 
     total = len(member.trees)
     stops = {*np.geomspace(1, total, STAGES).round().astype(int).tolist()}
@@ -98,26 +100,32 @@ def boosting(trial: Experiment, learner: Learner) -> Boosting:
         if trees in stops or trees == zero_error_trees:
             validation[passes] += output(slice(stages[-1].trees if stages else 0, trees), checked)
             losses = log_loss(training, rows), log_loss(validation[passes], checked)
-            stages.append(Stage(trees, errors, *losses, trial.detections(validation, RATES)))
+            stages.append(Stage(trees, errors, *losses, experiment.detections(validation, RATES)))
     return Boosting(stages, zero_error_trees)
 
 
-def study_complexity(trial: Experiment, progress: Progress) -> Complexity:
+def study_complexity(experiment: Experiment, progress: Progress) -> Complexity:
     progress("Growing the forest", 0.12)
-    whole = forest_fit(trial)
+    whole = forest_fit(experiment)
     by_depth, by_size = [], []
     for step, depth in enumerate(DEPTHS):
         progress(f"Growing it to depth {depth}", 0.2 + 0.06 * step)
-        by_depth.append(forest_fit(trial, depth))
+        by_depth.append(forest_fit(experiment, depth=depth))
     for step, share in enumerate(SIZE_SHARES):
         size = int(share * whole.names)
         progress(f"Growing it on {size:,} names", 0.44 + 0.06 * step)
         if size >= MIN_SAMPLE:
-            by_size.append(forest_fit(Experiment.of(trial.dataset, trial.lexicon, size, trial.seed)))
+            by_size.append(
+                forest_fit(
+                    Experiment.of(
+                        experiment.prepared.dataset, experiment.prepared.lexicon, size, experiment.config
+                    )
+                )
+            )
     by_trees: dict[str, Boosting] = {}
     for step, learner in enumerate(BOOSTERS):
         progress(f"Growing {learner} trees", 0.62 + 0.15 * step)
-        by_trees[learner] = boosting(trial, learner)
+        by_trees[learner] = boosting(experiment, learner)
     return Complexity(
         [*by_depth, whole], [*by_size, whole], whole.diagnosis, ADVICE[whole.diagnosis], by_trees
     )

@@ -2,16 +2,14 @@
 
 from dataclasses import dataclass
 from itertools import combinations
-from typing import cast
 
 import numpy as np
 
 from dga.model.thresholds import RATES, roc
 from dga.study.experiment import Experiment, correlations, log_loss
-from dga.training.config import Learner
-from dga.training.diagnosis import MIN_PER_FAMILY
+from dga.training.config import MEMBERS
 from dga.training.pipeline import Progress
-from dga.training.trees.learners import MEMBERS
+from dga.training.trees.export import Member
 
 
 @dataclass(frozen=True)
@@ -39,31 +37,33 @@ class Ensembles:
     gain: float  # the stack's detection, less the best member's
 
 
-def study_ensemble(trial: Experiment, progress: Progress) -> Ensembles:
-    kinds, grown = MEMBERS["stack"], {}
+def study_ensemble(experiment: Experiment, progress: Progress) -> Ensembles:
+    kinds = MEMBERS["stack"]
+    grown: dict[str, list[Member]] = {}
     for step, kind in enumerate(kinds):
         progress(f"Growing {kind} trees", 0.2 + 0.2 * step)
-        grown[kind] = trial.grow(cast(Learner, kind))
+        grown[kind] = experiment.grow(kind)
     grown["stack"] = [member for members in grown.values() for member in members]
 
     progress("Scoring held-out names", 0.85)
-    rows, fpr = trial.held_out, trial.main_rate
-    logits = {kind: trial.scorer(members).logits(rows.features) for kind, members in grown.items()}
+    min_names = experiment.config.diagnosis.min_family_names
+    rows, fpr = experiment.held_out, experiment.main_rate
+    logits = {kind: experiment.scorer(members).logits(rows.features) for kind, members in grown.items()}
     learners = {
         kind: Performance(
             sum(len(member.trees) for member in grown[kind]),
-            trial.detections(scores, RATES),
+            experiment.detections(scores, RATES),
             log_loss(scores, rows),
-            roc(scores[rows.is_dga], rows.groups[rows.is_dga], scores[~rows.is_dga], MIN_PER_FAMILY),
+            roc(scores[rows.is_dga], rows.groups[rows.is_dga], scores[~rows.is_dga], min_names),
         )
         for kind, scores in logits.items()
     }
-    flagged = np.column_stack([trial.flagged(logits[kind], fpr) for kind in kinds])
+    flagged = np.column_stack([experiment.flagged(logits[kind], fpr) for kind in kinds])
     misses, false_positives = correlations(flagged[rows.is_dga]), correlations(flagged[~rows.is_dga])
     pairs = [
         Pair((kinds[a], kinds[b]), float(misses[a, b]), float(false_positives[a, b]))
         for a, b in combinations(range(len(kinds)), 2)
     ]
-    found = {kind: trial.detection(scores, fpr) for kind, scores in logits.items()}
+    found = {kind: experiment.detection(scores, fpr) for kind, scores in logits.items()}
     best = max(kinds, key=found.__getitem__)
     return Ensembles(learners, pairs, best, found["stack"] - found[best])

@@ -10,13 +10,12 @@ from numpy.typing import NDArray
 
 from dga import DEFAULT_FPR
 from dga.datasets import VALIDATION, Examples, Group, Role
-from dga.model import bare_scorer
+from dga.model import build_scorer
 from dga.model.features import Featurizer
 from dga.model.scorer import Scorer
 from dga.model.thresholds import mean_over_families, measurable_rates, threshold_at, too_few_for
 from dga.training import pipeline
-from dga.training.config import Learner, Settings
-from dga.training.diagnosis import MIN_PER_FAMILY
+from dga.training.config import Learner, TrainingConfig
 from dga.training.features.lexicon import Lexicon
 from dga.training.features.matrix import Matrix
 from dga.training.pipeline import Dataset, Prepared
@@ -25,39 +24,43 @@ from dga.training.trees.export import Member
 DGA_SHARE = 1 / 3  # of a sample, at most
 
 
-def thinned(_: int, examples: Examples, groups: Sequence[Group], size: int) -> Examples:
-    """Keep every held-out name and `size` others. Families take turns, so that small ones stay whole."""
+def sample_shard(_: int, examples: Examples, groups: Sequence[Group], size: int) -> Examples:
+    """Keep every held-out name and `size` others, round-robin over families so that small ones stay whole."""
     keep = examples.folds == VALIDATION
     is_dga = examples.where(groups, Role.DGA)
     dga, benign = np.flatnonzero(is_dga & ~keep), np.flatnonzero(~is_dga & ~keep)
     dga = dga[np.argsort(examples.groups[dga], kind="stable")]
-    turns = np.arange(len(dga)) - np.searchsorted(examples.groups[dga], examples.groups[dga])
-    dga = dga[np.argsort(turns, kind="stable")[: max(int(size * DGA_SHARE), size - len(benign))]]
+    rank_in_family = np.arange(len(dga)) - np.searchsorted(examples.groups[dga], examples.groups[dga])
+    dga = dga[np.argsort(rank_in_family, kind="stable")[: max(int(size * DGA_SHARE), size - len(benign))]]
     keep[dga] = keep[benign[: size - len(dga)]] = True
     return examples.take(keep).compacted()
 
 
 def sampled(dataset: Dataset, size: int) -> Dataset:
-    thin = partial(thinned, groups=dataset.groups, size=size // len(dataset.shards))
-    return replace(dataset, shards=dataset.shards.map(thin))
+    sample = partial(sample_shard, groups=dataset.groups, size=size // len(dataset.shards))
+    return replace(dataset, shards=dataset.shards.map(sample))
 
 
 @dataclass(frozen=True)
 class Experiment:
-    dataset: Dataset
-    lexicon: Lexicon
-    seed: int
+    """The features of a sample, to grow trees on and measure them."""
+
     prepared: Prepared
 
     @classmethod
-    def of(cls, dataset: Dataset, lexicon: Lexicon, size: int, seed: int = 0) -> Self:
-        sample = sampled(dataset, size)
-        return cls(sample, lexicon, seed, pipeline.prepare(sample, lexicon, seed))
+    def of(
+        cls, dataset: Dataset, lexicon: Lexicon, size: int, config: TrainingConfig = TrainingConfig()
+    ) -> Self:
+        return cls(pipeline.prepare(sampled(dataset, size), lexicon, config))
+
+    @property
+    def config(self) -> TrainingConfig:
+        return self.prepared.config
 
     def count(self, role: Role) -> int:
         """Return how many names of a role are learned from."""
-        census = self.prepared.census
-        return int(census.sizes[census.has_role(role)].sum())
+        counts = self.prepared.counts
+        return int(counts.training[counts.has_role(role)].sum())
 
     @cached_property
     def rows(self) -> Matrix:
@@ -66,22 +69,18 @@ class Experiment:
 
     @cached_property
     def tree_rows(self) -> Matrix:
-        """The rows that the gate leaves to the trees."""
-        return pipeline.past_gate(self.rows, self.prepared.gate, self.prepared.gate_cut)
+        """The rows that the prefilter passes to the trees."""
+        return self.prepared.prefilter.passed(self.rows)
 
     @cached_property
     def held_out(self) -> Matrix:
-        """Real DGA names, then the benign names that set thresholds. The classes weigh as in training."""
-        prepared, census = self.prepared, self.prepared.census
-        featurize = Featurizer(prepared.arrays).features
-        names = prepared.held_out.take(prepared.held_out.where(census.groups, Role.DGA))
-        dga = Matrix.of(names, featurize(names.domains), census)
-        size = len(prepared.calibration)
-        benign = Matrix(
-            featurize(prepared.calibration), np.zeros(size, bool), np.ones(size), np.zeros(size, np.int32)
-        )
+        """Real DGA names, then the benign names that set thresholds. Classes weigh as in training."""
+        prepared = self.prepared
+        dga = prepared.held_out_rows.take(prepared.held_out.where(prepared.counts.groups, Role.DGA))
+        size, features = len(prepared.calibration), Featurizer(prepared.tables).features(prepared.calibration)
+        benign = Matrix(features, np.zeros(size, bool), np.ones(size), np.zeros(size, np.int32))
         odds = self.rows.weights[self.rows.is_dga].sum() / self.rows.weights[~self.rows.is_dga].sum()
-        weights = 1 / (np.bincount(dga.groups)[dga.groups] + MIN_PER_FAMILY)
+        weights = 1 / (np.bincount(dga.groups)[dga.groups] + self.config.diagnosis.min_family_names)
         return Matrix.join([replace(dga, weights=weights * odds * size / weights.sum()), benign])
 
     def can_measure(self, fpr: float) -> bool:
@@ -93,11 +92,11 @@ class Experiment:
         return min(fpr for fpr in measurable_rates(len(self.prepared.calibration)) if fpr >= DEFAULT_FPR)
 
     def grow(self, learner: Learner) -> list[Member]:
-        return pipeline.grow(self.prepared, Settings(learner, self.seed))
+        return pipeline.grow(self.prepared.with_trees(learner))
 
     def scorer(self, members: Sequence[Member]) -> Scorer:
         """Return the scorer of a finished model with these members."""
-        return bare_scorer(pipeline.scoring_arrays(self.prepared, members))
+        return build_scorer(pipeline.scoring_arrays(self.prepared, members))
 
     def flagged(self, scores: NDArray[Any], fpr: float) -> NDArray[np.bool_]:
         """Tell which held-out names are flagged, given a score for each."""
@@ -106,7 +105,7 @@ class Experiment:
     def detection(self, scores: NDArray[Any], fpr: float) -> float:
         is_dga = self.held_out.is_dga
         found = self.flagged(scores, fpr)[is_dga]
-        return mean_over_families(found, self.held_out.groups[is_dga], MIN_PER_FAMILY)
+        return mean_over_families(found, self.held_out.groups[is_dga], self.config.diagnosis.min_family_names)
 
     def detections(self, scores: NDArray[Any], rates: Sequence[float]) -> dict[float, float | None]:
         return {fpr: self.detection(scores, fpr) if self.can_measure(fpr) else None for fpr in rates}

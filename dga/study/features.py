@@ -15,7 +15,6 @@ from dga.datasets import Role
 from dga.model.features import FEATURES
 from dga.model.scorer import Scorer
 from dga.study.experiment import Experiment, correlations, log_loss
-from dga.training.config import Settings
 from dga.training.features.matrix import Matrix
 from dga.training.pipeline import Progress
 from dga.training.trees.learners import fit_members
@@ -34,7 +33,7 @@ PROJECTED_ROWS = 1500
 @dataclass(frozen=True)
 class Feature:
     name: str
-    mutual_information: float  # bits, of the label's one
+    mutual_information: float  # with the class, in bits, so at most 1
     pearson: float
     distance_correlation: float
     loss_added: float  # by shuffling it, as a share of the log loss
@@ -58,7 +57,7 @@ class Component:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Metrics:
     detection: float
     log_loss: float
 
@@ -68,14 +67,14 @@ class Features:
     features: list[Feature]  # most important first
     near_constant: list[str]
     dead_weight: list[str]
-    with_all: Outcome
-    without_dead_weight: Outcome | None  # from trees grown again, since features can stand in for each other
+    with_all: Metrics
+    without_dead_weight: Metrics | None  # from trees grown again, since features can replace each other
     components: list[Component]
     projection: dict[str, list[list[float]]]  # some names of each class, on the first two components
 
 
-def distance_correlation(values: NDArray[Any], labels: NDArray[np.bool_]) -> float:
-    """It is 0 only under independence. With two classes, sorting can replace the matrix of distances."""
+def distance_correlation(values: NDArray[Any], is_dga: NDArray[np.bool_]) -> float:
+    """Return the distance correlation with the class, by sorting and with no matrix of distances."""
 
     def distance_sums(sample: NDArray[Any]) -> NDArray[Any]:
         ordered = np.sort(sample)
@@ -83,12 +82,12 @@ def distance_correlation(values: NDArray[Any], labels: NDArray[np.bool_]) -> flo
             ordered * (2 * np.arange(1, len(sample) + 1) - len(sample)) + ordered.sum() - 2 * ordered.cumsum()
         )
 
-    values, size, share = values.astype(float), len(values), labels.mean()
+    values, size, share = values.astype(float), len(values), is_dga.mean()
     if not np.ptp(values):
         return 0.0
     means = distance_sums(values) / size
     variance = 2 * values.var() - 2 * (means**2).mean() + means.mean() ** 2
-    ones, zeros = (distance_sums(values[side]).sum() for side in (labels, ~labels))
+    ones, zeros = (distance_sums(values[side]).sum() for side in (is_dga, ~is_dga))
     across = (means.sum() * size - ones - zeros) / 2
     covariance = 2 * (2 * share * (1 - share) * across - (1 - share) ** 2 * ones - share**2 * zeros) / size**2
     return float(np.sqrt(max(covariance, 0) / (np.sqrt(variance) * 2 * share * (1 - share))))
@@ -105,26 +104,31 @@ def balanced(rows: Matrix, draw: np.random.Generator) -> Matrix:
     return rows.take(np.concatenate(picks))
 
 
-def outcome_of(trial: Experiment, scorer: Scorer, features: NDArray[np.float32]) -> Outcome:
+def metrics_of(experiment: Experiment, scorer: Scorer, features: NDArray[np.float32]) -> Metrics:
     logits = scorer.logits(features)
-    return Outcome(trial.detection(logits, trial.main_rate), log_loss(logits, trial.held_out))
+    return Metrics(experiment.detection(logits, experiment.main_rate), log_loss(logits, experiment.held_out))
 
 
-def with_shuffled(trial: Experiment, scorer: Scorer, column: int) -> Outcome:
-    draw, features, outcomes = np.random.default_rng(trial.seed), trial.held_out.features.copy(), []
+def with_shuffled(experiment: Experiment, scorer: Scorer, column: int) -> Metrics:
+    draw, features, metrics = (
+        np.random.default_rng(experiment.config.seed),
+        experiment.held_out.features.copy(),
+        [],
+    )
     for _ in range(SHUFFLES):
         features[:, column] = draw.permutation(features[:, column])
-        outcomes.append(astuple(outcome_of(trial, scorer, features)))
-    return Outcome(*np.mean(outcomes, axis=0).tolist())
+        metrics.append(astuple(metrics_of(experiment, scorer, features)))
+    return Metrics(*np.mean(metrics, axis=0).tolist())
 
 
-def grown_without(trial: Experiment, names: list[str]) -> Outcome:
-    """Grow the forest with some features hidden from it. The gate stays as it is."""
+def grown_without(experiment: Experiment, names: list[str]) -> Metrics:
+    """Grow the forest with some features hidden from it. The prefilter stays as it is."""
     rows = replace(
-        trial.tree_rows, features=np.where(np.isin(FEATURES, names), np.float32(0), trial.tree_rows.features)
+        experiment.tree_rows,
+        features=np.where(np.isin(FEATURES, names), np.float32(0), experiment.tree_rows.features),
     )
-    members = fit_members(rows, Settings(seed=trial.seed), 1, trial.prepared.jobs)
-    return outcome_of(trial, trial.scorer(members), trial.held_out.features)
+    members = fit_members(rows, experiment.config, 1, experiment.prepared.jobs)
+    return metrics_of(experiment, experiment.scorer(members), experiment.held_out.features)
 
 
 def principal_components(rows: Matrix) -> tuple[list[Component], dict[str, list[list[float]]]]:
@@ -138,22 +142,24 @@ def principal_components(rows: Matrix) -> tuple[list[Component], dict[str, list[
     return components, {side: places[chosen][:PROJECTED_ROWS].tolist() for side, chosen in sides.items()}
 
 
-def study_features(trial: Experiment, progress: Progress) -> Features:
+def study_features(experiment: Experiment, progress: Progress) -> Features:
     progress("Growing the forest", 0.25)
-    scorer = trial.scorer(trial.grow("forest"))
-    with_all = outcome_of(trial, scorer, trial.held_out.features)
+    scorer = experiment.scorer(experiment.grow("forest"))
+    with_all = metrics_of(experiment, scorer, experiment.held_out.features)
 
-    progress("Comparing features with the label", 0.45)
-    is_real = ~trial.prepared.census.has_role(Role.SYNTHETIC)[trial.rows.groups]
-    rows = balanced(trial.rows.take(is_real), np.random.default_rng(trial.seed))
-    bits = mutual_info_classif(rows.features.astype(float), rows.is_dga, random_state=trial.seed) / np.log(2)
+    progress("Comparing features with the class", 0.45)
+    is_real = ~experiment.prepared.counts.has_role(Role.SYNTHETIC)[experiment.rows.groups]
+    rows = balanced(experiment.rows.take(is_real), np.random.default_rng(experiment.config.seed))
+    bits = mutual_info_classif(
+        rows.features.astype(float), rows.is_dga, random_state=experiment.config.seed
+    ) / np.log(2)
     pearson = correlations(np.column_stack([rows.features, rows.is_dga]))[-1]
-    likeness = correlations(rankdata(rows.features, axis=0)) * (1 - np.eye(len(FEATURES)))
+    rank_correlation = correlations(rankdata(rows.features, axis=0)) * (1 - np.eye(len(FEATURES)))
 
-    def judge(column: int) -> Feature:
+    def measure(column: int) -> Feature:
         progress(f"Shuffling {FEATURES[column]}", 0.5 + 0.3 * column / len(FEATURES))
-        values, shuffled = rows.features[:, column], with_shuffled(trial, scorer, column)
-        twins = np.flatnonzero(abs(likeness[column]) >= REDUNDANT)
+        values, shuffled = rows.features[:, column], with_shuffled(experiment, scorer, column)
+        redundant = np.flatnonzero(abs(rank_correlation[column]) >= REDUNDANT)
         return Feature(
             FEATURES[column],
             float(bits[column]),
@@ -162,14 +168,14 @@ def study_features(trial: Experiment, progress: Progress) -> Features:
             shuffled.log_loss / with_all.log_loss - 1,
             with_all.detection - shuffled.detection,
             float(np.unique(values, return_counts=True)[1].max() / len(values)),
-            {FEATURES[twin]: float(likeness[column, twin]) for twin in twins},
+            {FEATURES[other]: float(rank_correlation[column, other]) for other in redundant},
         )
 
     features = sorted(
-        map_all(judge, range(len(FEATURES)), trial.prepared.jobs), key=lambda each: -each.loss_added
+        map_all(measure, range(len(FEATURES)), experiment.prepared.jobs), key=lambda each: -each.loss_added
     )
     near_constant = [feature.name for feature in features if feature.is_near_constant]
     dead = [feature.name for feature in features if feature.is_dead_weight]
     progress("Growing it without dead weight", 0.8)
-    without = grown_without(trial, dead) if dead else None
+    without = grown_without(experiment, dead) if dead else None
     return Features(features, near_constant, dead, with_all, without, *principal_components(rows))

@@ -1,19 +1,19 @@
-"""What a model remembers of the names that it held out: scores, lengths and suffixes, but no labels."""
+"""What a model keeps of its held-out names: scores, lengths and suffixes, but no labels."""
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dga._util.strings import StringArray
 from dga.datasets import Examples
-from dga.model.file import Arrays
+from dga.model.schema import CalibrationArrays
 from dga.model.scorer import Scorer
 
 MAX_SUFFIXES = 1 << 16
 QUANTILES = (np.arange(2000) + 0.5) / 2000
 
 
-def calibration_arrays(scorer: Scorer, domains: StringArray) -> Arrays:
-    """Thresholds are quantiles of the scores. The rest lets an update invent stand-ins for the names."""
+def calibration_arrays(scorer: Scorer, domains: StringArray) -> CalibrationArrays:
+    """Return the scores that thresholds come from, and the shapes that surrogate negatives are drawn in."""
     scores, _ = scorer.score_many(domains)
     parts = [domain.partition(".") for domain in domains]
     lengths = np.array([len(label) for label, _, _ in parts], np.uint8)
@@ -27,9 +27,9 @@ def calibration_arrays(scorer: Scorer, domains: StringArray) -> Arrays:
     }
 
 
-def family_scores(scorer: Scorer, dga: Examples) -> NDArray[np.int32]:
-    """Return quantiles of the DGA names' scores, with families weighing about the same."""
+def family_scores(scorer: Scorer, dga: Examples, min_family_names: int) -> NDArray[np.int32]:
+    """Return quantiles of the DGA names' scores. Families weigh the same, except for very small ones."""
     scores, _ = scorer.score_many(dga.domains)
     order = np.argsort(scores, kind="stable")
-    weights = np.cumsum(1 / np.maximum(np.bincount(dga.groups), 10)[dga.groups[order]])
+    weights = np.cumsum(1 / np.maximum(np.bincount(dga.groups), min_family_names)[dga.groups[order]])
     return np.asarray(scores[order[np.searchsorted(weights, QUANTILES * weights[-1])]])

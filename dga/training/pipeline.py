@@ -1,10 +1,10 @@
-"""From examples to a model, in two halves: `prepare` computes the features, and `fit` grows trees on them."""
+"""From examples to a model: `load` reads them, `prepare` computes features, and `fit` grows trees."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
-from functools import cached_property, partial
-from typing import Any
+from functools import partial
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,37 +19,32 @@ from dga.datasets import (
     VALIDATION,
     Examples,
     Group,
-    InputProvenance,
     LoadOptions,
     RawDataset,
     Role,
     combined,
     read_sources,
 )
-from dga.dictionary import common_words
-from dga.model import Model, bare_scorer
+from dga.model import Model, build_scorer
 from dga.model.features import FEATURES, Featurizer
-from dga.model.file import Arrays
-from dga.model.scorer import LESSON_WIDTH
+from dga.model.rules import RULE_FIELDS
+from dga.model.schema import FeatureArrays, InputProvenance, Manifest, ModelArrays, ScoringArrays
 from dga.training import synthetic
 from dga.training.calibration import calibration_arrays, family_scores
-from dga.training.config import Settings
-from dga.training.diagnosis import diagnose
+from dga.training.config import Learner, TrainingConfig
+from dga.training.counts import GroupCounts
+from dga.training.diagnosis import ADVICE, diagnose
 from dga.training.features.lexicon import Lexicon
 from dga.training.features.matrix import Matrix, out_of_fold
-from dga.training.features.tables import learn_tables
+from dga.training.features.tables import learn_tables, profile_families
 from dga.training.shards import LocalShards, Shards
-from dga.training.spliced import make_decoys
+from dga.training.spliced import pack_spliced_names
 from dga.training.trees import learners
-from dga.training.trees.export import Member, Tree, merge, pack
-from dga.training.weights import MIN_NAMES, GroupCounts, count_groups, emphasis_for
+from dga.training.trees.export import Member, merge, pack
+from dga.training.trees.prefilter import Prefilter, fit_prefilter
+from dga.training.weights import SampleWeights, file_weights
 
-Progress = Callable[[str, float], None]
-
-SAMPLE_SIZE = 500_000  # of each kind of name that leaves the shards
-MAX_BOOSTERS = 4  # shards that boost; each adds a whole set of trees
-SYNTHETIC_PER_DGA = 0.5
-SYNTHETIC_LIMITS = (10_000, 2_000_000)
+Progress = Callable[[str, float], None]  # takes a stage's title, and the share of the work done
 
 
 def silent(stage: str, done: float) -> None:
@@ -69,23 +64,28 @@ class Dataset:
 
 @dataclass(frozen=True)
 class Prepared:
-    """Everything that does not depend on the learner."""
+    """The features, and all else that does not depend on the learner."""
 
-    census: GroupCounts
-    arrays: Arrays
-    examples: Shards[Examples]
-    rows: Shards[Matrix]  # all training rows, those that the gate settles included
-    gate: Tree
-    gate_cut: float
+    config: TrainingConfig
+    dataset: Dataset
+    lexicon: Lexicon
+    counts: GroupCounts  # with the synthetic groups
+    tables: FeatureArrays
+    rows: Shards[Matrix]  # all training rows, those that the prefilter stops included
+    prefilter: Prefilter
+    typical_features: NDArray[np.float32]
     trained: Examples  # a sample of the names learned from
     held_out: Examples
-    calibration: StringArray
-    provenance: dict[str, Any]
+    held_out_rows: Matrix
+    calibration: StringArray  # the benign names to set thresholds on
     jobs: int
 
-    @cached_property
-    def held_out_rows(self) -> Matrix:
-        return Matrix.of(self.held_out, Featurizer(self.arrays).features(self.held_out.domains), self.census)
+    def with_trees(self, learner: Learner | None = None, **settings: Any) -> Self:
+        """Return the same features, to grow other trees on. See `TrainingConfig.with_trees`."""
+        return replace(self, config=self.config.with_trees(learner, **settings))
+
+    def only(self, role: Role, examples: Examples) -> Examples:
+        return examples.take(examples.where(self.counts.groups, role))
 
 
 def load(
@@ -100,144 +100,140 @@ def load(
     return Dataset(LocalShards([examples]), raw.groups, raw.inputs, dropped, usable_threads())
 
 
-def prepare(dataset: Dataset, lexicon: Lexicon, seed: int = 0, progress: Progress = silent) -> Prepared:
-    groups, jobs = dataset.groups, dataset.jobs
-    real = GroupCounts(groups, dataset.shards.sum(partial(count_groups, groups=groups)))
-    real.check(dataset.dropped)
-    trained = gather(dataset.shards, groups, False, Role.DGA, Role.BENIGN)
+def prepare(
+    dataset: Dataset, lexicon: Lexicon, config: TrainingConfig = TrainingConfig(), progress: Progress = silent
+) -> Prepared:
+    """Add synthetic names, learn the feature tables, compute every name's features, and fit the prefilter."""
+    groups, jobs, size = dataset.groups, dataset.jobs, config.sample_size
+    real = GroupCounts.of(dataset.shards, groups)
+    real.check(config.min_names, dataset.dropped)
+    trained = gather(dataset.shards, groups, [Role.DGA, Role.BENIGN], size)
     benign, listed = (trained.take(trained.where(groups, role)) for role in (Role.BENIGN, Role.DGA))
-    suffixes = synthetic.suffix_weights(benign.domains, listed.domains)
-    calibrates = Role.CALIBRATION if real.total(Role.CALIBRATION) else Role.BENIGN
-    calibration = gather(dataset.shards, groups, True, calibrates)
+    suffixes = synthetic.suffix_weights(benign.domains, listed.domains, config.synthetic)
+    calibration_role = Role.CALIBRATION if real.total(Role.CALIBRATION) else Role.BENIGN
+    calibration = gather(dataset.shards, groups, [calibration_role], size, held_out=True)
 
-    progress("Inventing synthetic families", 0.08)
-    count = int(np.clip(SYNTHETIC_PER_DGA * real.total(Role.DGA), *SYNTHETIC_LIMITS)) // len(dataset.shards)
-    inventor = partial(synthetic.Inventor, words=common_words(), suffixes=suffixes)
-    parser, first_synthetic = lexicon.parser, len(groups)
-
-    def with_synthetic(shard: int, examples: Examples) -> Examples:
-        invent = inventor(f"{seed} {shard}").names
-        kinds = enumerate(synthetic.KINDS.items(), first_synthetic)
-        invented = [
-            Examples.parse(parser, StringArray.of(invent(kind, int(share * count))), n)
-            for n, (kind, share) in kinds
-        ]
-        mixed = Examples.join([examples, *invented])
-        return mixed.take(np.argsort(fingerprints(mixed.domains), kind="stable")).compacted()
-
-    shards = dataset.shards.map(with_synthetic)
-    groups = [*groups, *(Group(kind, Role.SYNTHETIC) for kind in synthetic.KINDS)]
-    counts = shards.sum(partial(count_groups, groups=groups))
-    census = GroupCounts(groups, counts, emphasis_for(benign, calibration.domains, len(groups)))
+    progress("Generating synthetic names", 0.08)
+    shards, groups = synthetic.add_synthetic(dataset.shards, real, lexicon.parser, suffixes, config)
+    counts = GroupCounts.of(shards, groups)
+    files = file_weights(benign, calibration.domains, len(groups), config.weights)
+    weights = SampleWeights.of(counts, files, config.weights)
 
     progress("Learning n-grams and profiles", 0.12)
-    tables = learn_tables(shards, lexicon.arrays, census, jobs)
+    tables = learn_tables(shards, lexicon.arrays, counts, weights, config, jobs)
     progress("Computing features", 0.35)
-    rows = shards.map(
-        partial(out_of_fold, tables=tables[:FOLDS], census=census, suffixes=suffixes, jobs=jobs)
-    )
-    progress("Growing the gate", 0.42)
-    share = learners.GATE_ROWS // len(rows)
-    sample = Matrix.join(rows.collect(lambda _, matrix: matrix.sample(share)))
-    gate, gate_cut = learners.fit_gate(sample)
+    shared: dict[str, Any] = {"counts": counts, "weights": weights, "config": config}
+    rows = shards.map(partial(out_of_fold, tables=tables[:FOLDS], suffixes=suffixes, jobs=jobs, **shared))
+    held_out = gather(shards, groups, [Role.DGA, Role.SYNTHETIC, Role.BENIGN], size, held_out=True)
+    held_out_features = Featurizer(tables[VALIDATION]).features(held_out.domains)
 
-    typical = np.median(sample.features[~sample.is_dga], axis=0)
+    progress("Growing the prefilter", 0.42)
+    share = config.prefilter.rows // len(rows)
+    sample = Matrix.join(rows.collect(lambda _, matrix: matrix.sample(share)))
     return Prepared(
-        census=census,
-        arrays={**tables[VALIDATION], "established": lexicon.established, "typical_features": typical},
-        examples=dataset.shards,
+        config=config,
+        dataset=dataset,
+        lexicon=lexicon,
+        counts=counts,
+        tables=tables[VALIDATION],
         rows=rows,
-        gate=gate,
-        gate_cut=float(np.float32(gate_cut)),
+        prefilter=fit_prefilter(sample, config.prefilter),
+        typical_features=np.median(sample.features[~sample.is_dga], axis=0),
         trained=trained,
-        held_out=gather(shards, groups, True, Role.DGA, Role.SYNTHETIC, Role.BENIGN),
-        calibration=never_seen(calibration, lexicon.established).domains,
-        provenance={
-            "inputs": [asdict(receipt) for receipt in [*dataset.inputs, *lexicon.inputs]],
-            "dropped": dict(dataset.dropped),
-            "shards": len(shards),
-            "names": {role.value: census.total(role) for role in Role if census.total(role)},
-        },
+        held_out=held_out,
+        held_out_rows=Matrix.of(held_out, held_out_features, counts, weights, config.weights),
+        calibration=not_established(calibration, lexicon, config.min_names).domains,
         jobs=jobs,
     )
 
 
 def gather(
-    shards: Shards[Examples], groups: Sequence[Group], held_out: bool, *roles: Role, size: int = SAMPLE_SIZE
+    shards: Shards[Examples],
+    groups: Sequence[Group],
+    roles: Sequence[Role],
+    size: int,
+    held_out: bool = False,
 ) -> Examples:
-    """Return a sample of each role. Shards are shuffled, so their first rows are one."""
+    """Return a sample of up to `size` names of each role. Shards are shuffled, so their first rows serve."""
     share = max(size // len(shards), 1)
 
     def sample(_: int, examples: Examples) -> Examples:
-        side = (examples.folds == VALIDATION) == held_out
+        in_split = (examples.folds == VALIDATION) == held_out
         return Examples.join(
-            [examples.take(np.flatnonzero(side & examples.where(groups, role))[:share]) for role in roles]
+            [examples.take(np.flatnonzero(in_split & examples.where(groups, role))[:share]) for role in roles]
         )
 
     return Examples.join(shards.collect(sample))
 
 
-def never_seen(benign: Examples, established: NDArray[np.uint64]) -> Examples:
-    """Leave out established names, which are never flagged, unless a short top list is all that there is."""
-    is_known = np.isin(fingerprints(benign.domains), keys_of(established))
-    return benign.take(np.argsort(is_known, kind="stable")[: max(int((~is_known).sum()), MIN_NAMES)])
+def not_established(benign: Examples, lexicon: Lexicon, min_names: int) -> Examples:
+    """Leave out established names, which are never flagged, as far as that leaves `min_names`."""
+    is_established = np.isin(fingerprints(benign.domains), keys_of(lexicon.established))
+    count = max(int((~is_established).sum()), min_names)
+    return benign.take(np.argsort(is_established, kind="stable")[:count])
 
 
-def past_gate(rows: Matrix, gate: Tree, cut: float) -> Matrix:
-    return rows.take(learners.gate_chances(gate, rows.features) >= cut)
-
-
-def growers(settings: Settings, shards: int) -> int:
-    """Return how many shards grow trees, so that a model's size does not rise with the data's."""
-    if settings.learner == "forest":
-        return min(shards, int(learners.estimator_for("forest", settings).n_estimators))
-    return min(shards, MAX_BOOSTERS)
-
-
-def grow(prepared: Prepared, settings: Settings) -> list[Member]:
+def grow(prepared: Prepared) -> list[Member]:
     """Fit the learner's members on the shards, and merge them."""
-    gate, cut, jobs = prepared.gate, prepared.gate_cut, prepared.jobs
-    shards = growers(settings, len(prepared.rows))
+    config, prefilter, jobs = prepared.config, prepared.prefilter, prepared.jobs
+    # Only so many shards grow trees, so that a model's size does not rise with the data's.
+    max_shards = config.forest.trees if config.learner == "forest" else config.max_boosting_shards
+    shards = min(len(prepared.rows), max_shards)
 
     def grow_shard(shard: int, rows: Matrix) -> list[Member]:
-        own = replace(settings, seed=settings.seed + shard)
-        return learners.fit_members(past_gate(rows, gate, cut), own, shards, jobs) if shard < shards else []
+        own = replace(config, seed=config.seed + shard)
+        return learners.fit_members(prefilter.passed(rows), own, shards, jobs) if shard < shards else []
 
     return [merge(members) for members in zip(*prepared.rows.collect(grow_shard)[:shards], strict=True)]
 
 
-def scoring_arrays(prepared: Prepared, members: Sequence[Member]) -> Arrays:
-    """Join the members with a combiner, which is fitted on held-out names."""
-    rows = past_gate(prepared.held_out_rows, prepared.gate, prepared.gate_cut)
+def scoring_arrays(prepared: Prepared, members: Sequence[Member]) -> ScoringArrays:
+    """Return the arrays that score with these members, under a combiner fitted on held-out names."""
+    prefilter = prepared.prefilter
+    trees, rows = pack(prefilter.tree, members), prefilter.passed(prepared.held_out_rows)
     return {
-        **prepared.arrays,
-        **learners.with_combiner(pack(prepared.gate, members), rows),
-        "gate_cut": np.array([prepared.gate_cut], np.float32),
-        "lessons": np.zeros((0, LESSON_WIDTH), np.float32),
+        **prepared.tables,
+        **learners.with_combiner(trees, rows, prepared.config.combiner),
+        "prefilter_threshold": np.array([prefilter.threshold], np.float32),
+        "rules": np.zeros((0, len(RULE_FIELDS)), np.float32),
     }
 
 
-def assemble(prepared: Prepared, members: Sequence[Member], settings: Settings) -> Model:
-    """Set the thresholds and measure the result, on held-out names."""
-    census, held_out = prepared.census, prepared.held_out
-    arrays = dict(scoring_arrays(prepared, members))
-    scorer = bare_scorer(arrays)
-    arrays |= calibration_arrays(scorer, prepared.calibration)
-    arrays["decoys"] = make_decoys(scorer, prepared.calibration, prepared.examples)
-    arrays["family_scores"] = family_scores(scorer, held_out.take(held_out.where(census.groups, Role.DGA)))
-    manifest = {
-        "made_by": f"dga {dga.__version__}",
-        "features": list(FEATURES),
-        "families": census.families,
-        "settings": {name: value for name, value in asdict(settings).items() if value is not None},
-        **prepared.provenance,
-        **diagnose(scorer, arrays["benign_scores"], prepared.trained, held_out, census),
+def assemble(prepared: Prepared, members: Sequence[Member]) -> Model:
+    """Return the model with these members, calibrated and measured on held-out names."""
+    config, dataset, counts = prepared.config, prepared.dataset, prepared.counts
+    trained, held_out = (prepared.only(Role.DGA, names) for names in (prepared.trained, prepared.held_out))
+    scoring = scoring_arrays(prepared, members)
+    scorer = build_scorer(scoring)
+    spliced = prepared.calibration.take(slice(config.max_spliced_names))
+    arrays: ModelArrays = {
+        **scoring,
+        **calibration_arrays(scorer, prepared.calibration),
+        "established": prepared.lexicon.established,
+        "spliced_names": pack_spliced_names(scorer, spliced, dataset.shards),
+        "family_scores": family_scores(scorer, held_out, config.diagnosis.min_family_names),
+        "typical_features": prepared.typical_features,
     }
+    diagnosis, detection = diagnose(scorer, arrays["benign_scores"], trained, held_out, config.diagnosis)
+    manifest = Manifest(
+        features=list(FEATURES),
+        families=profile_families(counts, config.profiles),
+        made_by=f"dga {dga.__version__}",
+        settings={"learner": config.learner, "seed": config.seed},
+        config=asdict(config),
+        inputs=[*dataset.inputs, *prepared.lexicon.inputs],
+        dropped=dict(dataset.dropped),
+        names={role.value: counts.total(role) for role in Role if counts.total(role)},
+        shards=len(dataset.shards),
+        detection=detection,
+        diagnosis=diagnosis,
+        advice=ADVICE[diagnosis],
+    )
     return Model(arrays, manifest)
 
 
-def fit(prepared: Prepared, settings: Settings, progress: Progress = silent) -> Model:
+def fit(prepared: Prepared, progress: Progress = silent) -> Model:
     progress("Growing trees", 0.5)
-    members = grow(prepared, settings)
+    members = grow(prepared)
     progress("Setting thresholds", 0.95)
-    return assemble(prepared, members, settings)
+    return assemble(prepared, members)

@@ -6,19 +6,19 @@ from operator import add
 from typing import Any, Protocol, TypeVar
 
 Part = TypeVar("Part", covariant=True)
-Done = TypeVar("Done")
+Output = TypeVar("Output")
 
 
 class Shards(Protocol[Part]):
     def __len__(self) -> int: ...
 
-    def map(self, work: Callable[[int, Part], Done]) -> "Shards[Done]":
+    def map(self, work: Callable[[int, Part], Output]) -> "Shards[Output]":
         """Return new shards, made from each one's number and content."""
 
-    def collect(self, work: Callable[[int, Part], Done]) -> list[Done]:
+    def collect(self, work: Callable[[int, Part], Output]) -> list[Output]:
         """Return a small result from each shard, in order."""
 
-    def sum(self, work: Callable[[Part], Done]) -> Done:
+    def sum(self, work: Callable[[Part], Output]) -> Output:
         """Add up a result from each shard. Results must add exactly, since the order is not fixed."""
 
 
@@ -31,13 +31,13 @@ class LocalShards(Shards[Part]):
     def __len__(self) -> int:
         return len(self.parts)
 
-    def map(self, work: Callable[[int, Part], Done]) -> Shards[Done]:
+    def map(self, work: Callable[[int, Part], Output]) -> Shards[Output]:
         return LocalShards(self.collect(work))
 
-    def collect(self, work: Callable[[int, Part], Done]) -> list[Done]:
+    def collect(self, work: Callable[[int, Part], Output]) -> list[Output]:
         return [work(number, part) for number, part in enumerate(self.parts)]
 
-    def sum(self, work: Callable[[Part], Done]) -> Done:
+    def sum(self, work: Callable[[Part], Output]) -> Output:
         results: Iterable[Any] = map(work, self.parts)
-        total: Done = reduce(add, results)
+        total: Output = reduce(add, results)
         return total

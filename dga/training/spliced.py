@@ -1,6 +1,7 @@
-"""Splice held-out benign names into decoys: names on no list, with the real ones' languages and themes.
+"""Make surrogate negatives by splicing the halves of held-out benign names.
 
-A model carries them so that an update can count the false positives that it would add.
+They have the real names' languages and topics, and are on no list. A model carries them so that an update can
+estimate the false positives that it would add.
 """
 
 import zlib
@@ -16,32 +17,30 @@ from dga.model.scorer import Scorer
 from dga.training.shards import Shards
 from dga.words.segmenter import Segmenter
 
-MAX_DECOYS = 200_000
-LARGEST_TEXT = 256 * MAX_DECOYS
+MAX_UNPACKED_SIZE = 50 << 20
 
 
 def halves(label: str, segmenter: Segmenter) -> tuple[str, str]:
-    """Cut between the words nearest the middle, or in the middle of a single word."""
+    """Split between the words nearest the middle, or in the middle of a single word."""
     ends = list(accumulate(len(word.text) for word in segmenter.segment(label.replace("-", "_"))))[:-1]
-    cut = min(ends or [len(label) // 2], key=lambda end: abs(2 * end - len(label)))
-    return label[:cut], label[cut:]
+    middle = min(ends or [len(label) // 2], key=lambda end: abs(2 * end - len(label)))
+    return label[:middle], label[middle:]
 
 
-def make_decoys(scorer: Scorer, domains: StringArray, shards: Shards[Examples]) -> NDArray[np.uint8]:
-    """Join each label's first half to the second half of the next in suffix, length and score."""
-    domains = domains.take(slice(MAX_DECOYS))
+def pack_spliced_names(scorer: Scorer, domains: StringArray, shards: Shards[Examples]) -> NDArray[np.uint8]:
+    """Join each label's first half to the second half of the next by suffix, length and score."""
     parts = (domain.partition(".") for domain in domains)
     scores = scorer.score_many(domains)[0].tolist()
     rows = sorted(
         (suffix, len(label), score, label) for (label, _, suffix), score in zip(parts, scores, strict=True)
     )
-    cuts = [halves(label, scorer.featurizer.segmenter) for *_, label in rows]
-    spliced = zip(cuts, cuts[1:], rows, strict=False)
-    decoys = StringArray.of(sorted(f"{head}{tail}.{row[0]}" for (head, _), (_, tail), row in spliced))
-    keys = fingerprints(decoys)
-    listed = shards.sum(lambda examples: np.isin(keys, fingerprints(examples.domains)))
-    return np.frombuffer(zlib.compress(" ".join(decoys.take(~listed)).encode()), np.uint8)
+    split = [halves(label, scorer.featurizer.segmenter) for *_, label in rows]
+    pairs = zip(split, split[1:], rows, strict=False)
+    names = StringArray.of(sorted(f"{head}{tail}.{row[0]}" for (head, _), (_, tail), row in pairs))
+    keys = fingerprints(names)
+    is_real = shards.sum(lambda examples: np.isin(keys, fingerprints(examples.domains)))
+    return np.frombuffer(zlib.compress(" ".join(names.take(~is_real)).encode()), np.uint8)
 
 
-def read_decoys(packed: NDArray[np.uint8]) -> StringArray:
-    return StringArray.of(zlib.decompressobj().decompress(packed.tobytes(), LARGEST_TEXT).split())
+def unpack_spliced_names(packed: NDArray[np.uint8]) -> StringArray:
+    return StringArray.of(zlib.decompressobj().decompress(packed.tobytes(), MAX_UNPACKED_SIZE).split())

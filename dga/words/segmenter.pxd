@@ -4,12 +4,13 @@ from libc.stdint cimport int64_t, uint8_t, uint32_t
 from dga.domains.parser cimport MAX_LABEL
 
 cdef struct Match:
-    uint32_t slot  # the trie node where the word ends, or 0 for a character that is no word
+    uint32_t slot  # the trie node where the word ends, or 0 for a character that is in no word
     uint8_t size
     uint8_t cost  # how rare it is, in steps of 0.4 decimal digits
 
-cdef struct Cuts:
-    # For each position, the best cut of the label from there on: its total, and its first word.
+cdef struct Segmentations:
+    # The two best segmentations of the label from each position on: the total, and the first word.
+    # One has the lowest entropy, and the other the lowest cost, which means the most frequent words.
     int64_t entropy[MAX_LABEL + 1]
     Match by_entropy[MAX_LABEL]
     int cost[MAX_LABEL + 1]
@@ -27,4 +28,4 @@ cdef class Segmenter:
     cdef const uint32_t* nodes
     cdef int64_t entropy_by_size[MAX_LABEL + 1]
 
-    cdef void search(self, const uint8_t* label, int size, Cuts* cuts) noexcept nogil
+    cdef void search(self, const uint8_t* label, int size, Segmentations* best) noexcept nogil

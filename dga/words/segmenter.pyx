@@ -1,4 +1,4 @@
-"""Cut a label into dictionary words: the cut with the lowest entropy, and the one with the commonest words."""
+"""Segment a label into dictionary words, in two ways: by lowest entropy, and by word frequency."""
 
 cimport cython
 
@@ -11,15 +11,15 @@ from typing import NamedTuple
 from dga.errors import InputError
 
 ALPHABET_SIZE = 37
-# -p log p falls to 0 as p nears 1, so a stray character is charged the curve's peak.
+# -p log p falls to 0 as p nears 1, so a character in no word costs the function's maximum.
 PEAK_ENTROPY = math.log2(math.e) / math.e
 
 cdef enum:
-    WORD_COST = 4
-    STRAY_COST = 11
+    WORD_COST = 4  # added to each word's rarity, to favour fewer words
+    UNMATCHED_COST = 11  # of a character in no word
 
 cdef struct Lattice:
-    Match words[MAX_LABEL + 1][MAX_LABEL]  # each position's shortest word, then each one's next, and so on
+    Match words[MAX_LABEL + 1][MAX_LABEL]  # [n][at] is the nth shortest word that starts at `at`
     uint8_t count[MAX_LABEL]
 
 
@@ -49,27 +49,27 @@ cdef class Segmenter:
         for size in range(MAX_LABEL + 1):
             self.entropy_by_size[size] = <int64_t>(entropies[size] / bits(1))
 
-    cdef void search(self, const uint8_t* label, int size, Cuts* cuts) noexcept nogil:
+    cdef void search(self, const uint8_t* label, int size, Segmentations* best) noexcept nogil:
         cdef Lattice lattice
         find_words(self.nodes, label, size, &lattice)
-        cuts.entropy[size] = cuts.cost[size] = 0
-        descend(label, 0, size, &lattice, self.entropy_by_size, cuts)
+        best.entropy[size] = best.cost[size] = 0
+        descend(label, 0, size, &lattice, self.entropy_by_size, best)
 
     def segment(self, str label not None):
-        """Return the words of the cut with the lowest entropy. Hyphens part words and are left out."""
+        """Return the words of the segmentation with the lowest entropy. Hyphens separate words and are left out."""
         if not (label.isascii() and re.fullmatch(r"[\w-]{1,63}", label)):
             raise InputError(f"{label!r} is not a label: 1 to 63 letters, digits, hyphens or underscores")
         label = label.lower()
         cdef bytes raw = label.encode()
-        cdef Cuts cuts
-        self.search(<const uint8_t*>raw, len(raw), &cuts)
+        cdef Segmentations best
+        self.search(<const uint8_t*>raw, len(raw), &best)
         cdef int at = 0, end
         words = []
         while at < len(raw):
-            end = at + cuts.by_entropy[at].size
+            end = at + best.by_entropy[at].size
             if label[at] != "-":
-                entropy = bits(cuts.entropy[at] - cuts.entropy[end])
-                words.append(Word(label[at:end], entropy, cuts.by_entropy[at].slot != 0))
+                entropy = bits(best.entropy[at] - best.entropy[end])
+                words.append(Word(label[at:end], entropy, best.by_entropy[at].slot != 0))
             at = end
         return words
 
@@ -114,27 +114,27 @@ cdef inline void find_words(
 
 
 cdef void descend(
-    const uint8_t* label, int at, int size, const Lattice* lattice, const int64_t* entropy_by_size, Cuts* cuts
+    const uint8_t* label, int at, int size, const Lattice* lattice, const int64_t* entropy_by_size, Segmentations* best
 ) noexcept nogil:
-    """Search depth first. The first branch skips one character, so every later one finds its rest in the memo."""
+    """Search depth first, with `best` as the memo. The first branch skips one character, and so fills it."""
     if at + 1 < size:
-        descend(label, at + 1, size, lattice, entropy_by_size, cuts)
-    cdef bint stray = label[at] != c'-'
-    cdef Match alone = Match(0, 1, STRAY_COST * stray)
-    cdef int64_t entropy, least_entropy = cuts.entropy[at + 1] + entropy_by_size[0] * stray
-    cdef int index, cost, least_cost = cuts.cost[at + 1] + alone.cost
+        descend(label, at + 1, size, lattice, entropy_by_size, best)
+    cdef bint unmatched = label[at] != c'-'
+    cdef Match alone = Match(0, 1, UNMATCHED_COST * unmatched)
+    cdef int64_t entropy, min_entropy = best.entropy[at + 1] + entropy_by_size[0] * unmatched
+    cdef int index, cost, min_cost = best.cost[at + 1] + alone.cost
     cdef const Match* word
     cdef const Match* by_entropy = &alone
     cdef const Match* by_frequency = &alone
     for index in range(lattice.count[at]):
         word = &lattice.words[index][at]
-        entropy = cuts.entropy[at + word.size] + entropy_by_size[word.size]
-        by_entropy = word if entropy <= least_entropy else by_entropy  # ties go to the longer word
-        least_entropy = min(entropy, least_entropy)
-        cost = cuts.cost[at + word.size] + word.cost
-        by_frequency = word if cost <= least_cost else by_frequency
-        least_cost = min(cost, least_cost)
-    cuts.entropy[at] = least_entropy
-    cuts.by_entropy[at] = by_entropy[0]
-    cuts.cost[at] = least_cost
-    cuts.by_frequency[at] = by_frequency[0]
+        entropy = best.entropy[at + word.size] + entropy_by_size[word.size]
+        by_entropy = word if entropy <= min_entropy else by_entropy  # ties go to the longer word
+        min_entropy = min(entropy, min_entropy)
+        cost = best.cost[at + word.size] + word.cost
+        by_frequency = word if cost <= min_cost else by_frequency
+        min_cost = min(cost, min_cost)
+    best.entropy[at] = min_entropy
+    best.by_entropy[at] = by_entropy[0]
+    best.cost[at] = min_cost
+    best.by_frequency[at] = by_frequency[0]

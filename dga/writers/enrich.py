@@ -133,10 +133,10 @@ def most_suspicious(records: Records, results: Results) -> NDArray[np.intp]:
     """Return the row in `results` of each record's most suspicious name, or -1 if it has no name."""
     rows = np.full(len(records.texts), -1)
     order = np.arange(len(results))
-    if not np.diff(records.owners).all():
-        order = np.lexsort((results.millionths, results.is_dga, records.owners))
-        order = order[np.diff(records.owners[order], append=-1) != 0]
-    rows[records.owners[order]] = order
+    if not np.diff(records.record_indices).all():
+        order = np.lexsort((results.millionths, results.is_dga, records.record_indices))
+        order = order[np.diff(records.record_indices[order], append=-1) != 0]
+    rows[records.record_indices[order]] = order
     return rows
 
 

@@ -94,7 +94,7 @@ def verdict_columns(verdict: str, detail: str) -> str:
     return align_row((verdict, detail), (VERDICT_WIDTH, 0), "<<")
 
 
-LINES = {
+LINE_FORMATS = {
     "tsv": LineFormat(b"", tsv_separators, visible, has_domain=False),
     "csv": LineFormat(b"name,domain,score,verdict,family,reason\n", csv_separators, csv_cell),
     "jsonl": LineFormat(b"", json_separators, lambda name: json_string(name)[1:-1]),

@@ -6,7 +6,7 @@ import pytest
 
 from dga._util.files import atomic_write
 
-pytestmark = pytest.mark.skipif(os.name != "posix", reason="modes and owners are POSIX's")
+pytestmark = pytest.mark.skipif(os.name != "posix", reason="modes and record_indices are POSIX's")
 
 
 def test_the_draft_of_a_private_file_is_private(tmp_path):

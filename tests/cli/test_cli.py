@@ -15,7 +15,7 @@ import pytest
 
 import dga
 from dga.cli import COMMANDS
-from dga.cli.options import rate
+from dga.cli.options import parse_rate
 
 HEXER, WORDS = "9c41e07b5ad2f8630be17d4a.net", "gardenwindow.org"
 NAMES = [HEXER, WORDS, "wikipedia.org", "bücher.wikipedia.org", "printer.local", "a..b", HEXER]
@@ -362,7 +362,7 @@ def test_its_own_output_can_serve_as_an_allowlist(cli, tmp_path):
 
 
 def test_a_rate_may_be_a_percentage():
-    assert rate("0.1%") == rate("0.001") == 0.001
+    assert parse_rate("0.1%") == parse_rate("0.001") == 0.001
 
 
 @pytest.mark.parametrize(

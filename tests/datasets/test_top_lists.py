@@ -40,9 +40,9 @@ def test_train_needs_no_benign_list(small_lists, tiny_corpus, tmp_path):
     model = tmp_path / "model.dga"
     assert run(["train", f"--dga={tiny_corpus.dga}", f"--established={established}", f"-o{model}"]) == 0
     manifest = read_model(model).manifest
-    assert manifest["names"]["benign"] == len(tiny_corpus.fresh_benign)
-    (tranco,) = (provenance for provenance in manifest["inputs"] if provenance["file"] == "tranco 20250101")
-    assert tranco["dropped"] == {"not a registrable name": 1}
+    assert manifest.names["benign"] == len(tiny_corpus.fresh_benign)
+    (tranco,) = (provenance for provenance in manifest.inputs if provenance.file == "tranco 20250101")
+    assert tranco.dropped == {"not a registrable name": 1}
 
 
 def test_without_the_extra_the_error_names_both_remedies(parser, monkeypatch):

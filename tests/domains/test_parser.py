@@ -188,8 +188,8 @@ def test_the_lists_own_cases(uncurated):
     st.sampled_from(["{}", "{}.", "*.{}", "{}:53", "me@{}", "https://{}/a?b=c.org"]),
     st.sampled_from([str, str.upper, lambda name: name.replace(".", "[.]")]),
 )
-def test_wrapping_never_changes_the_domain(parser, domain, subdomains, wrapper, spell):
-    assert decision(parser, spell(wrapper.format(".".join([*subdomains, domain]))))[0] == domain
+def test_wrapping_never_changes_the_domain(parser, domain, subdomains, wrapper, tokenize):
+    assert decision(parser, tokenize(wrapper.format(".".join([*subdomains, domain]))))[0] == domain
 
 
 @given(st.text("abcéüñжя中文", min_size=1, max_size=12))

@@ -18,7 +18,7 @@ from dga import Detector
 from dga.datasets import LoadOptions
 from dga.datasets.evaluation_set import read_evaluation_set
 from dga.evaluation.intervals import mean_rate
-from dga.evaluation.metrics import Evaluation, Scored, operating_point
+from dga.evaluation.metrics import Evaluation, ModelEvaluation, operating_point
 from dga.reports.evaluation_page import page as report_page
 from dga.reports.evaluation_plots import entropy_figure
 
@@ -49,7 +49,7 @@ def evaluation_of(model, dga_file, benign_file):
     detector = Detector(model)
     parser = detector.model.scorer.featurizer.parser
     names = read_evaluation_set([dga_file], [benign_file], parser, LoadOptions())
-    return Evaluation(names, [Scored.of("tiny", detector, names)])
+    return Evaluation(names, [ModelEvaluation.of("tiny", detector, names)])
 
 
 class Page(HTMLParser):

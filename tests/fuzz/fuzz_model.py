@@ -16,14 +16,16 @@ with atheris.instrument_imports(include=["dga"]):
     from dga.model.file import read_arrays, write_arrays
     from dga.reports.explanation import as_json, as_text
     from dga.reports.model_info import describe, facts
-    from dga.writers.rows import LINES
+    from dga.writers.rows import LINE_FORMATS
 
 NAMES = ["xjkqwzrtplmvbn.com", "gardenwindow.co.uk", "0123456789abcdef.net", "z" * 63 + ".bit", "a.ru", "-"]
 ODD_VALUES = [None, True, -1, 0, 2**31, 2**64, 10**400, 0.5, float("inf"), "", "\ud800", "F16", [], {}, [[]]]
 ODD_NUMBERS = [0, 1, -1, 255, 256, 65535, 2**31 - 1, -(2**31), 3e38, -3e38, 1e308, np.nan, np.inf]
 PATH = Path(sys.argv[1]) / "model.dga"
 
-original, content = read_arrays(SHIPPED), SHIPPED.read_bytes()
+PATH.parent.mkdir(parents=True, exist_ok=True)
+load_model(SHIPPED).save(PATH)  # in the current format
+original, content = read_arrays(PATH)[1], PATH.read_bytes()
 header_end = 8 + int.from_bytes(content[:8], "little")
 
 
@@ -65,8 +67,8 @@ def write_damaged(draw):
     arrays = dict(original)
     manifest = json.loads(arrays.pop("manifest").tobytes())
     if draw.random() < 0.3:  # as `dga update` leaves it
-        arrays["lessons"] = np.ones((1, arrays["lessons"].shape[1]), np.float32)
-        manifest["families"].append("taught")
+        arrays["rules"] = np.ones((1, arrays["rules"].shape[1]), np.float32)
+        manifest["families"].append("learned")
     text = json.dumps(manifest).encode()
     if draw.random() < 0.25:
         text = altered_json(text, draw)
@@ -82,7 +84,7 @@ def target(data):
         detector = Detector(load_model(PATH), fpr=0.01)
         results = detector.score_many(NAMES)
         assert all(0 <= result.score <= 1 for result in results if result.domain)
-        for writer in LINES.values():
+        for writer in LINE_FORMATS.values():
             writer.render(results)
         for explanation in map(detector.explain, NAMES[:2]):
             as_text(explanation), as_json(explanation)

@@ -10,7 +10,7 @@ with atheris.instrument_imports(include=["dga", "idna"]):
     from dga import Detector
     from dga._util.strings import StringArray
     from dga.domains.parser import host_of
-    from dga.writers.rows import LINES, TableFormat
+    from dga.writers.rows import LINE_FORMATS, TableFormat
 
 SEEDS = [
     "xjkqwzrtplmvbn.com\nwww.Garden-Window.co.uk.\n_dmarc.a.b.ck\n*.example.net",
@@ -33,7 +33,7 @@ def target(data):
             assert 0 <= result.score <= 1
             assert f".{host_of(result.name)}".endswith(f".{result.domain}")
             assert detector.score(result.domain).domain == result.domain
-    rows = {name: writer.render(results).decode().splitlines() for name, writer in LINES.items()}
+    rows = {name: writer.render(results).decode().splitlines() for name, writer in LINE_FORMATS.items()}
     assert [row.count("\t") for row in rows["tsv"]] == [3] * len(names)
     assert [len(row) for row in csv.reader(rows["csv"])] == [6] * len(names)
     assert [json.loads(row)["score"] for row in rows["jsonl"]] == [result.score for result in results]

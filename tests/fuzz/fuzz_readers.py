@@ -50,7 +50,7 @@ def target(data):
                 assert column is None or len(list(column)) == len(batch.names)
             results = detector.score_block(batch.names)
             if batch.clients:
-                hunter.take(batch)
+                hunter.add_batch(batch)
             if batch.records:
                 enricher.header(batch.records), enricher.render(batch.records, results)
 

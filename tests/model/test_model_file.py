@@ -4,6 +4,7 @@ import json
 import os
 import pickle
 import stat
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,10 +14,10 @@ from hypothesis import strategies as st
 
 from dga import Detector, ModelError
 from dga._util.files import atomic_write
-from dga.model import Model, load_model, read_model
-from dga.model.file import FORMAT_VERSION, checksum
+from dga.model import load_model, read_model
+from dga.model.file import checksum
+from dga.model.schema import FORMAT_VERSION, ModelArrays
 from dga.model.trees import LEAF_FEATURE
-from dga.reports.model_info import describe
 
 NAMES = ["xjkqwzrtplmvbn.com", "gardenwindow.org", "0123456789abcdef01234567.net", "a" * 63 + ".bit", "-.ru"]
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX files")
@@ -104,20 +105,20 @@ HOSTILE = {
     "a node that is its own child": ("nodes", (0, 1), 0),
     "a child past the end": ("nodes", (-1, 1), 0xFFFFFF00),
     "a leaf that leads on": ("nodes", (-1, 1), LEAF_FEATURE),
-    "a feature that does not exist": ("nodes", (0, 1), 1 << 8 | 255),
+    "a feature that does not exist": ("nodes", (0, 1), 1 << 8 | 254),
     "a leaf that is not a number": ("nodes", (-1, 0), 0x7FC00000),
     "a probability below 0": ("nodes", (-1, 0), 0xBF800000),
     "a probability above 1": ("nodes", (-1, 0), 0x40000000),
     "trees out of order": ("roots", -1, 0),
-    "a weight that overflows": ("weights", -2, 3e38),
+    "a weight that overflows": ("combiner_weights", -2, 3e38),
     "a typical value that overflows": ("typical_features", 0, 3e38),
     "a root past the end": ("roots", -1, 1 << 30),
     "a member with trees that do not exist": ("members", (0, 1), 1 << 20),
     "a member that starts before the trees": ("members", (0, 0), -1),
-    "a weight that is not a number": ("weights", 0, np.nan),
+    "a weight that is not a number": ("combiner_weights", 0, np.nan),
     "a trie node past the end": ("trie", 0, 0xFFFFFFFF),
     "a word's row past the end": ("word_rows", 0, 0xFFFF),
-    "more profiles than columns": ("trained_profiles", 0, 1 << 20),
+    "more profiles than columns": ("profile_counts", 0, 1 << 20),
     "a negative entropy": ("word_entropies", 3, -1),
     "suffix rules with no end mark": ("suffix_rules", -1, 0),
     "established names with no end mark": ("established", -1, 0),
@@ -137,7 +138,15 @@ def test_a_hostile_value_is_refused_despite_a_valid_checksum(content, path, faul
 
 
 @pytest.mark.parametrize(
-    "change", [{"features": ["length"]}, {"families": []}, {"families": None}], ids=json.dumps
+    "change",
+    [
+        {"features": ["length"]},
+        {"families": []},
+        {"families": None},
+        {"inputs": [{}]},
+        {"added_false_positives": 10**400},
+    ],
+    ids=lambda change: json.dumps(change)[:30],
 )
 def test_a_manifest_that_does_not_fit_the_arrays_is_refused(content, path, change):
     tensors = safetensors.numpy.load(content)
@@ -231,8 +240,12 @@ def test_a_pipe_is_written_and_not_replaced():
         assert source.read(3) == b"new"
 
 
-def test_a_figure_too_large_to_print_is_a_malformed_record():
-    shipped = load_model()
-    figures = [{"fpr": 0.01, "training": 10**400, "validation": 0.9}]
-    with pytest.raises(ModelError, match="record of its training is malformed"):
-        describe(Model(shipped.arrays, {**shipped.manifest, "detection": figures}))
+def test_a_models_arrays_cannot_be_changed_under_the_kernels(tiny_model):
+    model = pickle.loads(pickle.dumps(read_model(tiny_model)))
+    assert not any(array.flags.writeable for array in model.arrays.values())
+
+
+def test_every_array_in_a_file_is_in_the_schema_and_in_the_manual(tiny_model):
+    assert read_model(tiny_model).arrays.keys() == ModelArrays.__required_keys__
+    manual = (Path(__file__).parents[2] / "docs" / "model-file.md").read_text(encoding="utf-8")
+    assert [name for name in ModelArrays.__required_keys__ if f"`{name}`" not in manual] == []

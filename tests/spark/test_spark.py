@@ -4,7 +4,7 @@ import os
 import signal
 import subprocess
 import sys
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -21,7 +21,6 @@ from dga.model.file import checksum
 from dga.spark import loading, session
 from dga.spark.shards import SparkShards
 from dga.training import pipeline, tuning
-from dga.training.config import Settings
 from dga.training.features.lexicon import build_lexicon
 from dga.training.shards import LocalShards
 
@@ -30,7 +29,7 @@ pytestmark = [
     pytest.mark.filterwarnings("ignore:PySpark does not yet fully support pandas"),
 ]
 
-SETTINGS = Settings(trees=8)
+SETTINGS = {"trees": 8}
 ODD_NAMES = [
     None,
     "",
@@ -166,15 +165,17 @@ def test_a_bad_file_is_reported_as_it_is_locally(spark, lexicon, tmp_path):
 
 
 def test_the_cluster_trains_the_model_that_one_process_would(prepared, prepared_here, tmp_path):
-    model = pipeline.fit(prepared, SETTINGS)
-    assert model.manifest["shards"] == 4
-    assert set(model.manifest["dropped"]) == {"repeat", "listed as both DGA and benign"}
-    assert file_bytes(model, tmp_path) == file_bytes(pipeline.fit(prepared_here, SETTINGS), tmp_path)
-    assert read_model(tmp_path / "model.dga").manifest["settings"].items() <= asdict(SETTINGS).items()
+    model = pipeline.fit(prepared.with_trees(**SETTINGS))
+    assert model.manifest.shards == 4
+    assert set(model.manifest.dropped) == {"repeat", "listed as both DGA and benign"}
+    assert file_bytes(model, tmp_path) == file_bytes(
+        pipeline.fit(prepared_here.with_trees(**SETTINGS)), tmp_path
+    )
+    assert read_model(tmp_path / "model.dga").manifest.config["forest"].items() >= SETTINGS.items()
 
 
 def test_tuning_on_the_cluster_equals_tuning_here(prepared, prepared_here):
-    trials = [SETTINGS, Settings(trees=4, depth=3), Settings(trees=2)]
+    trials = [SETTINGS, {"trees": 4, "depth": 3}, {"trees": 2}]
     there, here = (tuning.tune(each, trials, 0.1, 2, at_once=3) for each in (prepared, prepared_here))
     assert (checksum(there.arrays), there.manifest) == (checksum(here.arrays), here.manifest)
 
@@ -194,10 +195,12 @@ def test_killing_an_executor_changes_nothing(spark, inputs, lexicon, prepared_he
             os.kill(executor, signal.SIGKILL)
             killed.append(executor)
 
-    model = pipeline.fit(pipeline.prepare(dataset, lexicon, progress=kill_one), SETTINGS)
+    model = pipeline.fit(pipeline.prepare(dataset, lexicon, progress=kill_one).with_trees(**SETTINGS))
     assert killed
     assert killed[0] not in executors()
-    assert file_bytes(model, tmp_path) == file_bytes(pipeline.fit(prepared_here, SETTINGS), tmp_path)
+    assert file_bytes(model, tmp_path) == file_bytes(
+        pipeline.fit(prepared_here.with_trees(**SETTINGS)), tmp_path
+    )
 
 
 @pytest.fixture
@@ -225,7 +228,7 @@ def test_spark_submit(train_options, tmp_path):
         timeout=600,
     )
     assert done.returncode == 0, done.stdout + done.stderr
-    assert read_model(tmp_path / "model.dga").manifest["shards"] == 2
+    assert read_model(tmp_path / "model.dga").manifest.shards == 2
 
 
 @pytest.mark.parametrize(

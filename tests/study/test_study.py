@@ -1,7 +1,6 @@
 """`dga study`, and the learners that it compares."""
 
 import json
-from dataclasses import replace
 from functools import partial
 from types import SimpleNamespace
 
@@ -16,10 +15,10 @@ from dga.reports.study_plots import draw
 from dga.study import complexity, features, run_study
 from dga.study.experiment import Experiment, sampled
 from dga.training import pipeline
-from dga.training.config import Settings
+from dga.training.config import TrainingConfig
+from dga.training.counts import count_groups
 from dga.training.features.lexicon import build_lexicon
 from dga.training.trees import learners
-from dga.training.weights import count_groups
 
 SAMPLE = 1500
 TREES = {"forest": 4, "boosted": 10, "memorizing": 60}
@@ -45,27 +44,27 @@ def dataset(tiny_corpus, lexicon):
 
 
 @pytest.fixture(scope="module")
-def trial(dataset, lexicon):
+def experiment(dataset, lexicon):
     return Experiment.of(dataset, lexicon, SAMPLE)
 
 
 @pytest.fixture
-def ask(trial, monkeypatch, tmp_path):
-    """Run a study on the shared trial with few trees, and put its answer through every writer."""
+def ask(experiment, monkeypatch, tmp_path):
+    """Run a study on the shared experiment with few trees, and put its result through every writer."""
     real = learners.estimator_for
     monkeypatch.setattr(
         learners,
         "estimator_for",
-        lambda kind, settings, *rest: real(kind, replace(settings, trees=TREES[kind]), *rest),
+        lambda kind, config, *rest: real(kind, config.with_trees(kind, trees=TREES[kind]), *rest),
     )
-    monkeypatch.setattr("dga.study.Experiment", SimpleNamespace(of=lambda *_: trial))
+    monkeypatch.setattr("dga.study.Experiment", SimpleNamespace(of=lambda *_: experiment))
 
     def run(question):
-        answer = run_study(question, trial.dataset, trial.lexicon, SAMPLE)
-        assert "NaN" not in as_json(answer)
-        draw(answer, tmp_path / "picture.png")
+        result = run_study(question, experiment.prepared.dataset, experiment.prepared.lexicon, SAMPLE)
+        assert "NaN" not in as_json(result)
+        draw(result, tmp_path / "picture.png")
         assert (tmp_path / "picture.png").read_bytes().startswith(b"\x89PNG")
-        return answer.findings, " ".join(as_text(answer).split())
+        return result.details, " ".join(as_text(result).split())
 
     return run
 
@@ -79,21 +78,21 @@ def test_a_sample_keeps_every_held_out_name_and_evens_out_families(dataset):
 
 
 @pytest.mark.parametrize(
-    "shape", [lambda noise, label: noise + label, lambda noise, label: np.round(noise * (1 + 3 * label))]
+    "shape", [lambda noise, target: noise + target, lambda noise, target: np.round(noise * (1 + 3 * target))]
 )
 def test_distance_correlation_equals_its_definition(shape):
     draw = np.random.default_rng(0)
-    labels = draw.random(300) < 0.3
-    values = shape(draw.normal(size=300), labels)
+    is_dga = draw.random(300) < 0.3
+    values = shape(draw.normal(size=300), is_dga)
 
     def centred(sample):
         distances = abs(sample[:, None] - sample)
         return distances - distances.mean(0) - distances.mean(1)[:, None] + distances.mean()
 
-    a, b = centred(values), centred(labels.astype(float))
+    a, b = centred(values), centred(is_dga.astype(float))
     expected = np.sqrt((a * b).mean() / np.sqrt((a * a).mean() * (b * b).mean()))
-    assert features.distance_correlation(values, labels) == pytest.approx(expected)
-    assert features.distance_correlation(np.ones(300), labels) == 0
+    assert features.distance_correlation(values, is_dga) == pytest.approx(expected)
+    assert features.distance_correlation(np.ones(300), is_dga) == 0
 
 
 def test_features_are_ranked_and_core_ones_are_never_dead_weight(ask):
@@ -137,14 +136,16 @@ def noisy():
 
 
 def test_boosted_stops_early(noisy):
-    estimator = learners.estimator_for("boosted", Settings()).fit(*noisy)
+    estimator = learners.estimator_for("boosted", TrainingConfig()).fit(*noisy)
     assert estimator.n_iter_ < estimator.max_iter / 2
 
 
 def test_memorizing_goes_on_learning_past_zero_error(noisy):
-    rows, labels = noisy
-    estimator = learners.estimator_for("memorizing", Settings(trees=300)).fit(rows, labels)
-    margins = [(np.where(labels, 1, -1) * stage).min() for stage in estimator.staged_decision_function(rows)]
+    rows, is_dga = noisy
+    estimator = learners.estimator_for(
+        "memorizing", TrainingConfig().with_trees("memorizing", trees=300)
+    ).fit(rows, is_dga)
+    margins = [(np.where(is_dga, 1, -1) * stage).min() for stage in estimator.staged_decision_function(rows)]
     assert 0 < margins[100] < margins[200] - 1 < margins[-1] - 2
 
 
@@ -164,6 +165,6 @@ def test_the_command_answers_a_small_feed_honestly(cli, tiny_corpus, tmp_path):
         tmp_path / "new",
     )
     assert (done.returncode, done.stderr) == (0, "")
-    answer = json.loads(done.stdout)
-    assert (answer["fpr"], len(answer["notes"])) == (0.1, 3)
+    result = json.loads(done.stdout)
+    assert (result["fpr"], len(result["notes"])) == (0.1, 3)
     assert (tmp_path / "new" / "features.png").is_file()

@@ -4,6 +4,7 @@ import hashlib
 import json
 import random
 from collections import defaultdict
+from dataclasses import asdict, replace
 
 import numpy as np
 import pytest
@@ -15,7 +16,7 @@ from dga.detector import UnmeasuredRateWarning
 from dga.model import read_model
 from dga.model.features import Featurizer
 from dga.training import pipeline
-from dga.training.config import Settings
+from dga.training.config import TrainingConfig
 from dga.training.features.lexicon import build_lexicon, read_words
 from dga.training.swap_check import check_not_swapped
 
@@ -56,7 +57,7 @@ def prepared(load, lexicon, generated, tiny_corpus):
 
 @pytest.fixture(scope="module")
 def small_model(prepared):
-    return pipeline.fit(prepared, Settings(trees=4))
+    return pipeline.fit(prepared.with_trees(trees=4))
 
 
 def examples_of(dataset):
@@ -81,10 +82,31 @@ def test_a_model_finds_and_names_unseen_members_of_its_families(tiny_model, tiny
 
 def test_a_model_records_its_inputs_by_name_and_hash_and_not_by_path(tiny_model, tiny_corpus):
     manifest = read_model(tiny_model).manifest
-    receipt = manifest["inputs"][0]
-    assert (receipt["file"], receipt["names"]) == ("dga.csv", 3000)
-    assert receipt["sha256"] == hashlib.sha256(tiny_corpus.dga.read_bytes()).hexdigest()
-    assert tiny_corpus.dga.parent.name not in json.dumps(manifest)
+    feed = manifest.inputs[0]
+    assert (feed.file, feed.names) == ("dga.csv", 3000)
+    assert feed.sha256 == hashlib.sha256(tiny_corpus.dga.read_bytes()).hexdigest()
+    assert tiny_corpus.dga.parent.name not in str(manifest)
+
+
+def test_a_model_records_its_whole_configuration(small_model, tmp_path):
+    small_model.save(tmp_path / "model.dga")
+    recorded = read_model(tmp_path / "model.dga").manifest.config
+    assert recorded == json.loads(json.dumps(asdict(TrainingConfig().with_trees(trees=4))))
+    assert (recorded["forest"]["trees"], recorded["synthetic"]["mix"]["hex"]) == (4, 0.08)
+
+
+def test_the_configuration_is_what_training_follows(load, lexicon, generated, tiny_corpus):
+    default = TrainingConfig()
+    config = replace(
+        default,
+        synthetic=replace(default.synthetic, min_names=2000),
+        profiles=replace(default.profiles, vocabulary_size=100),
+        prefilter=replace(default.prefilter, leaves=2),
+    )
+    prepared = pipeline.prepare(load(generated, tiny_corpus.fresh_benign), lexicon, config)
+    assert 2000 <= prepared.counts.total(Role.SYNTHETIC) < 2300
+    assert prepared.tables["word_rows"].max() == 100
+    assert len(prepared.prefilter.tree.values) == 3
 
 
 def test_the_same_command_gives_the_same_bytes(cli, generated, tiny_corpus, tmp_path):
@@ -103,18 +125,18 @@ def test_neither_the_order_of_lines_nor_the_threads_matter(
 ):
     monkeypatch.setattr(pipeline, "usable_threads", lambda: 3)
     shuffled = [random.Random(1).sample(lines, len(lines)) for lines in (generated, tiny_corpus.fresh_benign)]
-    again = pipeline.fit(pipeline.prepare(load(*shuffled), lexicon), Settings(trees=4))
+    again = pipeline.fit(pipeline.prepare(load(*shuffled), lexicon).with_trees(trees=4))
     np.testing.assert_equal(dict(again.arrays), dict(small_model.arrays))
 
 
 def test_the_seed_matters(prepared, small_model):
-    other = pipeline.fit(prepared, Settings(seed=1, trees=4))
+    other = pipeline.fit(replace(prepared, config=TrainingConfig(seed=1)).with_trees(trees=4))
     assert not np.array_equal(other.arrays["nodes"], small_model.arrays["nodes"])
 
 
 @pytest.mark.parametrize("learner", ["boosted", "memorizing", "stack"])
 def test_every_learner_gives_a_working_model(prepared, learner):
-    model = pipeline.fit(prepared, Settings(learner, trees=10, leaves=15))
+    model = pipeline.fit(prepared.with_trees(learner, trees=10, leaves=15))
     assert Detector(model, 0.1).score_many(["xjkqwzrtplmvbn.com", "gardenwindow.org"]).verdicts == [
         "dga",
         "benign",
@@ -145,7 +167,7 @@ def test_one_label_under_many_suffixes_is_not_a_class(load, lexicon, tiny_corpus
 
 def test_the_smallest_inputs_allowed_give_a_model(load, lexicon, generated, tiny_corpus):
     dataset = load([*generated[:99], "qzvkxwjhbfdgpt.com,loner"], tiny_corpus.fresh_benign[:100])
-    model = pipeline.fit(pipeline.prepare(dataset, lexicon), Settings(trees=4))
+    model = pipeline.fit(pipeline.prepare(dataset, lexicon).with_trees(trees=4))
     with pytest.warns(UnmeasuredRateWarning):
         assert Detector(model).score(generated[150].partition(",")[0]).is_dga
 
@@ -153,7 +175,7 @@ def test_the_smallest_inputs_allowed_give_a_model(load, lexicon, generated, tiny
 def test_too_few_benign_names_bring_a_caveat_and_no_figure(small_model):
     assert small_model.caveat(0.1) is None
     assert "too few" in small_model.caveat(0.001)
-    assert [row["fpr"] for row in small_model.manifest["detection"]] == [0.1]
+    assert [row.fpr for row in small_model.manifest.detection] == [0.1]
 
 
 def test_own_words_travel_in_the_model(small_model, tiny_model):
@@ -206,7 +228,7 @@ def test_families_can_be_picked_left_out_and_named(load, load_options, families)
 @pytest.mark.parametrize("line", ["0.0.0.0 ads{}.com", "||ads{}.com^", "{0},site{0}.com"])
 def test_a_blocklist_or_top_list_is_no_dga_feed_unless_vouched_for(load, line):
     lines = [line.format(number) for number in range(1, 6)]
-    with pytest.raises(InputError, match="--all-dga"):
+    with pytest.raises(InputError, match="`all_dga`"):
         load(lines, [], header="")
     assert len(kept(load(lines, [], header="", all_dga=True))) == 5
 
@@ -235,12 +257,12 @@ def test_trees_see_no_feature_that_has_memorised_its_name(load, lexicon):
     names = ["".join(draw.choices("abcdefghijklmnopqrstuvwxyz", k=12)) + ".com" for _ in range(3000)]
     prepared = pipeline.prepare(load([f"{name},a" for name in names[:1500]], names[1500:]), lexicon)
     (rows,) = prepared.rows.collect(lambda _, matrix: matrix)
-    seen = Featurizer(prepared.arrays).features(StringArray.of(names))
+    seen = Featurizer(prepared.tables).features(StringArray.of(names))
 
     def widest_gap(dga, benign):
         return (abs(dga.mean(0) - benign.mean(0)) / (dga.std(0) + benign.std(0) + 1e-3)).max()
 
-    sides = (rows.features[prepared.census.has_role(role)[rows.groups]] for role in (Role.DGA, Role.BENIGN))
+    sides = (rows.features[prepared.counts.has_role(role)[rows.groups]] for role in (Role.DGA, Role.BENIGN))
     assert widest_gap(*sides) < 0.2 < 1 < widest_gap(seen[:1500], seen[1500:])
 
 

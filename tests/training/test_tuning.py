@@ -12,11 +12,11 @@ from dga.datasets import LoadOptions, Role, shard_by_label
 from dga.model import read_model
 from dga.model.file import checksum
 from dga.training import pipeline, tuning
-from dga.training.config import Settings
+from dga.training.config import TrainingConfig
 from dga.training.features.lexicon import build_lexicon
 from dga.training.shards import LocalShards
 
-TRIALS = [Settings(trees=1, depth=1, features_per_split=1), Settings(trees=8), Settings(trees=4, leaves=4)]
+TRIALS = [{"trees": 1, "depth": 1, "features_per_split": 1}, {"trees": 8}, {"trees": 4, "leaves": 4}]
 
 
 @pytest.fixture(scope="module")
@@ -43,34 +43,36 @@ def prepared(files):
 
 
 def test_a_sharded_model_detects(prepared, tiny_corpus):
-    detector = Detector(pipeline.fit(prepared, Settings()), fpr=0.02)
+    detector = Detector(pipeline.fit(prepared), fpr=0.02)
     for names in tiny_corpus.fresh_dga.values():
         assert detector.score_many(names).is_dga.mean() > 0.95
     assert detector.score_many(tiny_corpus.fresh_benign).is_dga.mean() < 0.05
 
 
 def test_more_shards_make_no_more_trees(prepared):
-    (forest,) = pipeline.grow(prepared, Settings(trees=2))
+    (forest,) = pipeline.grow(prepared.with_trees(trees=2))
     with threadpool_limits(1):
-        (boosted,) = pipeline.grow(prepared, Settings("boosted", trees=2))
-    assert (len(forest.trees), len(boosted.trees)) == (2, 2 * pipeline.MAX_BOOSTERS)
+        (boosted,) = pipeline.grow(prepared.with_trees("boosted", trees=2))
+    assert (len(forest.trees), len(boosted.trees)) == (2, 2 * prepared.config.max_boosting_shards)
 
 
-@pytest.mark.parametrize("learner", tuning.CHOICES)
+@pytest.mark.parametrize("learner", tuning.SEARCH_SPACES)
 def test_candidates_start_with_the_defaults_and_differ(learner):
-    candidates = tuning.candidates(Settings(learner, seed=3), 20)
-    assert candidates[0] == Settings(learner, seed=3)
-    assert len(set(candidates)) == 20
-    assert candidates == tuning.candidates(Settings(learner, seed=3), 20)
+    candidates = tuning.candidates(TrainingConfig(learner, seed=3), 20)
+    assert candidates[0] == {}
+    assert len({TrainingConfig(learner).with_trees(**settings) for settings in candidates[1:]}) == 19
+    assert candidates == tuning.candidates(TrainingConfig(learner, seed=3), 20)
 
 
 def test_the_best_trial_is_kept(prepared, monkeypatch):
     found = iter([0.5, 0.9, 0.7])
     monkeypatch.setattr(tuning, "detection", lambda *_: [next(found)])
     model = tuning.tune(prepared, TRIALS, 0.1)
-    assert [trial["detection"] for trial in model.manifest["tuning"]["ranking"]] == [0.9, 0.7, 0.5]
-    assert model.manifest["settings"]["trees"] == 8
-    assert np.array_equal(model.arrays["nodes"], pipeline.fit(prepared, TRIALS[1]).arrays["nodes"])
+    assert [trial.detection for trial in model.manifest.tuning.ranking] == [0.9, 0.7, 0.5]
+    assert model.manifest.settings["trees"] == model.manifest.config["forest"]["trees"] == 8
+    assert np.array_equal(
+        model.arrays["nodes"], pipeline.fit(prepared.with_trees(**TRIALS[1])).arrays["nodes"]
+    )
 
 
 def test_merging_gives_one_model_however_many_run_at_once(prepared):
@@ -93,11 +95,11 @@ def test_the_command_prints_and_records_the_ranking(files, tmp_path, capsys):
     assert run(["train", *inputs, *tune, f"--output={tmp_path / 'model.dga'}"]) == 0
     printed = capsys.readouterr().out
     lines = printed.partition("Validation detection at FPR 0.05")[2].splitlines()
-    assert ["kept" in line for line in lines[1:4]] == [True, True, False]
+    assert ["kept" in line for line in lines[2:5]] == [True, True, False]
     assert run(["info", f"--model={tmp_path / 'model.dga'}"]) == 0
     assert capsys.readouterr().out == printed
-    record = read_model(tmp_path / "model.dga").manifest["tuning"]
-    assert (len(record["ranking"]), record["merged"], record["shares_calibration"]) == (3, 2, False)
+    record = read_model(tmp_path / "model.dga").manifest.tuning
+    assert (len(record.ranking), record.merged, record.shares_calibration) == (3, 2, False)
 
 
 @pytest.mark.parametrize(

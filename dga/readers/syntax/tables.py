@@ -16,7 +16,7 @@ from dga.errors import InputError
 from dga.readers.batch import Records
 from dga.readers.context import ReadContext, field_argument
 from dga.readers.match import is_in
-from dga.readers.rows import Rows, filled
+from dga.readers.rows import Rows, non_empty
 from dga.readers.split import split_cells, split_lines
 from dga.readers.stream import Chunks, check_size, line_blocks
 
@@ -100,7 +100,7 @@ def format_titles(titles: Sequence[str]) -> str:
 
 
 def empty_rows(records: StringArray, names: StringArray, delimiter: str) -> NDArray[np.bool_]:
-    empty = ~filled(names)
+    empty = ~non_empty(names)
     empty[empty] = [not record.strip(f'{delimiter}" ') for record in records.take(empty)]
     return empty
 

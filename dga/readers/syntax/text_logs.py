@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from dga.readers.context import ReadContext
 from dga.readers.match import capture_groups
-from dga.readers.rows import Rows, filled, where
+from dga.readers.rows import Rows, non_empty, where
 from dga.readers.split import split_lines
 from dga.readers.stream import Chunks, line_blocks
 
@@ -21,10 +21,10 @@ def read_text_log(chunks: Chunks, context: ReadContext) -> Iterator[Rows]:
         rows.columns.update(zip(groups, capture_groups(pattern, lines, list(groups.values())), strict=True))
         if context.details:
             times = rows.columns.get("time", lines)
-            rows.columns["time"] = lines if times is lines else where(~filled(times), lines, times)
-        matched = filled(rows.columns["name"])
+            rows.columns["time"] = lines if times is lines else where(~non_empty(times), lines, times)
+        matched = non_empty(rows.columns["name"])
         others = lines.take(~matched)
-        damaged = others.take(filled(capture_groups(damage_pattern, others, [0])[0]))
+        damaged = others.take(non_empty(capture_groups(damage_pattern, others, [0])[0]))
         context.skipped.add_damaged_records(damaged, line, f"not a whole {format.name} query")
         context.skipped.pass_over("other log lines", len(others) - len(damaged))
         yield rows.take(matched)

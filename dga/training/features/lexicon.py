@@ -13,19 +13,20 @@ from dga import dictionary
 from dga._util.files import StrPath
 from dga._util.hashset import build_hashset, fingerprints, keys_of
 from dga._util.strings import StringArray
-from dga.datasets import InputProvenance, LoadOptions, Role, provenance_of, read_source
+from dga.datasets import LoadOptions, Role, provenance_of, read_source
 from dga.domains import zones
 from dga.domains.parser import NameParser
 from dga.errors import InputError
 from dga.model import shipped_model
-from dga.model.file import Arrays
-from dga.readers.stream import documents, line_blocks
+from dga.model.schema import InputProvenance, LexiconArrays
+from dga.readers.stream import decoded_files, line_blocks
+from dga.training.config import TrainingConfig
 
 
 @dataclass(frozen=True)
 class Lexicon:
-    arrays: Arrays
-    established: NDArray[np.uint64]  # a fingerprint table
+    arrays: LexiconArrays
+    established: NDArray[np.uint64]  # a hash set
     inputs: list[InputProvenance]
 
     @property
@@ -37,7 +38,9 @@ def read_words(path: StrPath) -> set[str]:
     """Return every run of two or more letters and digits outside # comments, in lower-case ASCII."""
     try:
         with Path(path).open("rb") as file:
-            text = "\n".join(block.decode() for chunks in documents(file) for _, block in line_blocks(chunks))
+            text = "\n".join(
+                block.decode() for chunks in decoded_files(file) for _, block in line_blocks(chunks)
+            )
     except UnicodeError as error:
         raise InputError(f"{path} is not UTF-8 text: save it as that") from error
     except InputError as error:
@@ -48,13 +51,17 @@ def read_words(path: StrPath) -> set[str]:
     return words
 
 
-def build_lexicon(word_files: Sequence[StrPath] = (), established_files: Sequence[StrPath] = ()) -> Lexicon:
-    """With no `established_files`, the shipped model's established names carry over."""
+def build_lexicon(
+    word_files: Sequence[StrPath] = (),
+    established_files: Sequence[StrPath] = (),
+    config: TrainingConfig = TrainingConfig(),
+) -> Lexicon:
+    """Return the lexicon. With no `established_files`, the shipped model's established names carry over."""
     zipfs = dictionary.frequencies()
     inputs = []
     for path in word_files:
         words = read_words(path)
-        zipfs |= {word: max(zipfs.get(word, 0), dictionary.OWN_WORD_ZIPF) for word in words}
+        zipfs |= {word: max(zipfs.get(word, 0), config.own_word_zipf) for word in words}
         inputs.append(provenance_of(path, "words"))
         inputs[-1].format, inputs[-1].names = "text", len(words)
     trie, entropies = dictionary.compile_words(zipfs)
@@ -67,5 +74,5 @@ def build_lexicon(word_files: Sequence[StrPath] = (), established_files: Sequenc
         inputs += raw.inputs
     if not established_files:
         keys.append(keys_of(shipped_model().arrays["established"]))
-    arrays: Arrays = {"suffix_rules": rules, "trie": trie, "word_entropies": entropies}
+    arrays: LexiconArrays = {"suffix_rules": rules, "trie": trie, "word_entropies": entropies}
     return Lexicon(arrays, build_hashset(np.concatenate(keys)), inputs)

@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -12,32 +12,39 @@ from dga._util.parallel import map_all
 from dga._util.strings import StringArray
 from dga.datasets import FOLDS, Examples, Role
 from dga.model.features import FEATURES, Featurizer
-from dga.model.file import Arrays
-from dga.training.weights import GroupCounts
-
-MOVED_SHARE = 0.15  # of DGA names, put under another suffix so that the trees do not lean on it
-WORDY_WEIGHT = 3.5  # of a DGA name made of words, which the mass of real names like it would outvote
-WORDY_SHARE, WORDY_LENGTH = 0.9, 8  # such a name lies above both
-STRANGER_WEIGHT = 0.3  # of a name whose family its tables do not know
+from dga.model.schema import FeatureArrays
+from dga.training.config import TrainingConfig, WeightConfig
+from dga.training.counts import GroupCounts
+from dga.training.weights import SampleWeights
 
 
 @dataclass(frozen=True)
 class Matrix:
+    """A row for each name: its features, its class, its sample weight and its group."""
+
     features: NDArray[np.float32]
     is_dga: NDArray[np.bool_]
     weights: NDArray[np.float64]
     groups: NDArray[np.int32]
 
     @classmethod
-    def of(cls, examples: Examples, features: NDArray[np.float32], census: GroupCounts) -> Self:
-        groups = examples.groups
-        column = dict(zip(FEATURES, features.T, strict=True))
-        is_wordy = (column["family_words"] > column["family_letters"]) & (
-            column["matched_share"] > WORDY_SHARE
+    def of(
+        cls,
+        examples: Examples,
+        features: NDArray[np.float32],
+        counts: GroupCounts,
+        weights: SampleWeights,
+        config: WeightConfig,
+    ) -> Self:
+        groups, column = examples.groups, dict(zip(FEATURES, features.T, strict=True))
+        is_word_list = (
+            examples.where(counts.groups, Role.DGA)
+            & (column["family_words"] > column["family_letters"])
+            & (column["matched_share"] > config.word_list_matched_share)
+            & (column["length"] > config.word_list_length)
         )
-        is_wordy &= (column["length"] > WORDY_LENGTH) & examples.where(census.groups, Role.DGA)
-        weights = census.tree_weights[groups] * np.where(is_wordy, WORDY_WEIGHT, 1)
-        return cls(features, census.is_dga[groups], weights, groups)
+        sample_weights = weights.trees[groups] * np.where(is_word_list, config.word_list_name, 1)
+        return cls(features, counts.is_dga[groups], sample_weights, groups)
 
     @classmethod
     def join(cls, parts: Sequence["Matrix"]) -> Self:
@@ -49,50 +56,52 @@ class Matrix:
         return type(self)(*(column[rows] for column in vars(self).values()))
 
     def sample(self, size: int, seed: int = 0) -> Self:
-        """Return about `size` rows, heavy ones first, reweighted so that they stand for all."""
-        chance = (
-            np.minimum(1, self.weights * size / self.weights.sum())
-            if len(self) > size
-            else np.ones(len(self))
-        )
+        """Return about `size` rows by importance sampling: drawn by weight, and reweighted to a mean of 1."""
+        chance = np.ones(len(self))
+        if len(self) > size:
+            chance = np.minimum(1, self.weights * size / self.weights.sum())
         drawn = np.random.default_rng(seed).random(len(self)) < chance
         sample = self.take(drawn)
         weights = sample.weights / chance[drawn]
-        return type(self)(
-            sample.features, sample.is_dga, weights * len(weights) / weights.sum(), sample.groups
-        )
+        return replace(sample, weights=weights * len(weights) / weights.sum())
 
     def __len__(self) -> int:
         return len(self.groups)
 
 
-def moved(
-    examples: Examples, census: GroupCounts, suffixes: dict[str, float], draw: random.Random
+def with_other_suffixes(
+    domains: StringArray, is_dga: NDArray[np.bool_], share: float, suffixes: dict[str, float], seed: str
 ) -> StringArray:
-    """Return the domains, with some of the DGA ones under other suffixes."""
-    rows = [
-        row
-        for row in np.flatnonzero(examples.where(census.groups, Role.DGA)).tolist()
-        if draw.random() < MOVED_SHARE
-    ]
+    """Return the domains, with this share of the DGA ones under a suffix drawn from `suffixes`."""
+    draw = random.Random(seed)
+    rows = [row for row in np.flatnonzero(is_dga).tolist() if draw.random() < share]
     picks = draw.choices(list(suffixes), list(suffixes.values()), k=len(rows))
-    labels = (examples.domains[row].partition(".")[0] for row in rows)
-    return examples.domains.replace(np.array(rows, int), StringArray.of(map("{}.{}".format, labels, picks)))
+    labels = (domains[row].partition(".")[0] for row in rows)
+    return domains.replace(np.array(rows, int), StringArray.of(map("{}.{}".format, labels, picks)))
 
 
 def out_of_fold(
     shard: int,
     examples: Examples,
-    tables: Sequence[Arrays],
-    census: GroupCounts,
+    tables: Sequence[FeatureArrays],
+    counts: GroupCounts,
+    weights: SampleWeights,
     suffixes: dict[str, float],
+    config: TrainingConfig,
     jobs: int,
 ) -> Matrix:
+    """Return a shard's training rows, with each fold's features from the tables learned without it."""
+
     def featurize(fold: int) -> Matrix:
         part = examples.take(examples.folds == fold)
-        names = moved(part, census, suffixes, random.Random(f"{shard} {fold}"))
-        matrix = Matrix.of(part, Featurizer(tables[fold]).features(names), census)
-        matrix.weights[census.absent_fold[part.groups] == fold] *= STRANGER_WEIGHT
-        return matrix.take(~np.isnan(matrix.features[:, 0]))  # a moved label can turn into a suffix
+        is_dga = part.where(counts.groups, Role.DGA)
+        names = with_other_suffixes(
+            part.domains, is_dga, config.moved_suffix_share, suffixes, f"{shard} {fold}"
+        )
+        matrix = Matrix.of(part, Featurizer(tables[fold]).features(names), counts, weights, config.weights)
+        matrix.weights[counts.left_out_fold[part.groups] == fold] *= config.weights.left_out_family
+        return matrix.take(
+            ~np.isnan(matrix.features[:, 0])
+        )  # with another suffix, a name may be a suffix too
 
     return Matrix.join(map_all(featurize, range(FOLDS), jobs))

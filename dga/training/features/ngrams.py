@@ -1,4 +1,4 @@
-"""A logistic model over character n-grams, folded into tables of bytes."""
+"""Fit the logistic model over character n-grams that gives the feature `gram_score`."""
 
 import warnings
 from functools import partial
@@ -13,75 +13,81 @@ from dga._util.parallel import map_all
 from dga._util.strings import StringArray
 from dga.datasets import FOLDS, Examples
 from dga.domains.parser import NameParser
-from dga.model.tokens import ALPHABET, LONG_GRAM_COUNT, QUAD_COUNT, SIZED_PAIR_COUNT, gram_tokens
+from dga.model.tokens import ALPHABET, FOURGRAM_COUNT, LENGTH_BIGRAM_COUNT, SIXGRAM_COUNT, ngram_tokens
+from dga.training.config import NgramConfig
+from dga.training.counts import GroupCounts
 from dga.training.shards import Shards
-from dga.training.weights import GroupCounts
 
-Weights = NDArray[np.float64]
+Floats = NDArray[np.float64]
 
-PAIRS, TRIPLES = len(ALPHABET) ** 2, len(ALPHABET) ** 3
-SIZES = (QUAD_COUNT, LONG_GRAM_COUNT, SIZED_PAIR_COUNT, TRIPLES, PAIRS)
-STARTS = np.cumsum([0, *SIZES]).tolist()
-# Short n-grams are met often, so they take smaller steps.
-VALUES = np.array([1, 1, 0.4, 0.5, 0.25], np.float32)
-LEARNING_RATES = (0.1, 0.06, 0.03, 0.01)  # one pass each
-PENALTY = 1.0
-CHUNK = 1 << 19  # names whose matrix is in memory at once
+BIGRAMS, TRIGRAMS = len(ALPHABET) ** 2, len(ALPHABET) ** 3
+# The design matrix has a block of columns for each kind of n-gram, in the order of `input_values`.
+BLOCK_SIZES = (FOURGRAM_COUNT, SIXGRAM_COUNT, LENGTH_BIGRAM_COUNT, TRIGRAMS, BIGRAMS)
+BLOCK_STARTS = np.cumsum([0, *BLOCK_SIZES]).tolist()
+CHUNK_SIZE = 1 << 19  # names whose matrix is in memory at once
 
 
-def design_matrix(parser: NameParser, names: StringArray) -> csr_array:
-    tokens, offsets = gram_tokens(parser, names)
-    columns = np.column_stack([tokens, tokens[:, 0] % TRIPLES, tokens[:, 0] % PAIRS])
-    columns += np.array(STARTS[:-1], np.int32)
-    cells = np.tile(VALUES, len(tokens)), columns.ravel(), (offsets * len(SIZES)).astype(np.int32)
-    return csr_array(cells, shape=(len(names), STARTS[-1]))
+def design_matrix(parser: NameParser, names: StringArray, config: NgramConfig) -> csr_array:
+    """Return a row for each name, with an entry for each n-gram at each position."""
+    tokens, offsets = ngram_tokens(parser, names)
+    columns = np.column_stack([tokens, tokens[:, 0] % TRIGRAMS, tokens[:, 0] % BIGRAMS])
+    columns += np.array(BLOCK_STARTS[:-1], np.int32)
+    values = np.tile(np.array(config.input_values, np.float32), len(tokens))
+    cells = values, columns.ravel(), (offsets * len(BLOCK_SIZES)).astype(np.int32)
+    return csr_array(cells, shape=(len(names), BLOCK_STARTS[-1]))
 
 
-def one_pass(
-    examples: Examples, parser: NameParser, census: GroupCounts, start: csr_array, rate: float, jobs: int
-) -> csr_array:
-    """Improve each fold's weights, which never see that fold. The last column is the bias."""
-    weights = start.astype(np.float32).toarray()
-    learner = partial(
-        SGDClassifier, "log_loss", learning_rate="constant", eta0=rate, max_iter=1, tol=None, shuffle=False
-    )
+def fit_ngrams(
+    shards: Shards[Examples],
+    parser: NameParser,
+    counts: GroupCounts,
+    sample_weights: Floats,
+    config: NgramConfig,
+    jobs: int,
+) -> Floats:
+    """Return a row of coefficients that never saw each fold, and then one that saw all. A bias comes last.
 
-    def improve(fold: int, chunk: Examples, matrix: csr_array) -> None:
-        seen = (chunk.folds < FOLDS) & (chunk.folds != fold) & (census.absent_fold[chunk.groups] != fold)
-        labels = census.is_dga[chunk.groups]
-        if 0 < labels[seen].sum() < seen.sum():
-            model = learner(alpha=PENALTY / max(census.sizes.sum(), 100_000)).fit(
-                matrix,
-                labels,
-                weights[fold, :-1],
-                weights[fold, -1:],
-                census.table_weights[chunk.groups] * seen,
+    `sample_weights` has an entry for each group. The shards' coefficients are averaged after each epoch.
+    """
+    alpha = config.l2_penalty / max(counts.training.sum(), 100_000)
+    sgd = partial(SGDClassifier, "log_loss", alpha=alpha, learning_rate="constant", max_iter=1, tol=None)
+
+    def epoch(examples: Examples, start: csr_array, learning_rate: float) -> csr_array:
+        coefficients = start.astype(np.float32).toarray()
+
+        def fit_fold(fold: int, chunk: Examples, matrix: csr_array) -> None:
+            seen = (
+                (chunk.folds < FOLDS) & (chunk.folds != fold) & (counts.left_out_fold[chunk.groups] != fold)
             )
-            weights[fold] = np.append(model.coef_, model.intercept_)
+            is_dga, own = counts.is_dga[chunk.groups], coefficients[fold]
+            if 0 < is_dga[seen].sum() < seen.sum():
+                model = sgd(eta0=learning_rate, shuffle=False)
+                model.fit(matrix, is_dga, own[:-1], own[-1:], sample_weights[chunk.groups] * seen)
+                coefficients[fold] = np.append(model.coef_, model.intercept_)
 
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        for first in range(0, len(examples), CHUNK):
-            chunk = examples.take(slice(first, first + CHUNK))
-            map_all(
-                partial(improve, chunk=chunk, matrix=design_matrix(parser, chunk.domains)),
-                range(FOLDS + 1),
-                jobs,
-            )
-    # Sparse, as it may cross a network, and on a grid, so that sums are exact.
-    return (csr_array(weights).astype(np.float64) * 2**16).rint() / 2**16
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            for first in range(0, len(examples), CHUNK_SIZE):
+                chunk = examples.take(slice(first, first + CHUNK_SIZE))
+                fit_chunk = partial(
+                    fit_fold, chunk=chunk, matrix=design_matrix(parser, chunk.domains, config)
+                )
+                map_all(fit_chunk, range(FOLDS + 1), jobs)
+                del fit_chunk  # or two matrices would be in memory at once
+        # Sparse, as it may cross a network, and rounded to fixed point, so that sums are exact.
+        return (csr_array(coefficients).astype(np.float64) * 2**16).rint() / 2**16
+
+    averaged = csr_array((FOLDS + 1, BLOCK_STARTS[-1] + 1))
+    for learning_rate in config.learning_rates:
+        averaged = shards.sum(partial(epoch, start=averaged, learning_rate=learning_rate)) / len(shards)
+    return np.asarray(averaged.toarray())
 
 
-def fit_grams(shards: Shards[Examples], parser: NameParser, census: GroupCounts, jobs: int) -> Weights:
-    """Return a row of weights for each fold and one for all. Shards' weights are averaged after each pass."""
-    weights = csr_array((FOLDS + 1, STARTS[-1] + 1))
-    for rate in LEARNING_RATES:
-        work = partial(one_pass, parser=parser, census=census, start=weights, rate=rate, jobs=jobs)
-        weights = shards.sum(work) / len(shards)
-    return np.asarray(weights.toarray())
+def ngram_tables(coefficients: Floats, config: NgramConfig) -> tuple[Floats, Floats, Floats]:
+    """Return the weights of 4-grams, 6-grams and bigrams by length, from one row of coefficients.
 
-
-def gram_tables(weights: Weights) -> tuple[Weights, Weights, Weights]:
-    """Return the weights of 4-grams, with the triple and pair that end them, 6-grams and sized pairs."""
-    parts = np.split(weights, STARTS[1:])
-    quads, long_grams, sized_pairs, triples, pairs = map(np.multiply, parts, VALUES)
-    return quads + np.resize(triples, QUAD_COUNT) + np.resize(pairs, QUAD_COUNT), long_grams, sized_pairs
+    A 4-gram's weight includes those of the trigram and the bigram that end it, so scoring reads one entry.
+    """
+    blocks, values = np.split(coefficients, BLOCK_STARTS[1:]), np.array(config.input_values, np.float32)
+    fourgrams, sixgrams, length_bigrams, trigrams, bigrams = map(np.multiply, blocks, values)
+    fourgrams = fourgrams + np.resize(trigrams, FOURGRAM_COUNT) + np.resize(bigrams, FOURGRAM_COUNT)
+    return fourgrams, sixgrams, length_bigrams

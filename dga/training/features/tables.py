@@ -1,6 +1,5 @@
-"""Learn the tables that features are read from: once without each fold, and once from all."""
+"""Learn the tables that features are read from: once without each fold, and once from all folds."""
 
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -11,120 +10,144 @@ from dga._util.parallel import map_all
 from dga._util.strings import StringArray
 from dga.datasets import FOLDS, Examples, Role
 from dga.domains.parser import NameParser
+from dga.model import UNKNOWN_FAMILY
 from dga.model.features import PROFILE_LANES
-from dga.model.file import Arrays
-from dga.model.tokens import ALPHABET, QUAD_COUNT, ROWS, gram_tokens, profile_tokens
-from dga.training.features.ngrams import CHUNK, fit_grams, gram_tables
-from dga.training.features.smoothing import Floats, benign_shares, language_model, profile, quantised, shares
+from dga.model.schema import FeatureArrays, LexiconArrays
+from dga.model.tokens import ALPHABET, FOURGRAM_COUNT, ROWS, ngram_tokens, profile_tokens
+from dga.training.config import ProfileConfig, TrainingConfig
+from dga.training.counts import GroupCounts
+from dga.training.features.ngrams import fit_ngrams, ngram_tables
+from dga.training.features.smoothing import benign_shares, language_model, profile, quantised, shares
 from dga.training.shards import Shards
-from dga.training.weights import GroupCounts
+from dga.training.weights import SampleWeights
 from dga.words.segmenter import Segmenter
 
-VOCABULARY_SIZE = 24_000
-CHANCE_COUNT = 0.7  # taken off each word's count, since a word seen once may be chance
-MIN_DIVISOR = 500  # so that a tiny family's words do not crowd out all others
 FIRST_WORD = ROWS["words"].start
-SYNTHETIC_HANDICAP = 1.5  # in nats: a known family that fits about as well is the better hint
-SUFFIX_SMOOTHING = 0.3  # bounds how far a suffix alone can speak for benign
+CHUNK_SIZE = 1 << 17  # names that one thread counts at once
 
 
-def token_matrix(lexicon: Arrays, names: StringArray) -> csr_array:
-    """Return each name's profile tokens as a row."""
+def token_matrix(lexicon: LexiconArrays, names: StringArray) -> csr_array:
+    """Return a row for each name, with the counts of its profile tokens. Every word has a column."""
     segmenter = Segmenter(lexicon["trie"], lexicon["word_entropies"])
     tokens, offsets = profile_tokens(NameParser(lexicon["suffix_rules"]), segmenter, names)
     width = FIRST_WORD + 2 * (len(ALPHABET) + len(lexicon["trie"]))
     return csr_array((np.ones(len(tokens)), tokens, offsets), shape=(len(names), width))
 
 
-def count_tokens(examples: Examples, lexicon: Arrays, census: GroupCounts, jobs: int) -> csr_array:
+def count_tokens(examples: Examples, lexicon: LexiconArrays, counts: GroupCounts, jobs: int) -> csr_array:
     """Return a row for each fold and group: its profile tokens' counts, then its 4-grams' if it is benign."""
     examples = examples.take(examples.folds < FOLDS)
     parser = NameParser(lexicon["suffix_rules"])
 
     def count(first: int) -> csr_array:
-        chunk = examples.take(slice(first, first + CHUNK // 4))
-        rows = chunk.folds.astype(int) * len(census.groups) + chunk.groups
-        shape = FOLDS * len(census.groups), len(chunk)
-        owners = csr_array((np.ones(len(chunk)), (rows, np.arange(len(chunk)))), shape=shape)
-        benign = np.flatnonzero(~census.is_dga[chunk.groups])
-        grams, offsets = gram_tokens(parser, chunk.domains.take(benign))
-        quads = csr_array((np.ones(len(grams)), grams[:, 0], offsets), shape=(len(benign), QUAD_COUNT))
-        return hstack([owners @ token_matrix(lexicon, chunk.domains), owners[:, benign] @ quads], "csr")
+        chunk = examples.take(slice(first, first + CHUNK_SIZE))
+        rows = chunk.folds.astype(int) * len(counts.groups) + chunk.groups
+        shape = FOLDS * len(counts.groups), len(chunk)
+        sum_by_row = csr_array((np.ones(len(chunk)), (rows, np.arange(len(chunk)))), shape=shape)
+        benign = np.flatnonzero(~counts.is_dga[chunk.groups])
+        ngrams, offsets = ngram_tokens(parser, chunk.domains.take(benign))
+        fourgrams = csr_array((np.ones(len(ngrams)), ngrams[:, 0], offsets), (len(benign), FOURGRAM_COUNT))
+        tokens = token_matrix(lexicon, chunk.domains)
+        return hstack([sum_by_row @ tokens, sum_by_row[:, benign] @ fourgrams], "csr")
 
-    return sum(map_all(count, range(0, len(examples) or 1, CHUNK // 4), jobs))
+    return sum(map_all(count, range(0, len(examples) or 1, CHUNK_SIZE), jobs))
 
 
-def choose_vocabulary(word_counts: csr_array, census: GroupCounts) -> NDArray[np.uint16]:
-    """Give a profile row to the words that say most about some family. The others share row 0."""
-    benign = shares(word_counts[np.flatnonzero(census.has_role(Role.BENIGN))].sum(0), 0.5)
+def choose_vocabulary(
+    word_counts: csr_array, counts: GroupCounts, config: ProfileConfig
+) -> NDArray[np.uint16]:
+    """Return each word's profile row. The words most typical of some family get one, and the rest share 0."""
+    benign = shares(word_counts[np.flatnonzero(counts.has_role(Role.BENIGN))].sum(0), 0.5)
     gains = np.zeros(len(benign))
-    for group in np.flatnonzero(census.has_role(Role.DGA)):
+    for group in np.flatnonzero(counts.has_role(Role.DGA)):
         row = word_counts[[group]]
-        surprise = np.log(np.maximum(shares(row.data) / benign[row.indices], 1))
-        gain = (row.data - CHANCE_COUNT) / max(census.sizes[group], MIN_DIVISOR) * surprise
-        gains[row.indices] = np.maximum(gains[row.indices], gain)
-    gains[: 2 * len(ALPHABET)] = np.inf
-    chosen = np.argsort(-gains, kind="stable")[: min(VOCABULARY_SIZE, np.count_nonzero(gains))]
+        log_ratios = np.log(np.maximum(shares(row.data) / benign[row.indices], 1))
+        per_name = (row.data - config.word_count_discount) / max(
+            counts.training[group], config.min_family_size
+        )
+        gains[row.indices] = np.maximum(gains[row.indices], per_name * log_ratios)
+    gains[: 2 * len(ALPHABET)] = np.inf  # the characters that are in no word always have rows
+    chosen = np.argsort(-gains, kind="stable")[: min(config.vocabulary_size, np.count_nonzero(gains))]
     word_rows = np.zeros(len(benign), np.uint16)
     word_rows[chosen] = np.arange(1, len(chosen) + 1)
     return word_rows
 
 
-def by_profile_row(counts: csr_array, word_rows: NDArray[np.uint16]) -> csr_array:
+def by_profile_row(token_counts: csr_array, word_rows: NDArray[np.uint16]) -> csr_array:
     """Merge the columns of words that share a profile row."""
     rows = np.concatenate([np.arange(FIRST_WORD), FIRST_WORD + word_rows.astype(int)])
-    return counts @ csr_array((np.ones(len(rows)), (np.arange(len(rows)), rows)))
+    return token_counts @ csr_array((np.ones(len(rows)), (np.arange(len(rows)), rows)))
 
 
 def profile_table(columns: list[NDArray[np.uint8]]) -> NDArray[np.uint8]:
-    """Set profiles side by side, padded to whole lanes."""
+    """Set profiles side by side, padded to the multiple that the kernel sums at once."""
     return np.pad(np.column_stack(columns), [(0, 0), (0, -len(columns) % PROFILE_LANES)])
 
 
-@dataclass(frozen=True)
-class Counts:
-    tokens: csr_array
-    quads: csr_array
-    gram_weights: Floats
-    census: GroupCounts
+def profiled_groups(counts: GroupCounts, config: ProfileConfig) -> list[int]:
+    """Return the families and synthetic kinds that get a profile: the largest, in their own order."""
+    eligible = np.flatnonzero(counts.is_dga & (counts.training >= config.min_names))
+    return sorted(
+        eligible[np.argsort(-counts.training[eligible], kind="stable")[: config.max_profiles]].tolist()
+    )
 
-    def tables(self, fold: int) -> Arrays:
-        """Return the tables learned without `fold`, and without the families that are absent from it."""
-        census, size = self.census, len(self.census.groups)
-        cells = np.arange(FOLDS * size)
-        seen = (cells // size != fold) & (census.absent_fold[cells % size] != fold)
-        by_group = csr_array((seen.astype(float), (cells % size, cells)))
-        tokens = by_group @ self.tokens
-        benign = benign_shares((census.emphasis * census.has_role(Role.BENIGN)) @ tokens)
-        letters = language_model(np.asarray(census.has_role(Role.BENIGN) @ (by_group @ self.quads)))
-        quads, long_grams, sized_pairs = map(quantised, gram_tables(self.gram_weights[fold]))
-        suffix_use = benign[ROWS["suffixes"]]
-        suffix_odds = shares(((census.table_weights * census.is_dga) @ tokens)[ROWS["suffixes"]]) / suffix_use
-        suffixes = np.log([(1 - SUFFIX_SMOOTHING) * suffix_odds + SUFFIX_SMOOTHING, suffix_use])
-        known = census.has_role(Role.DGA)[census.profiled].tolist()
-        columns = [
-            profile(tokens[[group]].toarray()[0], benign, 0 if is_known else SYNTHETIC_HANDICAP)
-            for group, is_known in zip(census.profiled, known, strict=True)
+
+def profile_families(counts: GroupCounts, config: ProfileConfig) -> list[str]:
+    """Return the family hint that each profile gives."""
+    groups = [counts.groups[number] for number in profiled_groups(counts, config)]
+    return [group.name if group.role is Role.DGA else UNKNOWN_FAMILY for group in groups]
+
+
+def learn_tables(
+    shards: Shards[Examples],
+    lexicon: LexiconArrays,
+    counts: GroupCounts,
+    weights: SampleWeights,
+    config: TrainingConfig,
+    jobs: int,
+) -> list[FeatureArrays]:
+    """Return the tables for each fold's names, and last the ones that the model keeps."""
+    counted = shards.sum(partial(count_tokens, lexicon=lexicon, counts=counts, jobs=jobs))
+    counted.sort_indices()
+    token_counts, fourgram_counts = counted[:, :-FOURGRAM_COUNT], counted[:, -FOURGRAM_COUNT:]
+    size, is_benign = len(counts.groups), counts.has_role(Role.BENIGN)
+    word_counts = sum(token_counts[fold * size : (fold + 1) * size, FIRST_WORD:] for fold in range(FOLDS))
+    word_rows = choose_vocabulary(word_counts, counts, config.profiles)
+    token_counts = by_profile_row(token_counts, word_rows)
+    parser = NameParser(lexicon["suffix_rules"])
+    coefficients = fit_ngrams(shards, parser, counts, weights.tables, config.ngrams, jobs)
+    profiled = profiled_groups(counts, config.profiles)
+    is_known = counts.has_role(Role.DGA)[profiled]
+    penalties = np.where(is_known, 0, config.profiles.synthetic_penalty)
+
+    def tables_without(fold: int) -> FeatureArrays:
+        """Return the tables learned without a fold's names, and without the families left out of it."""
+        rows = np.arange(FOLDS * size)
+        seen = (rows // size != fold) & (counts.left_out_fold[rows % size] != fold)
+        sum_by_group = csr_array((seen.astype(float), (rows % size, rows)))
+        tokens = sum_by_group @ token_counts
+        benign = benign_shares((weights.files * is_benign) @ tokens)
+        letters = language_model(
+            np.asarray(is_benign @ (sum_by_group @ fourgram_counts)), config.ngrams.discount
+        )
+        fourgrams, sixgrams, length_bigrams = map(quantised, ngram_tables(coefficients[fold], config.ngrams))
+        suffix_use, smoothing = benign[ROWS["suffixes"]], config.suffix_smoothing
+        suffix_odds = shares(((weights.tables * counts.is_dga) @ tokens)[ROWS["suffixes"]]) / suffix_use
+        suffixes = np.log([(1 - smoothing) * suffix_odds + smoothing, suffix_use])
+        profiles = [
+            profile(tokens[[group]].toarray()[0], benign, config.profiles, penalty)
+            for group, penalty in zip(profiled, penalties, strict=True)
         ]
         return {
-            "quads": np.column_stack([quantised(letters), quads]),
-            "long_grams": long_grams,
-            "sized_pairs": sized_pairs,
+            **lexicon,
+            "fourgrams": np.column_stack([quantised(letters), fourgrams]),
+            "sixgrams": sixgrams,
+            "length_bigrams": length_bigrams,
             "suffixes": np.ascontiguousarray(suffixes.T, np.float32),
-            "profiles": profile_table(columns),
-            "trained_profiles": np.array([sum(known), len(columns)], np.int32),
-            "benign_tokens": benign.astype(np.float32),
+            "word_rows": word_rows,
+            "profiles": profile_table(profiles),
+            "profile_counts": np.array([is_known.sum(), len(profiles)], np.int32),
+            "benign_token_shares": benign.astype(np.float32),
         }
 
-
-def learn_tables(shards: Shards[Examples], lexicon: Arrays, census: GroupCounts, jobs: int) -> list[Arrays]:
-    """Return complete feature tables for each fold, and last the ones that the model keeps."""
-    counts = shards.sum(partial(count_tokens, lexicon=lexicon, census=census, jobs=jobs))
-    counts.sort_indices()
-    tokens, size = counts[:, :-QUAD_COUNT], len(census.groups)
-    word_counts = sum(tokens[fold * size : (fold + 1) * size, FIRST_WORD:] for fold in range(FOLDS))
-    word_rows = choose_vocabulary(word_counts, census)
-    gram_weights = fit_grams(shards, NameParser(lexicon["suffix_rules"]), census, jobs)
-    learned = Counts(by_profile_row(tokens, word_rows), counts[:, -QUAD_COUNT:], gram_weights, census)
-    shared = {**lexicon, "word_rows": word_rows}
-    return [{**shared, **tables} for tables in map_all(learned.tables, range(FOLDS + 1), jobs)]
+    return map_all(tables_without, range(FOLDS + 1), jobs)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from dga.errors import InputError
 from dga.model.features import FEATURES
-from dga.model.file import Arrays
+from dga.model.schema import TreeArrays
 from dga.model.trees import LEAF_FEATURE
 
 MAX_NODES = 1 << 24
@@ -21,7 +21,8 @@ class Tree(NamedTuple):
     features: NDArray[np.int64]
     children: NDArray[np.int64]
 
-    def mapped(self, scale: float = 1, shift: float = 0) -> "Tree":
+    def rescaled(self, scale: float = 1, shift: float = 0) -> "Tree":
+        """Return the tree with each leaf's output scaled and shifted."""
         leaves = (self.values.astype(np.float64) * scale + shift).astype(np.float32, copy=False)
         return self._replace(values=np.where(self.features == LEAF_FEATURE, leaves, self.values))
 
@@ -40,7 +41,7 @@ def flatten(
     thresholds: NDArray[Any],
     outputs: NDArray[Any],
 ) -> Tree:
-    """`left` is 0 or less at a leaf."""
+    """Return the tree that scikit-learn's node arrays describe. `left` is 0 or less at a leaf."""
     levels = [np.zeros(1, np.int64)]
     while len(splits := levels[-1][left[levels[-1]] > 0]):
         levels.append(np.column_stack([left[splits], right[splits]]).ravel())
@@ -58,8 +59,8 @@ def flatten(
 
 def export_tree(estimator: Any, classes: NDArray[np.bool_]) -> Tree:
     tree = estimator.tree_
-    chance = tree.value[:, 0] @ classes.astype(float)
-    return flatten(tree.children_left, tree.children_right, tree.feature, tree.threshold, chance)
+    probability = tree.value[:, 0] @ classes.astype(float)
+    return flatten(tree.children_left, tree.children_right, tree.feature, tree.threshold, probability)
 
 
 def export(estimator: Any) -> Member:
@@ -71,19 +72,19 @@ def export(estimator: Any) -> Member:
     # scikit-learn has no public view of these trees. A test holds their output equal to its own.
     fields = "left", "right", "feature_idx", "num_threshold", "value"
     first, *rest = (flatten(*(stage.nodes[field] for field in fields)) for (stage,) in estimator._predictors)
-    return Member([first.mapped(shift=estimator._baseline_prediction.item()), *rest], is_boosted=True)
+    return Member([first.rescaled(shift=estimator._baseline_prediction.item()), *rest], is_boosted=True)
 
 
 def merge(members: Sequence[Member]) -> Member:
     """Average members of one kind, such as those that each shard fitted."""
     is_boosted = members[0].is_boosted
     scale = 1 / len(members) if is_boosted else 1
-    return Member([tree.mapped(scale) for member in members for tree in member.trees], is_boosted)
+    return Member([tree.rescaled(scale) for member in members for tree in member.trees], is_boosted)
 
 
-def pack(gate: Tree, members: Sequence[Member]) -> Arrays:
+def pack(prefilter: Tree, members: Sequence[Member]) -> TreeArrays:
     """Return an `Ensemble`'s arrays, with a combiner that averages the members."""
-    trees = [gate, *(tree for member in members for tree in member.trees)]
+    trees = [prefilter, *(tree for member in members for tree in member.trees)]
     starts = np.cumsum([0, *(len(tree.values) for tree in trees)])
     if starts[-1] > MAX_NODES:
         raise InputError(f"the trees have {starts[-1]:,} nodes, and a model holds {MAX_NODES:,}")
@@ -95,5 +96,7 @@ def pack(gate: Tree, members: Sequence[Member]) -> Arrays:
         "nodes": np.column_stack([values, np.concatenate(links).astype(np.uint32)]),
         "roots": starts[:-1].astype(np.uint32),
         "members": np.column_stack([bounds[:-1], bounds[1:], kinds]).astype(np.int32),
-        "weights": np.array([1 / len(members)] * len(members) + [0] * (len(FEATURES) + 1), np.float32),
+        "combiner_weights": np.array(
+            [1 / len(members)] * len(members) + [0] * (len(FEATURES) + 1), np.float32
+        ),
     }

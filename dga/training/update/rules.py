@@ -1,4 +1,7 @@
-"""A lesson is one more profile, with a rule by which it raises or lowers a score. The trees stay."""
+"""Learn a rule: one more profile, and a linear function by which a good fit to it raises or lowers a score.
+
+The trees stay as they are. dga/model/rules.pxd defines a rule's fields.
+"""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -11,161 +14,148 @@ from dga import DEFAULT_FPR
 from dga._util.strings import StringArray
 from dga.datasets import Examples
 from dga.model import Model
-from dga.model.features import FEATURES, Featurizer
-from dga.model.file import Arrays
+from dga.model.features import Featurizer, ProfileFits
+from dga.model.rules import rule_row
+from dga.model.schema import ModelArrays
 from dga.model.scorer import to_logit
 from dga.model.thresholds import RATES
+from dga.training.config import RuleConfig, UpdateConfig
 from dga.training.features.smoothing import profile
 from dga.training.features.tables import FIRST_WORD, by_profile_row, profile_table, token_matrix
-from dga.training.update.surrogates import StandIns
+from dga.training.update.surrogates import Surrogates
 
-LOTS = 7  # each is judged by a profile of the others
-NEW_WORDS = 1500  # at most, for one lesson
-NEW_WORD_SHARE = 2e-5  # among benign words. A commoner word would have a row already.
-# The false positives that a lesson may add, as a share of those asked for, and their price in detection.
-BUDGETS = (0.005, 0.01, 0.02, 0.04, 0.08)
-BUDGET_PRICE = 2
-NEAREST_STAND_INS = 40_000  # only those that come near a family shape the boundary
-FAMILY_WEIGHT = 150  # of all its names; the benign names within the default rate weigh the same
-MIN_GAP = 2.0  # in the lesson's log-odds, between the cuts for neighbouring rates
-# A family's names beat their own profile by this many nats in under one case in a thousand.
-BENIGN_MARGIN = 7.0
-BENIGN_SLOPE = 10.0
-
-
-class Rule(NamedTuple):
-    """A row of the model's `lessons`. `dga.model.scorer` applies it."""
-
-    sign: float
-    letters: float = 0
-    words: float = 0
-    base: float = 0
-    rival: float = 0
-    bias: float = 0
-    knee: float = 0
-    slope_past_knee: float = 1
+Rule = NDArray[np.float32]  # from `rule_row`
 
 
 @dataclass(frozen=True)
-class Study:
-    """A profile of some names, and how well each fits the profile that was made without it."""
+class NewProfile:
+    """A profile of some names that is not in the model yet."""
 
-    arrays: Arrays  # the model's, with rows for the new words
+    arrays: ModelArrays  # the model's, with rows added for the names' words
     column: NDArray[np.uint8]
-    fits: NDArray[np.float32]  # by letters and by words
+    own_fits: NDArray[np.float32]  # of each name, by letters and by words, to a profile made without it
 
-    def fits_of(self, names: StringArray) -> NDArray[np.float32]:
-        return probe(self.arrays, [self.column]).family_fits(names)[:, :, 0]
+    def fits(self, names: StringArray) -> NDArray[np.float32]:
+        """Return each name's fit to this profile, by letters and by words."""
+        fits = fits_to([self.column], self.arrays, names)
+        return np.column_stack([fits.letters[:, 0], fits.words[:, 0]])
 
-    def taught(self, rule: Rule) -> Arrays:
-        """Return the arrays of a model that has this lesson."""
-        used = self.arrays["trained_profiles"][1] + len(self.arrays["lessons"])
+    def added_with(self, rule: Rule) -> ModelArrays:
+        """Return the arrays of a model that has this profile and its rule."""
+        used = self.arrays["profile_counts"][1] + len(self.arrays["rules"])
         return {
             **self.arrays,
             "profiles": profile_table([*self.arrays["profiles"].T[:used], self.column]),
-            "lessons": np.vstack([self.arrays["lessons"], np.array(rule, np.float32)]),
+            "rules": np.vstack([self.arrays["rules"], rule]),
         }
 
 
-def probe(arrays: Arrays, columns: list[NDArray[np.uint8]]) -> Featurizer:
-    count = np.array([0, len(columns)], np.int32)
-    return Featurizer({**arrays, "profiles": profile_table(columns), "trained_profiles": count})
+def fits_to(profiles: list[NDArray[np.uint8]], arrays: ModelArrays, names: StringArray) -> ProfileFits:
+    """Return the names' fits to these profiles, in place of the model's own."""
+    counts = np.array([0, len(profiles)], np.int32)
+    changed: ModelArrays = {**arrays, "profiles": profile_table(profiles), "profile_counts": counts}
+    return Featurizer(changed).profile_fits(names)
 
 
-def with_words(arrays: Arrays, word_counts: NDArray[np.float64]) -> Arrays:
-    """Give rows to the commonest words that have none. To older profiles they stay like any rare word."""
+def with_words(arrays: ModelArrays, word_counts: NDArray[np.float64], config: RuleConfig) -> ModelArrays:
+    """Give rows to the commonest words that have none. Older profiles still treat them as any rare word."""
     word_rows, used = arrays["word_rows"].copy(), len(arrays["profiles"]) - FIRST_WORD
     new = np.flatnonzero((word_counts > 0) & (word_rows == 0))
-    new = new[np.argsort(-word_counts[new], kind="stable")][: min(NEW_WORDS, (1 << 16) - used)]
+    new = new[np.argsort(-word_counts[new], kind="stable")][: min(config.max_new_words, (1 << 16) - used)]
     word_rows[new] = used + np.arange(len(new))
+    new_shares = np.full(len(new), config.new_word_share, np.float32)
     return {
         **arrays,
         "word_rows": word_rows,
         "profiles": np.vstack([arrays["profiles"], arrays["profiles"][[FIRST_WORD] * len(new)]]),
-        "benign_tokens": np.append(arrays["benign_tokens"], np.full(len(new), NEW_WORD_SHARE, np.float32)),
+        "benign_token_shares": np.append(arrays["benign_token_shares"], new_shares),
     }
 
 
-def study(model: Model, examples: Examples) -> Study:
+def fit_profile(model: Model, examples: Examples, config: UpdateConfig) -> NewProfile:
+    """Return the profile of the examples, with their fits to it by cross-validation."""
     tokens = token_matrix(model.arrays, examples.domains)
-    arrays = with_words(model.arrays, tokens[:, FIRST_WORD:].sum(0))
+    arrays = with_words(model.arrays, tokens[:, FIRST_WORD:].sum(0), config.rules)
     tokens = by_profile_row(tokens, arrays["word_rows"])
-    folds = examples.buckets(LOTS)
-    benign = arrays["benign_tokens"].astype(float)
-    *others, whole = (profile((folds != fold) @ tokens, benign) for fold in range(LOTS + 1))
-    fits = probe(arrays, others).family_fits(examples.domains)
-    return Study(arrays, whole, fits[np.arange(len(folds)), :, folds])
-
-
-def base_logits(model: Model, names: StringArray) -> NDArray[np.float64]:
-    return model.scorer.logits(model.scorer.featurizer.features(names))
-
-
-@dataclass(frozen=True)
-class Audience:
-    """Stand-ins for benign names, with what the model thought of them before any new lesson."""
-
-    stand_ins: StandIns
-    logits: NDArray[np.float64]
-    scores: NDArray[np.int32]
-
-
-class Proposal(NamedTuple):
-    rule: Rule
-    budget: float
-    found: NDArray[np.bool_]  # the taught names that it flags at the default rate, each judged unseen
-    rates: NDArray[np.float64]  # the share of benign names that fit the lesson as well as each of them
-
-
-def dga_rule(
-    model: Model, names: StringArray, studied: Study, audience: Audience, most_budget: float
-) -> Proposal:
-    """Find the rule that flags the most of `names` for the fewest false positives."""
-    weights = audience.stand_ins.weights
-    ours = np.column_stack([studied.fits, base_logits(model, names)])
-    theirs = np.column_stack([studied.fits_of(audience.stand_ins.names), audience.logits])
-    near = np.argsort(-theirs[:, :2].max(1))[:NEAREST_STAND_INS]
-    inputs = np.vstack([ours, theirs[near]])
-    importance = np.append(
-        np.full(len(ours), FAMILY_WEIGHT / len(ours)), weights[near] * FAMILY_WEIGHT / DEFAULT_FPR
+    folds = examples.buckets(config.rules.folds)
+    benign = arrays["benign_token_shares"].astype(float)
+    *without_fold, whole = (
+        profile((folds != fold) @ tokens, benign, config.profiles) for fold in range(config.rules.folds + 1)
     )
-    fitted = LogisticRegression(max_iter=300).fit(inputs, np.arange(len(inputs)) < len(ours), importance)
+    fits, own = fits_to(without_fold, arrays, examples.domains), (np.arange(len(folds)), folds)
+    return NewProfile(arrays, whole, np.column_stack([fits.letters[own], fits.words[own]]))
+
+
+class FamilyRule(NamedTuple):
+    rule: Rule
+    budget: float  # the false positives that it adds, as a share of those asked for
+    found: NDArray[np.bool_]  # which of the family's names are then flagged at the default rate
+    rates: NDArray[np.float64]  # for each of them, the share of benign names that the rule ranks as high
+
+
+def family_rule(
+    model: Model,
+    names: StringArray,
+    new: NewProfile,
+    negatives: Surrogates,
+    max_budget: float,
+    config: RuleConfig,
+) -> FamilyRule:
+    """Return the rule that flags the most of a family's names for the fewest false positives."""
+    # A logistic regression weighs the fit by letters, the fit by words, and the trees' log-odds.
+    family = np.column_stack([new.own_fits, model.scorer.logits(model.scorer.featurizer.features(names))])
+    benign = np.column_stack([new.fits(negatives.names), negatives.logits])
+    hardest = np.argsort(-benign[:, :2].max(1))[: config.hardest_negatives]
+    inputs = np.vstack([family, benign[hardest]])
+    sample_weights = np.append(
+        np.full(len(family), config.family_weight / len(family)),
+        negatives.weights[hardest] * config.family_weight / DEFAULT_FPR,
+    )
+    fitted = LogisticRegression(max_iter=300).fit(
+        inputs, np.arange(len(inputs)) < len(family), sample_weights
+    )
     direction = np.maximum(fitted.coef_[0], [0.05, 0, 0])
     direction /= direction.sum()
-    ours, theirs = ours @ direction, theirs @ direction
-    order = np.argsort(-theirs)
+    family, benign = family @ direction, benign @ direction
+    order = np.argsort(-benign)
 
-    def cut(rate: float, budget: float) -> float:
-        """Return the value above which the stand-ins that are not flagged yet add up to the budget."""
-        added = np.cumsum((weights * (audience.scores <= model.threshold(rate)))[order])
-        return float(theirs[order[np.searchsorted(added[:-1], rate * budget)]])
+    def threshold(fpr: float, budget: float) -> float:
+        """Return the value above which the negatives that are not flagged yet add up to the budget."""
+        added = np.cumsum((negatives.weights * (negatives.scores <= model.threshold(fpr)))[order])
+        return float(benign[order[np.searchsorted(added[:-1], fpr * budget)]])
 
-    flagged = model.bare_scorer.score_many(names)[0] > model.threshold(DEFAULT_FPR)
-    budgets = [budget for budget in BUDGETS if budget <= most_budget] or [most_budget]
-    budget = max(budgets, key=lambda b: (flagged | (ours > cut(DEFAULT_FPR, b))).mean() - BUDGET_PRICE * b)
-    loose, usual, strict = (cut(rate, budget) for rate in RATES)
-    low, knee, high = (to_logit(model.threshold(rate)) for rate in RATES)
-    # The rule meets the default threshold at its cut, and the two others no sooner than at theirs.
-    slope = max((knee - low) / max(usual - loose, MIN_GAP / 2), 1)
-    past_knee = max(high - knee, 0.01) / max(strict - usual, MIN_GAP) / slope
+    flagged = model.scorer.score_many(names)[0] > model.threshold(DEFAULT_FPR)
+
+    def net_gain(budget: float) -> float:
+        return float(
+            (flagged | (family > threshold(DEFAULT_FPR, budget))).mean() - config.budget_cost * budget
+        )
+
+    budget = max([each for each in config.budgets if each <= max_budget] or [max_budget], key=net_gain)
+    # Scale it so that its threshold for the default rate meets the model's. At the looser and the stricter
+    # rate, the rule must flag no more than its budget allows there, so the slope differs on each side.
+    loose, default, strict = (threshold(fpr, budget) for fpr in RATES)
+    low, knee, high = (to_logit(model.threshold(fpr)) for fpr in RATES)
+    slope = max((knee - low) / max(default - loose, config.min_threshold_gap / 2), 1)
     letters, words, base = direction * slope
-    rule = Rule(1, letters, words, base, bias=knee - usual * slope, knee=knee, slope_past_knee=past_knee)
-    rates = np.append(0, np.cumsum(weights[order]))[np.searchsorted(-theirs[order], -ours)]
-    return Proposal(rule, budget, flagged | (ours > usual), rates)
+    rule = rule_row(
+        sign=1,
+        letters_weight=letters,
+        words_weight=words,
+        base_weight=base,
+        bias=knee - default * slope,
+        knee=knee,
+        slope_past_knee=max(high - knee, 0.01) / max(strict - default, config.min_threshold_gap) / slope,
+    )
+    rates = np.append(0, np.cumsum(negatives.weights[order]))[np.searchsorted(-benign[order], -family)]
+    return FamilyRule(rule, budget, flagged | (family > default), rates)
 
 
-def taught_fits(model: Model, names: StringArray) -> NDArray[np.float32]:
-    """Return how well the best of the taught families fits each name, by letters and by words."""
-    featurizer = model.scorer.featurizer
-    taught = featurizer.trained + np.flatnonzero(model.arrays["lessons"][:, 0] > 0)
-    return np.asarray(featurizer.family_fits(names)[:, :, taught].max(2, initial=-np.inf))
-
-
-def benign_rule(model: Model, names: StringArray, studied: Study) -> tuple[Rule, NDArray[np.bool_]]:
-    """Return the rule that clears what fits these names far better than any family, and whom it clears."""
-    features = model.scorer.featurizer.features(names)
-    rivals = features[:, [FEATURES.index("family_letters_suffix"), FEATURES.index("generic_letters")]].max(1)
-    rivals = np.maximum(rivals, taught_fits(model, names)[:, 0])
-    bias = to_logit(model.threshold(DEFAULT_FPR)) + BENIGN_SLOPE * BENIGN_MARGIN
-    rule = Rule(-1, letters=-BENIGN_SLOPE, rival=BENIGN_SLOPE, bias=bias)
-    return rule, studied.fits[:, 0] - rivals > BENIGN_MARGIN
+def benign_rule(
+    model: Model, names: StringArray, new: NewProfile, config: RuleConfig
+) -> tuple[Rule, NDArray[np.bool_]]:
+    """Return a rule that clears what fits `new` far better than any family, and which names it clears."""
+    slope, margin = config.benign_slope, config.benign_margin
+    bias = to_logit(model.threshold(DEFAULT_FPR)) + slope * margin
+    rule = rule_row(sign=-1, letters_weight=-slope, competing_weight=slope, bias=bias)
+    return rule, new.own_fits[:, 0] - model.scorer.rules.competing_fits(names) > margin

@@ -1,224 +1,161 @@
-"""Teach a model new families and false positives, with none of the names that it was trained on."""
+"""Update a model with new families, false positives or thresholds, without its training data."""
 
-from collections import Counter
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from functools import cached_property
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from dga import DEFAULT_FPR
 from dga._util.hashset import build_hashset, fingerprints, keys_of
 from dga._util.strings import StringArray
 from dga.datasets import Examples, RawDataset, Role
 from dga.detector import quiet_detector
-from dga.errors import InputError
+from dga.errors import Argument, InputError
 from dga.model import UNKNOWN_FAMILY, Model
-from dga.model.features import FEATURES, PROFILE_LIMIT
-from dga.model.file import Arrays
+from dga.model.features import PROFILE_LIMIT
+from dga.model.schema import Change, Update
 from dga.model.thresholds import too_few_for
 from dga.results import Results
 from dga.training.calibration import calibration_arrays
-from dga.training.pipeline import SAMPLE_SIZE, Progress, silent
-from dga.training.update import rules as lessons
-from dga.training.update.surrogates import stand_ins
-
-MIN_NAMES = 15
-MAX_NAMES = 20_000  # of one family
-TOTAL_BUDGET = 0.22  # false positives that all lessons may add, as a share of those asked for
-KNOWN_ALREADY = 0.98
-WELL_LEARNED = 0.9
-TEACHING_RATE = 0.01  # benign names that score within this rate are the ones to teach
-# Signs of a poisoned or mislabelled input.
-MAX_ESTABLISHED = 0.2
-MAX_ORDINARY = 0.35
-ORDINARY_RATE = 0.1
-MIN_FOUND = 0.25
-MAX_PLAIN = 0.6
-PLAIN_MARGIN = 5.0
-FAMILY_MARGIN = 2.0  # this and the last: nats by which a known family fits better than any synthetic one
-MAX_FLAGGED_IN_CALIBRATION = 20 * DEFAULT_FPR
+from dga.training.config import UpdateConfig
+from dga.training.pipeline import Progress, silent
+from dga.training.update import rules
+from dga.training.update.guards import check_benign_names, check_dga_names, refusal
+from dga.training.update.surrogates import Surrogates, surrogates_for
 
 
-@dataclass(frozen=True)
-class Change:
-    """The share of some names that is flagged at the default rate, before and after."""
+class Updater:
+    """Replaces its `model` step by step. Each step returns what it changed."""
 
-    subject: str
-    names: int | None
-    before: float
-    after: float
-    note: str = ""
-    is_refused: bool = False
-
-
-def refusal(reason: str) -> InputError:
-    return InputError(f"update refused, and no model written: {reason}")
-
-
-class Teacher:
-    """Holds the model as it changes, lesson by lesson."""
-
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, config: UpdateConfig) -> None:
         self.model = model
-        # Less those that the update adds: they score highest, and thresholds set on the rest would be low.
+        self.config = config
+        # As they were before the update. Those that it adds score highest, so calibration must not skip them.
         self.established = keys_of(model.arrays["established"])
 
-    @property
-    def spent(self) -> float:
-        return float(self.model.manifest.get("added_false_positives", 0))
-
     @cached_property
-    def audience(self) -> lessons.Audience:
-        invented = stand_ins(self.model)
-        scores, _ = self.model.bare_scorer.score_many(invented.names)
-        return lessons.Audience(invented, lessons.base_logits(self.model, invented.names), scores)
+    def negatives(self) -> Surrogates:
+        return surrogates_for(self.model, self.config.surrogates)
 
-    def flagged(self, names: StringArray, fpr: float = DEFAULT_FPR) -> Results:
+    def score(self, names: StringArray, fpr: float = DEFAULT_FPR) -> Results:
         return quiet_detector(self.model, fpr).score_block(names)
 
-    def change(self, arrays: Arrays, **manifest: Any) -> None:
-        self.model = Model({**self.model.arrays, **arrays}, {**self.model.manifest, **manifest})
-
-    def learn(self, studied: lessons.Study, rule: lessons.Rule, family: str, budget: float = 0) -> None:
+    def add_rule(self, new: rules.NewProfile, rule: rules.Rule, family: str, budget: float = 0) -> None:
         if len(self.model.families) == PROFILE_LIMIT:
             raise refusal(f"the model holds {PROFILE_LIMIT} profiles already: train a new one")
-        families = [*self.model.families, family]
-        self.change(studied.taught(rule), families=families, added_false_positives=self.spent + budget)
-
-    def teach_family(self, family: str, examples: Examples) -> Change:
-        names = examples.domains
-        before = float(self.flagged(names).is_dga.mean())
-        if len(examples) < MIN_NAMES:
-            return Change(
-                family, len(names), before, before, f"not learned: that takes {MIN_NAMES} names", True
-            )
-        if before >= KNOWN_ALREADY and family in (UNKNOWN_FAMILY, *self.model.families):
-            return Change(family, len(names), before, before, "known already")
-        studied = lessons.study(self.model, examples)
-        proposal = lessons.dga_rule(
-            self.model, names, studied, self.audience, (TOTAL_BUDGET - self.spent) / 2
+        self.model = self.model.replace(
+            new.added_with(rule),
+            families=[*self.model.families, family],
+            added_false_positives=self.model.manifest.added_false_positives + budget,
         )
-        own_rates = self.model.false_positive_rates(self.flagged(names).scores)
-        ordinary = np.mean((np.minimum(proposal.rates, 2 * own_rates) > ORDINARY_RATE) & ~proposal.found)
-        if ordinary > MAX_ORDINARY:
+
+    def learn_family(self, family: str, examples: Examples) -> Change:
+        names, model, config = examples.domains, self.model, self.config
+        results = self.score(names)
+        before = float(results.is_dga.mean())
+
+        def unchanged(note: str, is_refused: bool = True) -> Change:
+            return Change(family, len(names), before, before, note, is_refused)
+
+        if len(names) < config.min_names:
+            return unchanged(f"not learned: that takes {config.min_names} names")
+        if before >= config.known_detection and family in (UNKNOWN_FAMILY, *model.families):
+            return unchanged("known already", is_refused=False)
+        new = rules.fit_profile(model, examples, config)
+        max_budget = (config.total_budget - model.manifest.added_false_positives) / 2
+        fitted = rules.family_rule(model, names, new, self.negatives, max_budget, config.rules)
+        # Doubled, since the surrogates count every benign name twice.
+        rates = np.minimum(fitted.rates, 2 * model.false_positive_rates(results.scores))
+        ordinary = np.mean((rates > config.guards.ordinary_rate) & ~fitted.found)
+        if ordinary > config.guards.max_ordinary_share:
             raise refusal(
                 f"{ordinary:.0%} of the names given as {family} look like ordinary names, and flagging them "
-                "would break the false-positive rate. Check the feed, or pass --exclude-family"
+                "would break the false-positive rate. Check the feed, or pass ",
+                Argument("exclude_family"),
             )
-        after = float(proposal.found.mean())
-        if after < MIN_FOUND:
-            return Change(
-                family, len(names), before, before, "not learned: it is too much like real names", True
-            )
-        self.learn(studied, proposal.rule, family, proposal.budget)
-        note = (
-            ""
-            if after >= WELL_LEARNED
-            else "more would cost too many false positives: dga hunt adds up weak scores"
-        )
-        return Change(family, len(names), before, after, note)
+        after = float(fitted.found.mean())
+        if after < config.min_detection:
+            return unchanged("not learned: it is too much like real names")
+        self.add_rule(new, fitted.rule, family, fitted.budget)
+        note = "more would cost too many false positives: dga hunt adds up weak scores"
+        return Change(family, len(names), before, after, note if after < config.good_detection else "")
 
-    def teach_benign(self, examples: Examples) -> Change:
-        results = self.flagged(examples.domains)
-        self.check_benign(results)
-        suspects = examples.take(self.flagged(examples.domains, TEACHING_RATE).is_dga)
-        note = f"{len(suspects):,} added to the established names"
-        if len(suspects) >= MIN_NAMES:
-            sample = suspects.take(slice(MAX_NAMES))
-            studied = lessons.study(self.model, sample)
-            rule, cleared = lessons.benign_rule(self.model, sample.domains, studied)
-            if cleared.sum() >= MIN_NAMES / 2:
-                self.learn(studied, rule, UNKNOWN_FAMILY)
+    def learn_benign(self, examples: Examples) -> Change:
+        results, config = self.score(examples.domains), self.config
+        check_benign_names(self.model, results, config)
+        high_scoring = examples.take(self.score(examples.domains, config.benign_rate).is_dga)
+        note = f"{len(high_scoring):,} added to the established names"
+        if len(high_scoring) >= config.min_names:
+            sample = high_scoring.take(slice(config.max_names))
+            new = rules.fit_profile(self.model, sample, config)
+            rule, cleared = rules.benign_rule(self.model, sample.domains, new, config.rules)
+            if cleared.sum() >= config.min_names / 2:
+                self.add_rule(new, rule, UNKNOWN_FAMILY)
                 note += f"; their pattern clears {cleared.mean():.0%} of names like them"
-        keys = np.append(keys_of(self.model.arrays["established"]), fingerprints(suspects.domains))
-        self.change({"established": build_hashset(keys)})
-        after = self.flagged(examples.domains).is_dga.mean()
+        keys = np.append(keys_of(self.model.arrays["established"]), fingerprints(high_scoring.domains))
+        self.model = self.model.replace({"established": build_hashset(keys)})
+        after = self.score(examples.domains).is_dga.mean()
         return Change("benign names", len(examples), float(results.is_dga.mean()), float(after), note)
-
-    def check_benign(self, results: Results) -> None:
-        """Refuse names of which many are one known family's, or most are plainly some family's."""
-        flagged = results.take(results.is_dga)
-        column = dict(zip(FEATURES, self.model.scorer.featurizer.features(flagged.names).T, strict=True))
-        fits = np.maximum(column["family_letters_suffix"], column["family_words_suffix"])
-        fits = np.maximum(fits, lessons.taught_fits(self.model, flagged.names).max(1))
-        margins = (fits - column["generic_letters"]) * [
-            family != UNKNOWN_FAMILY for family in flagged.families
-        ]
-        is_feed = (margins > PLAIN_MARGIN).sum() >= max(MIN_NAMES, MAX_PLAIN * len(results))
-        typical = flagged.take(margins > FAMILY_MARGIN)
-        for name, count in Counter(typical.families).most_common(1):
-            if is_feed or count >= max(MIN_NAMES, len(flagged) / 4):
-                example = typical.names[typical.families.index(name)]
-                raise refusal(
-                    f"{count:,} of the names given as benign, such as {example}, look like {name}. "
-                    "If they are benign all the same, list them for --allow"
-                )
 
     def calibrate(self, examples: Examples) -> Change:
         domains = examples.domains.take(~np.isin(fingerprints(examples.domains), self.established))
         if caveat := too_few_for(DEFAULT_FPR, len(domains)):
             raise refusal(f"counting distinct names that are not established, {caveat}")
-        domains = domains.take(slice(SAMPLE_SIZE))
-        results = self.flagged(domains)
+        domains = domains.take(slice(self.config.max_calibration_names))
+        results = self.score(domains)
         before = float(results.is_dga.mean())
-        if before > MAX_FLAGGED_IN_CALIBRATION:
+        if before > self.config.guards.max_calibration_flagged:
             raise refusal(
                 f"{before:.1%} of the calibration names are flagged, and thresholds set on them would miss "
                 "most DGA names. Look for infected clients with dga hunt"
             )
-        self.check_benign(results)
-        self.change(calibration_arrays(self.model.bare_scorer, domains), added_false_positives=0)
-        return Change("calibration names", len(domains), before, float(self.flagged(domains).is_dga.mean()))
+        check_benign_names(self.model, results, self.config)
+        self.model = self.model.replace(
+            calibration_arrays(self.model.scorer, domains), added_false_positives=0
+        )
+        return Change("calibration names", len(domains), before, float(self.score(domains).is_dga.mean()))
 
-    def standing(self) -> tuple[float, float]:
-        """Return the known families' detection, and the estimated false-positive rate."""
-        detection = np.mean(self.model.arrays["family_scores"] > self.model.threshold(DEFAULT_FPR))
-        return float(detection), DEFAULT_FPR * (1 + self.spent)
-
-
-def check_feeds(raw: RawDataset, established: NDArray[np.uint64]) -> None:
-    listed = raw.examples.take(raw.examples.where(raw.groups, Role.DGA))
-    keys = np.unique(fingerprints(listed.domains))
-    if len(keys) and (share := np.isin(keys, established).mean()) > MAX_ESTABLISHED:
-        raise refusal(f"{share:.0%} of the names given as DGA are established sites")
-
-
-def teach(teacher: Teacher, examples: Examples, raw: RawDataset, progress: Progress) -> Iterator[Change]:
-    for number, group in enumerate(raw.groups):
-        own = examples.take(np.flatnonzero(examples.groups == number)[:MAX_NAMES])
-        if group.role is Role.DGA and len(own):
-            progress(f"Learning {group.name}", number / len(raw.groups))
-            yield teacher.teach_family(group.name, own)
-    if len(benign := examples.take(examples.where(raw.groups, Role.BENIGN))):
-        yield teacher.teach_benign(benign)
-    if any(group.role is Role.CALIBRATION for group in raw.groups):
-        yield teacher.calibrate(examples.take(examples.where(raw.groups, Role.CALIBRATION)))
+    def learn_all(self, examples: Examples, raw: RawDataset, progress: Progress) -> Iterator[Change]:
+        """Learn each family, then the benign names, and last the thresholds."""
+        for number, group in enumerate(raw.groups):
+            own = examples.take(np.flatnonzero(examples.groups == number)[: self.config.max_names])
+            if group.role is Role.DGA and len(own):
+                progress(f"Learning {group.name}", number / len(raw.groups))
+                yield self.learn_family(group.name, own)
+        if len(benign := examples.take(examples.where(raw.groups, Role.BENIGN))):
+            yield self.learn_benign(benign)
+        if any(group.role is Role.CALIBRATION for group in raw.groups):
+            yield self.calibrate(examples.take(examples.where(raw.groups, Role.CALIBRATION)))
 
 
-def update(model: Model, raw: RawDataset, progress: Progress = silent) -> tuple[Model, list[Change]]:
-    """Return the taught model and what changed. Raise InputError for inputs that would do harm."""
-    teacher = Teacher(model)
-    check_feeds(raw, teacher.established)
-    examples, dropped = raw.cleaned(teacher.established, hold_out=False)
+def side_effects(before: Model, after: Model) -> list[Change]:
+    """Return estimates of how the known families' detection and the false-positive rate have changed."""
+    models = before, after
+    found = [float(np.mean(model.arrays["family_scores"] > model.threshold(DEFAULT_FPR))) for model in models]
+    rates = [DEFAULT_FPR * (1 + model.manifest.added_false_positives) for model in models]
+    return [
+        Change("known families", None, found[0], found[1], "estimated from their scores in training"),
+        Change("never-seen benign names", None, rates[0], rates[1], "estimated"),
+    ]
+
+
+def update(
+    model: Model, raw: RawDataset, config: UpdateConfig = UpdateConfig(), progress: Progress = silent
+) -> tuple[Model, list[Change]]:
+    """Return the updated model and what changed. Raise InputError for inputs that would do harm."""
+    updater = Updater(model, config)
+    check_dga_names(raw, updater.established, config)
+    examples, dropped = raw.cleaned(updater.established, hold_out=False)
     if not len(examples) and (files := [each.file for each in raw.inputs if each.role != Role.DGA]):
         raise InputError(f"no usable names in {', '.join(files)}: each must have a label before its suffix")
     largest = np.bincount(examples.groups, minlength=1).max()
-    if largest < MIN_NAMES and examples.where(raw.groups, Role.DGA).all():
-        raise InputError(f"too few names: {len(examples)} are usable, and a family takes {MIN_NAMES}")
-    before = teacher.standing()
-    changes = list(teach(teacher, examples, raw, progress))
+    if largest < config.min_names and examples.where(raw.groups, Role.DGA).all():
+        raise InputError(f"too few names: {len(examples)} are usable, and a family takes {config.min_names}")
+    changes = list(updater.learn_all(examples, raw, progress))
     if all(change.is_refused for change in changes):
         raise refusal(f"{changes[0].subject} cannot be learned without breaking the false-positive rate")
-    record = {
-        "summary": ", ".join(change.subject for change in changes),
-        "inputs": list(map(asdict, raw.inputs)),
-        "dropped": dict(dropped),
-        "changes": list(map(asdict, changes)),
-    }
-    teacher.change({}, updates=[*model.manifest.get("updates", []), record])
-    subjects = "known families", "never-seen benign names"
-    notes = "estimated from their scores in training", "estimated"
-    return teacher.model, changes + list(map(Change, subjects, [None] * 2, before, teacher.standing(), notes))
+    summary = ", ".join(change.subject for change in changes)
+    record = Update(summary, raw.inputs, dict(dropped), changes, asdict(config))
+    updated = updater.model.replace(updates=[*model.manifest.updates, record])
+    return updated, changes + side_effects(model, updated)

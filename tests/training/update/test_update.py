@@ -53,44 +53,44 @@ def listed(folder, names):
 
 
 @pytest.fixture(scope="module")
-def taught(cli, tmp_path_factory):
+def updated(cli, tmp_path_factory):
     folder = tmp_path_factory.mktemp("update")
-    model = folder / "taught.dga"
+    model = folder / "updated.dga"
     done = cli("update", "--dga", listed(folder, drawn(stealthy, 150)), "--family", "Stealthy", "-o", model)
     assert done.returncode == 0, done.stderr
     return model, done.stdout
 
 
-def test_a_missed_family_is_found_and_named(taught):
+def test_a_missed_family_is_found_and_named(updated):
     fresh = list(set(drawn(stealthy, 600, seed=1)) - set(drawn(stealthy, 150)))
     assert dga.Detector().score_many(fresh).is_dga.mean() < 0.2
-    results = dga.Detector(taught[0]).score_many(fresh)
+    results = dga.Detector(updated[0]).score_many(fresh)
     assert results.is_dga.mean() >= 0.9
     assert set(results.take(results.is_dga).families) == {"stealthy"}
 
 
 @pytest.mark.parametrize("make", [ordinary, jumble])
-def test_other_names_keep_their_verdicts(taught, make):
+def test_other_names_keep_their_verdicts(updated, make):
     names = drawn(make, 5000)
-    before, after = (dga.Detector(model).score_many(names) for model in (SHIPPED, taught[0]))
+    before, after = (dga.Detector(model).score_many(names) for model in (SHIPPED, updated[0]))
     assert (after.scores >= before.scores).all()
     assert (after.is_dga != before.is_dga).sum() <= 1
 
 
-def test_before_and_after_are_printed_and_recorded(cli, taught):
-    model, printed = taught
+def test_before_and_after_are_printed_and_recorded(cli, updated):
+    model, printed = updated
     assert "before" in printed and "stealthy" in printed and "known families" in printed
     about = json.loads(cli("info", "--model", model, "--format", "json").stdout)
     assert "stealthy" in about["families"]
     assert len(about["updates"][0]["inputs"][0]["sha256"]) == 64
 
 
-def test_false_positives_are_cleared_with_their_pattern(cli, taught, tmp_path):
+def test_false_positives_are_cleared_with_their_pattern(cli, updated, tmp_path):
     given, fresh = drawn(build_server, 150), drawn(build_server, 300, seed=1)
     model = tmp_path / "cleared.dga"
-    done = cli("update", "--model", taught[0], "--benign", listed(tmp_path, given), "-o", model)
+    done = cli("update", "--model", updated[0], "--benign", listed(tmp_path, given), "-o", model)
     assert done.returncode == 0, done.stderr
-    before, after = dga.Detector(taught[0]), dga.Detector(model)
+    before, after = dga.Detector(updated[0]), dga.Detector(model)
     assert before.score_many(fresh).is_dga.mean() > 0.25
     assert not after.score_many(given).is_dga.any()
     assert after.score_many(fresh).is_dga.mean() < 0.02
@@ -146,15 +146,15 @@ def test_a_false_positive_from_the_calibration_traffic_is_cleared(cli, tmp_path)
     assert dga.Detector(model).score(name).reason == "established"
 
 
-def test_an_earlier_update_is_not_lost_by_starting_anew(cli, taught, tmp_path):
-    model = Path(shutil.copy(taught[0], tmp_path / "site.dga"))
+def test_an_earlier_update_is_not_lost_by_starting_anew(cli, updated, tmp_path):
+    model = Path(shutil.copy(updated[0], tmp_path / "site.dga"))
     done = cli("update", "--benign", "-", "-o", model, input="xjkqwzrtplmvbn.com")
     assert "Base: the shipped model" in done.stdout and "give it as --model" in done.stderr
-    assert (tmp_path / "site.dga.1.old").read_bytes() == taught[0].read_bytes()
+    assert (tmp_path / "site.dga.1.old").read_bytes() == updated[0].read_bytes()
 
 
-def test_a_taught_family_is_not_taken_for_benign(cli, taught, tmp_path):
+def test_a_learned_family_is_not_taken_for_benign(cli, updated, tmp_path):
     names = listed(tmp_path, drawn(stealthy, 150, seed=3))
-    done = cli("update", "--model", taught[0], "--benign", names, "-o", tmp_path / "new.dga")
+    done = cli("update", "--model", updated[0], "--benign", names, "-o", tmp_path / "new.dga")
     assert done.returncode == 2
     assert "look like stealthy" in done.stderr

@@ -1,0 +1,85 @@
+"""Apply the rules that `dga update` has learned. Each has a profile of its own, and adjusts the trees' log-odds."""
+
+cimport cython
+from libc.math cimport NAN
+
+from dga._util.strings cimport StringArray
+from dga.model.tokens cimport UNITS_PER_NAT
+
+import numpy as np
+
+cdef Rule ZEROS
+RULE_FIELDS = tuple(<object>ZEROS)  # Cython turns a struct into a dict of its fields, in order
+
+
+def rule_row(**fields):
+    """Return a row for a model's `rules`, from fields of the struct `Rule`. By default it does not bend."""
+    if unknown := fields.keys() - RULE_FIELDS:
+        raise TypeError(f"a rule has no field {unknown.pop()!r}")
+    fields.setdefault("slope_past_knee", 1)
+    return np.array([fields.get(name, 0) for name in RULE_FIELDS], np.float32)
+
+
+@cython.final
+cdef class RuleSet:
+    """A model's learned rules, oldest first. Rule `n` reads the profile in column `featurizer.trained + n`."""
+
+    def __cinit__(self, Featurizer featurizer not None, const float[:, ::1] rows not None):
+        if rows.shape[1] != len(RULE_FIELDS) or featurizer.trained + rows.shape[0] > featurizer.width:
+            raise ValueError("the learned rules do not fit the profiles")
+        self.featurizer = featurizer
+        self.rows = rows
+        self.count = rows.shape[0]
+
+    @property
+    def family_profiles(self):
+        """The profile columns of the rules that are for DGA families."""
+        return [self.featurizer.trained + index for index in range(self.count) if self.rule(index).sign > 0]
+
+    cdef double apply(self, double base, const Extraction* extraction, int* profile) noexcept nogil:
+        """Return the log-odds after every rule. Set `profile` to that of the last rule that raised them."""
+        cdef double own, logit = base, competing = best_trained_fit(extraction)
+        cdef int index, column
+        cdef const Rule* rule
+        for index in range(self.count):
+            rule, column = self.rule(index), self.featurizer.trained + index
+            own = rule.bias + rule.base_weight * base + rule.competing_weight * competing
+            own += rule.letters_weight * nats(extraction.by_letters[column])
+            own += rule.words_weight * extraction.by_words[column] / <int>UNITS_PER_NAT
+            if own > rule.knee:
+                own = rule.knee + (own - rule.knee) * rule.slope_past_knee
+            if rule.sign < 0:
+                logit = min(logit, own)
+            elif own > logit:
+                logit, profile[0] = own, column
+            competing = with_rule(competing, rule, extraction.by_letters[column])
+        return logit
+
+    def competing_fits(self, StringArray names not None):
+        """Return each name's fit to the best competing family, as a rule that is added next would see it."""
+        fits = np.full(names.count, NAN)
+        cdef double[::1] out = fits
+        cdef Py_ssize_t row
+        cdef int index, first = self.featurizer.trained
+        cdef Extraction extraction
+        with nogil:
+            for row in range(names.count):
+                if self.featurizer.extract(names, row, &extraction):
+                    out[row] = best_trained_fit(&extraction)
+                    for index in range(self.count):
+                        out[row] = with_rule(out[row], self.rule(index), extraction.by_letters[first + index])
+        return fits
+
+
+# A rule's best competing family is the DGA profile before it that fits the name best, by letters.
+
+cdef inline double best_trained_fit(const Extraction* extraction) noexcept nogil:
+    return max(extraction.row.named.family_letters_suffix, extraction.row.named.generic_letters)
+
+
+cdef inline double with_rule(double competing, const Rule* rule, int16_t fit) noexcept nogil:
+    return competing if rule.sign < 0 else max(competing, nats(fit))
+
+
+cdef inline double nats(int16_t units) noexcept nogil:
+    return <double>units / <int>UNITS_PER_NAT
