@@ -6,12 +6,12 @@ cdef struct HashSet:
     uint64_t buckets  # how many slots a probe can start at
 
 
-cdef inline uint64_t extend(uint64_t state, uint8_t character) noexcept nogil:
+cdef inline uint64_t hash_step(uint64_t state, uint8_t character) noexcept nogil:
     """Hash one more character. Names are hashed from the right, so each parent zone's hash comes free."""
     return (state ^ character) * 0x100000001B3ULL + 0x9E3779B97F4A7C15ULL
 
 
-cdef inline uint64_t finish(uint64_t state) noexcept nogil:
+cdef inline uint64_t hash_finish(uint64_t state) noexcept nogil:
     """Return the 56-bit fingerprint. A set keeps the entry's flags in the low byte."""
     return ((state ^ (state >> 29)) * 0xBF58476D1CE4E5B9ULL) >> 8 << 8
 

@@ -21,19 +21,21 @@ def fingerprints(StringArray names not None):
         for row in range(names.count):
             state = 0
             for at in range(names.size(row) - 1, -1, -1):
-                state = extend(state, names.start(row)[at])
-            out[row] = finish(state)
+                state = hash_step(state, names.start(row)[at])
+            out[row] = hash_finish(state)
     return hashes
 
 
 def build_hashset(keys, flags=1):
     """Return the set that maps each fingerprint to its flags, from 1 to 255."""
-    entries = np.unique(np.asarray(keys, np.uint64) | np.asarray(flags, np.uint64))
+    entries = np.sort(np.asarray(keys, np.uint64) | np.asarray(flags, np.uint64))
+    entries = entries[np.diff(entries, prepend=np.uint64(0)) != 0]  # np.unique would add 5 ms to start-up
     order = np.arange(len(entries))
     size = len(entries) * 3 // 2 + 8
     while True:
-        buckets = ((entries >> np.uint64(32)) * np.uint64(buckets_in(size)) >> np.uint64(32)).astype(np.int64)
-        places = np.maximum.accumulate(buckets - order) + order
+        first_slots = ((entries >> np.uint64(32)) * np.uint64(buckets_in(size)) >> np.uint64(32)).astype(np.int64)
+        # Each entry takes the first free slot at or after its own.
+        places = np.maximum.accumulate(first_slots - order) + order
         if places.max(initial=0) < size - 1:
             break
         size *= 2

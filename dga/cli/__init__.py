@@ -78,6 +78,7 @@ def run(arguments: list[str]) -> int:
 
 
 def main() -> NoReturn:
+    gc.set_threshold(100_000)  # imports make no garbage, and collecting during them slows the start
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # BLAS threads only slow the start of any command
     warnings.showwarning = lambda message, *_, **__: print_message(f"warning: {with_option_names(message)}")
     sys.stderr = sys.stderr or io.StringIO()  # a stream that the shell closed is None

@@ -47,15 +47,15 @@ def update(
             base, read_sources(inputs, base.scorer.featurizer.parser, load_options), progress=progress
         )
         if model is None:
-            keep_what_would_be_lost(output, base, updated)
+            back_up_output(output, base, updated)
         updated.save(output)
     path = model_path(model)
     print(f"Base: {'the shipped model' if path == SHIPPED else one_line(str(path))}")
     print(describe_update(updated, changes))
 
 
-def keep_what_would_be_lost(output: Path, base: "Model", updated: "Model") -> None:
-    """Without --model, a second update to one file starts anew, which is easy to overlook."""
+def back_up_output(output: Path, base: "Model", updated: "Model") -> None:
+    """Keep a copy of the output, if it has learned what an update that starts from the base model lacks."""
     from dga.model import read_model
 
     try:
@@ -74,6 +74,6 @@ def keep_what_would_be_lost(output: Path, base: "Model", updated: "Model") -> No
 
 
 def learned_subjects(model: "Model") -> set[str]:
-    """Return a model's families, and the benign files that its updates learned."""
+    """Return a model's families, and the benign and calibration files that its updates learned."""
     inputs = (each for update in model.manifest.updates for each in update.inputs)
     return {*model.families, *(each.file for each in inputs if each.role != "dga")}

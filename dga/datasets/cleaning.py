@@ -26,7 +26,8 @@ def clean(
 
     A domain that is listed as both DGA and benign is dropped from both classes. An `established` one is
     dropped from the DGA class only. With `hold_out`, a calibration name is dropped from the benign training
-    names. `examples` must hold all rows of each of its DNS labels.
+    names. Every name with a calibration name's DNS label moves to the validation fold, so `examples` must
+    hold all rows of each of its DNS labels.
 
     The result is sorted by fingerprint, which shuffles it independently of the inputs' order.
     """

@@ -9,7 +9,7 @@ cdef enum:
     MAX_LABELS = 128
 
 cdef enum Status:  # in the order of REASONS
-    SCORED
+    SCORED  # it has a registrable label, for the model to score
     ESTABLISHED
     ALLOWED
     FIRST_SKIPPED
@@ -34,15 +34,15 @@ cdef struct Name:
     # Both arrays index labels from the right: the top-level domain is label 0.
     uint8_t starts[MAX_LABELS]  # where each label starts in `host`
     uint64_t zones[MAX_LABELS]  # fingerprint of the name from that label on
-    int scored  # index of the registrable label, the one left of the public suffix
+    int registrable  # index of the label left of the public suffix
 
 
 cdef inline const uint8_t* label_of(const Name* name) noexcept nogil:
-    return &name.host[name.starts[name.scored]]
+    return &name.host[name.starts[name.registrable]]
 
 
 cdef inline int label_size(const Name* name) noexcept nogil:
-    return name.starts[name.scored - 1] - name.starts[name.scored] - 1
+    return name.starts[name.registrable - 1] - name.starts[name.registrable] - 1
 
 
 @cython.final

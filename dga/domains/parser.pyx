@@ -4,7 +4,7 @@ cimport cython
 from libc.stdint cimport int64_t
 from libc.string cimport memchr, memcmp, memcpy, strlen
 
-from dga._util.hashset cimport extend, finish, flags_of, view_hashset
+from dga._util.hashset cimport flags_of, hash_finish, hash_step, view_hashset
 from dga._util.strings cimport StringArray
 
 import numpy as np
@@ -71,27 +71,27 @@ cdef class NameParser:
         cdef Status status = read_host(text, size, name)
         if status != SCORED:
             return status
-        cdef uint8_t parent = flags_of(&self.table, name.zones[0]), flags
+        cdef uint8_t parent_flags = flags_of(&self.table, name.zones[0]), flags
         cdef int depth
-        if parent & SPECIAL:
+        if parent_flags & SPECIAL:
             return SPECIAL_USE
         if name.labels == 1:
-            return BARE_SUFFIX if parent else SINGLE_LABEL
-        name.scored = 1
+            return BARE_SUFFIX if parent_flags else SINGLE_LABEL
+        name.registrable = 1
         for depth in range(1, name.labels):
-            if not parent & (PARENT | WILDCARD):
+            if not parent_flags & (PARENT | WILDCARD):
                 break
             flags = flags_of(&self.table, name.zones[depth])
             if flags & EXCEPTION:
-                name.scored = depth
+                name.registrable = depth
                 break
-            if flags & SUFFIX or parent & WILDCARD:
-                name.scored = depth + 1
-            parent = flags
-        return SCORED if name.scored < name.labels else BARE_SUFFIX
+            if flags & SUFFIX or parent_flags & WILDCARD:
+                name.registrable = depth + 1
+            parent_flags = flags
+        return SCORED if name.registrable < name.labels else BARE_SUFFIX
 
     def split(self, StringArray names not None):
-        """Return each name's registrable domain, its first label, and the name's index in REASONS.
+        """Return each name's registrable domain, its registrable label, and the name's index in REASONS.
 
         Both strings are empty for a name that cannot be scored.
         """
@@ -107,7 +107,7 @@ cdef class NameParser:
                 status[row] = self.parse(names.start(row), names.size(row), &name)
                 if status[row] != SCORED:
                     continue
-                size = name.size - name.starts[name.scored]
+                size = name.size - name.starts[name.registrable]
                 if used + size > out.shape[0]:
                     with gil:
                         out = np.resize(out, 2 * out.shape[0])
@@ -157,14 +157,14 @@ cdef Status read_labels(const uint8_t* text, Py_ssize_t size, Name* name) noexce
                 break
             if character == 0:
                 return BAD_CHARACTER
-            state = extend(state, character)
+            state = hash_step(state, character)
             at -= 1
         if at == end or end - at > MAX_LABEL:
             return BAD_CHARACTER if has_bad_character(text, at) else EMPTY_LABEL if at == end else LONG_LABEL
         name.starts[labels] = at
-        name.zones[labels] = finish(state)
+        name.zones[labels] = hash_finish(state)
         labels += 1
-        state = extend(state, c'.')
+        state = hash_step(state, c'.')
         at -= 1
     name.size = size
     name.labels = labels

@@ -69,25 +69,25 @@ class ModelEvaluation:
     detector: Detector
     dga: Results
     benign: Results
-    own_point: OperatingPoint  # at the threshold that the model uses
+    at_own_threshold: OperatingPoint  # at the threshold that the model uses
     points_by_fpr: dict[float, OperatingPoint | None]  # None where the benign names are too few
 
     @classmethod
     def of(cls, title: str, detector: Detector, names: EvaluationSet) -> Self:
         dga, benign = detector.score_block(names.dga), detector.score_block(names.benign)
         scores = names, dga.millionths, benign.millionths
-        own_point = operating_point(*scores, detector.fpr, detector.model.threshold(detector.fpr))
+        at_own_threshold = operating_point(*scores, detector.fpr, detector.model.threshold(detector.fpr))
         points_by_fpr = {
             fpr: None if too_few_for(fpr, len(benign)) else operating_point(*scores, fpr, None)
             for fpr in RATES
         }
-        return cls(title, detector, dga, benign, own_point, points_by_fpr)
+        return cls(title, detector, dga, benign, at_own_threshold, points_by_fpr)
 
     def notes(self) -> Iterator[Message]:
         """Yield the caveats on this model's figures."""
         if caveat := self.detector.model.caveat(self.detector.fpr):
             yield Message(f"its own threshold is rough: {caveat}")
-        if self.own_point.false_positive_rate.rate > max(self.own_point.pooled.rate, 0.5):
+        if self.at_own_threshold.false_positive_rate.rate > max(self.at_own_threshold.pooled.rate, 0.5):
             both = Argument("dga_files"), " and ", Argument("benign_files")
             yield Message("it flags more benign names than DGA ones: are ", *both, " swapped?")
         if unscored := int((self.dga.millionths < 0).sum()):
@@ -114,7 +114,7 @@ class Evaluation:
     def family_sizes(self) -> dict[str, int]:
         """Each family's number of names, ordered by the first model's detection rate, lowest first."""
         sizes = zip(self.names.families, np.bincount(self.names.family_numbers).tolist(), strict=True)
-        return dict(sorted(sizes, key=lambda pair: self.models[0].own_point.families[pair[0]].rate))
+        return dict(sorted(sizes, key=lambda pair: self.models[0].at_own_threshold.families[pair[0]].rate))
 
     def notes(self) -> Iterator[Message]:
         """Yield the caveats on the evaluation set and on each model's figures."""

@@ -1,5 +1,6 @@
 """Find the runs of a client's consecutive look-ups that are too suspicious to be chance.
 
+A name's p-value is the share of benign names that score as high, and a bucket is a window-long time slot.
 Each name has a log-likelihood ratio (LLR): the log of how much likelier its p-value is from an infected
 client than from a clean one. Ordinary names have a negative LLR, so a busy clean client gains no evidence.
 A run's evidence is the sum of its LLRs, less a multiple-testing penalty.
@@ -118,10 +119,10 @@ def best_run(names: Observations, window: float) -> Run:
     # Split after the first window: for an end before the split, that is a running minimum. For a later
     # end, it is the lesser of a running minimum from the split and a suffix minimum of the first window.
     split = np.searchsorted(times, times[0] + window, "right")
-    suffix_minima = np.append(np.minimum.accumulate(totals_before[:split][::-1])[::-1], np.inf)
+    tail_minima = np.append(np.minimum.accumulate(totals_before[:split][::-1])[::-1], np.inf)
     early_minima = np.minimum.accumulate(totals_before[:split])
     late_minima = np.minimum(
-        np.minimum.accumulate(totals_before[split:]), suffix_minima[earliest_start[split:].clip(max=split)]
+        np.minimum.accumulate(totals_before[split:]), tail_minima[earliest_start[split:].clip(max=split)]
     )
     best_sums = totals - np.append(early_minima, late_minima)
     end = int(best_sums.argmax()) + 1

@@ -42,8 +42,8 @@ cdef union FeatureRow:
 cdef struct Extraction:  # what is known of one name, filled in stage by stage
     FeatureRow row
     Tokens tokens
-    int benign_log_likelihood  # of the label, by the benign language model
-    # Each profile's fit: its log-likelihood ratio against benign names, suffix included, in table units.
+    int benign_log_ratio  # log-likelihood of the label under the benign language model, against uniform
+    # Each profile's fit: its log-likelihood ratio against benign names, suffix included, in 1/16 nat.
     int16_t by_letters[MAX_PROFILES]
     int16_t by_words[MAX_PROFILES]
 
@@ -58,9 +58,9 @@ cdef class Featurizer:
     cdef readonly NameParser parser
     cdef readonly Segmenter segmenter
     # The profile table has columns for known families, then for synthetic ones, then for learned rules, and
-    # then padding. These are where the first two kinds end, and its whole width. No feature reads a rule's.
-    cdef readonly int known
-    cdef readonly int trained
+    # then padding. No feature reads a learned rule's column.
+    cdef readonly int known_end
+    cdef readonly int synthetic_end
     cdef readonly int width
     cdef const int8_t[:, ::1] fourgrams
     cdef const int8_t[::1] sixgrams

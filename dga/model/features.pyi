@@ -21,8 +21,8 @@ class ProfileFits(NamedTuple):
 class Featurizer:
     parser: NameParser
     segmenter: Segmenter
-    known: int
-    trained: int
+    known_end: int
+    synthetic_end: int
     width: int
     def __init__(self, arrays: FeatureArrays) -> None: ...
     def features(self, names: StringArray) -> NDArray[np.float32]: ...

@@ -37,7 +37,7 @@ CHEAP_FEATURE_COUNT = FEATURES.index("word_entropy")
 PROFILE_LIMIT = MAX_PROFILES
 PROFILE_LANES = LANES
 
-cdef float NATS = 1.0 / <int>UNITS_PER_NAT  # in one table unit
+cdef float NATS = 1.0 / <int>UNITS_PER_NAT  # in one unit of the tables
 
 ProfileFits = namedtuple("ProfileFits", "letters words combined", module=__name__)
 
@@ -60,7 +60,7 @@ cdef class Featurizer:
         self.word_rows = arrays["word_rows"]
         self.profiles = arrays["profiles"]
         self.width = self.profiles.shape[1]
-        self.known, self.trained = arrays["profile_counts"].tolist()
+        self.known_end, self.synthetic_end = arrays["profile_counts"].tolist()
         if not (
             arrays["fourgrams"].shape == (FOURGRAMS, 2)
             and len(self.sixgrams) == 1 << SIXGRAM_BITS
@@ -68,7 +68,7 @@ cdef class Featurizer:
             and arrays["suffixes"].shape == (1 << SUFFIX_BITS, 2)
             and len(self.word_rows) == 2 * (SYMBOLS + len(arrays["trie"]))
             and WORD_ROWS + int(arrays["word_rows"].max()) < len(self.profiles)
-            and 0 <= self.known < self.trained <= self.width <= MAX_PROFILES
+            and 0 <= self.known_end < self.synthetic_end <= self.width <= MAX_PROFILES
             and self.width % LANES == 0
         ):
             raise ValueError("the feature tables do not fit together")
@@ -89,21 +89,21 @@ cdef class Featurizer:
         cdef const int8_t* sixgrams = &self.sixgrams[0]
         cdef const int8_t* length_bigrams = &self.length_bigrams[0]
         cdef const int8_t* fourgram
-        cdef int at, log_likelihood = 0, gram_score = 0, digits = 0
+        cdef int at, log_ratio = 0, gram_score = 0, digits = 0
         for at in range(tokens.size + 1):
             fourgram = fourgrams + 2 * fourgram_token(tokens, at)
-            log_likelihood += fourgram[0]
+            log_ratio += fourgram[0]
             gram_score += fourgram[1] + sixgrams[sixgram_token(tokens, at)]
             gram_score += length_bigrams[length_bigram_token(tokens, at)]
             digits += <uint8_t>(label[at] - c'0') < 10
-        extraction.benign_log_likelihood = log_likelihood
+        extraction.benign_log_ratio = log_ratio
         cdef Features* features = &extraction.row.named
         features.length = tokens.size
         features.digits = digits
         features.suffix = self.suffixes[tokens.suffix, 0]
         features.suffix_use = self.suffixes[tokens.suffix, 1]
-        features.letters_mean = log_likelihood * NATS / (tokens.size + 1)
-        features.letters_total = log_likelihood * NATS
+        features.letters_mean = log_ratio * NATS / (tokens.size + 1)
+        features.letters_total = log_ratio * NATS
         features.gram_score = gram_score * NATS
 
     cdef void prefetch_profiles(self, const Extraction* extraction) noexcept nogil:
@@ -122,7 +122,7 @@ cdef class Featurizer:
         cdef Features* features = &extraction.row.named
         cdef int16_t* by_letters = extraction.by_letters
         cdef int16_t* by_words = extraction.by_words
-        cdef int at = 0, count = 0, size = tokens.size, width = self.width, known = self.known
+        cdef int at = 0, count = 0, size = tokens.size, width = self.width, known_end = self.known_end
         cdef Segmentations best
         self.segmenter.search(label, size, &best)
         # The steps for words and for letters alternate, so that each prefetch has time to finish.
@@ -135,22 +135,22 @@ cdef class Featurizer:
         for at in range(size):
             rows[at] = self.profile_row(position_bigram_token(tokens, at))
         rows[size] = self.profile_row(LENGTH_ROWS + size)
-        add_rows(rows, size + 1, width, -extraction.benign_log_likelihood, by_letters)
+        add_rows(rows, size + 1, width, -extraction.benign_log_ratio, by_letters)
         for at in range(count):
             rows[at] = self.profile_row(WORD_ROWS + words[at][0])
             prefetch_row(rows[at], width)
         rows[count] = self.profile_row(WORD_COUNT_ROWS + count)
         segmentation_features(label, size, &best, features)
-        features.family_letters = max_of(by_letters, known)
-        features.generic_letters = max_of(by_letters + known, self.trained - known)
+        features.family_letters = max_of(by_letters, known_end)
+        features.generic_letters = max_of(by_letters + known_end, self.synthetic_end - known_end)
         add_row(suffix, width, by_letters)
-        features.family_letters_suffix = max_of(by_letters, known)
+        features.family_letters_suffix = max_of(by_letters, known_end)
 
         add_rows(rows, count + 1, width, 0, by_words)
-        features.family_words = max_of(by_words, known)
+        features.family_words = max_of(by_words, known_end)
         add_row(suffix, width, by_words)
-        features.family_words_suffix = max_of(by_words, known)
-        features.family_both = max_of_sum(by_letters, by_words, known)
+        features.family_words_suffix = max_of(by_words, known_end)
+        features.family_both = max_of_sum(by_letters, by_words, known_end)
 
     cdef bint extract(self, StringArray names, Py_ssize_t row, Extraction* extraction) noexcept nogil:
         """Run every stage on one name. Return False if it cannot be scored."""

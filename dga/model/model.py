@@ -48,7 +48,7 @@ class Model:
         self.benign_scores = self.arrays["benign_scores"]
         self.scorer = build_scorer(self.arrays, manifest.features)
         self.scorer.flagging(SCORE_UNITS, self.arrays["established"])  # checks that set
-        if len(self.families) != self.scorer.featurizer.trained + self.scorer.rules.count:
+        if len(self.families) != self.scorer.featurizer.synthetic_end + self.scorer.rules.count:
             raise ValueError("its families do not match its profiles")
         check_leaves(self.arrays)
         if not len(self.benign_scores) or (self.benign_scores[1:] < self.benign_scores[:-1]).any():

@@ -8,7 +8,7 @@ cdef struct Rule:
     float sign  # 1 for a DGA family, whose rule can only raise a score; -1 for benign names, only lower it
     float letters_weight  # of the fit to the rule's own profile, by letters
     float words_weight  # the same by words
-    float base_weight  # of the trees' log-odds
+    float trees_weight  # of the trees' log-odds
     float competing_weight  # of the best competing family's fit
     float bias
     float knee
@@ -21,7 +21,7 @@ cdef class RuleSet:
     cdef const float[:, ::1] rows
     cdef readonly int count
 
-    cdef double apply(self, double base, const Extraction* extraction, int* profile) noexcept nogil
+    cdef double apply(self, double tree_logit, const Extraction* extraction, int* profile) noexcept nogil
 
     cdef inline const Rule* rule(self, int index) noexcept nogil:
         return <const Rule*>&self.rows[index, 0]

@@ -22,11 +22,11 @@ def rule_row(**fields):
 
 @cython.final
 cdef class RuleSet:
-    """A model's learned rules, oldest first. Rule `n` reads the profile in column `featurizer.trained + n`."""
+    """A model's learned rules, oldest first. Their profiles follow the synthetic families'."""
 
     def __cinit__(self, Featurizer featurizer not None, const float[:, ::1] rows not None):
-        if rows.shape[1] != len(RULE_FIELDS) or featurizer.trained + rows.shape[0] > featurizer.width:
-            raise ValueError("the learned rules do not fit the profiles")
+        if rows.shape[1] != len(RULE_FIELDS) or featurizer.synthetic_end + rows.shape[0] > featurizer.width:
+            raise ValueError("the learned rules do not match the profiles")
         self.featurizer = featurizer
         self.rows = rows
         self.count = rows.shape[0]
@@ -34,25 +34,25 @@ cdef class RuleSet:
     @property
     def family_profiles(self):
         """The profile columns of the rules that are for DGA families."""
-        return [self.featurizer.trained + index for index in range(self.count) if self.rule(index).sign > 0]
+        return [self.featurizer.synthetic_end + index for index in range(self.count) if self.rule(index).sign > 0]
 
-    cdef double apply(self, double base, const Extraction* extraction, int* profile) noexcept nogil:
+    cdef double apply(self, double tree_logit, const Extraction* extraction, int* profile) noexcept nogil:
         """Return the log-odds after every rule. Set `profile` to that of the last rule that raised them."""
-        cdef double own, logit = base, competing = best_trained_fit(extraction)
+        cdef double rule_logit, logit = tree_logit, competing = best_trained_fit(extraction)
         cdef int index, column
         cdef const Rule* rule
         for index in range(self.count):
-            rule, column = self.rule(index), self.featurizer.trained + index
-            own = rule.bias + rule.base_weight * base + rule.competing_weight * competing
-            own += rule.letters_weight * nats(extraction.by_letters[column])
-            own += rule.words_weight * extraction.by_words[column] / <int>UNITS_PER_NAT
-            if own > rule.knee:
-                own = rule.knee + (own - rule.knee) * rule.slope_past_knee
+            rule, column = self.rule(index), self.featurizer.synthetic_end + index
+            rule_logit = rule.bias + rule.trees_weight * tree_logit + rule.competing_weight * competing
+            rule_logit += rule.letters_weight * nats(extraction.by_letters[column])
+            rule_logit += rule.words_weight * extraction.by_words[column] / <int>UNITS_PER_NAT
+            if rule_logit > rule.knee:
+                rule_logit = rule.knee + (rule_logit - rule.knee) * rule.slope_past_knee
             if rule.sign < 0:
-                logit = min(logit, own)
-            elif own > logit:
-                logit, profile[0] = own, column
-            competing = with_rule(competing, rule, extraction.by_letters[column])
+                logit = min(logit, rule_logit)
+            elif rule_logit > logit:
+                logit, profile[0] = rule_logit, column
+            competing = next_competing_fit(competing, rule, extraction.by_letters[column])
         return logit
 
     def competing_fits(self, StringArray names not None):
@@ -60,14 +60,14 @@ cdef class RuleSet:
         fits = np.full(names.count, NAN)
         cdef double[::1] out = fits
         cdef Py_ssize_t row
-        cdef int index, first = self.featurizer.trained
+        cdef int index, first = self.featurizer.synthetic_end
         cdef Extraction extraction
         with nogil:
             for row in range(names.count):
                 if self.featurizer.extract(names, row, &extraction):
                     out[row] = best_trained_fit(&extraction)
                     for index in range(self.count):
-                        out[row] = with_rule(out[row], self.rule(index), extraction.by_letters[first + index])
+                        out[row] = next_competing_fit(out[row], self.rule(index), extraction.by_letters[first + index])
         return fits
 
 
@@ -77,7 +77,7 @@ cdef inline double best_trained_fit(const Extraction* extraction) noexcept nogil
     return max(extraction.row.named.family_letters_suffix, extraction.row.named.generic_letters)
 
 
-cdef inline double with_rule(double competing, const Rule* rule, int16_t fit) noexcept nogil:
+cdef inline double next_competing_fit(double competing, const Rule* rule, int16_t fit) noexcept nogil:
     return competing if rule.sign < 0 else max(competing, nats(fit))
 
 

@@ -34,9 +34,9 @@ class LexiconArrays(TypedDict):
 
 
 class FeatureArrays(LexiconArrays):
-    """The learned tables that features are read from. Bytes are in sixteenths of a nat."""
+    """The learned tables that features are read from. 8-bit values are in sixteenths of a nat."""
 
-    fourgrams: Annotated[Int8, ANY, 2]  # the benign language model's log-probability, and a logistic weight
+    fourgrams: Annotated[Int8, ANY, 2]  # benign log-probability against uniform, and a logistic weight
     sixgrams: Annotated[Int8, ANY]  # logistic weights, by hash
     length_bigrams: Annotated[Int8, ANY]  # logistic weights, by bigram and label length
     suffixes: Annotated[Float32, ANY, 2]  # log-odds of DGA, and log-share of benign names
@@ -75,7 +75,7 @@ class CalibrationArrays(TypedDict):
 
 class ModelArrays(ScoringArrays, CalibrationArrays):
     established: Annotated[UInt64, ANY]  # a hash set of the registrable domains that are always benign
-    spliced_names: Annotated[UInt8, ANY]  # surrogate negatives for updates, as text packed with zlib
+    spliced_names: Annotated[UInt8, ANY]  # made-up benign names for updates, as text packed with zlib
     family_scores: Annotated[Int32, ANY]  # quantiles of the held-out DGA names' scores
     typical_features: Annotated[Float32, "features"]  # the benign median, which explanations start from
 
@@ -122,7 +122,7 @@ class Change(Struct, frozen=True):
     before: float
     after: float
     note: str = ""
-    is_refused: bool = False
+    is_refused: bool = False  # the update could not learn this family
 
 
 class Update(Struct, frozen=True):
@@ -150,7 +150,7 @@ class Manifest(Struct, frozen=True, omit_defaults=True):
     advice: str
     tuning: Tuning | None = None
     updates: list[Update] = []
-    added_false_positives: float = 0  # by learned rules, as an estimated share of those asked for
+    added_false_positives: float = 0  # by learned rules, as an estimated fraction of the target rate
 
 
 def checked_arrays(arrays: Mapping[str, object], manifest: Manifest) -> ModelArrays:

@@ -87,7 +87,7 @@ cdef class Scorer:
         self.classify(&state)
         if state.score == NO_SCORE:
             return None, state.score, state.decision_id
-        domain = label_of(&state.name)[:state.name.size - state.name.starts[state.name.scored]].decode("ascii")
+        domain = label_of(&state.name)[:state.name.size - state.name.starts[state.name.registrable]].decode("ascii")
         return domain, state.score, state.decision_id
 
     def score_many(self, StringArray names not None):
@@ -129,7 +129,7 @@ cdef class Scorer:
         state.decision_id = self.featurizer.parser.parse(text, size, &state.name)
         state.score = 0 if state.decision_id == SCORED else NO_SCORE
         if state.decision_id == SCORED:
-            prefetch(first_slot(&self.established, state.name.zones[state.name.scored]))
+            prefetch(first_slot(&self.established, state.name.zones[state.name.registrable]))
             self.featurizer.tokenize(&state.name, &state.extraction)
 
     cdef inline void prefilter(self, State* state) noexcept nogil:
@@ -141,7 +141,7 @@ cdef class Scorer:
             if flags_of(&self.allowed, state.name.zones[depth]):
                 state.decision_id = ALLOWED
                 return
-        if flags_of(&self.established, state.name.zones[state.name.scored]):
+        if flags_of(&self.established, state.name.zones[state.name.registrable]):
             state.decision_id = ESTABLISHED
             return
         self.featurizer.cheap_features(&state.name, &state.extraction)
@@ -174,7 +174,7 @@ cdef class Scorer:
 
     cdef inline int best_profile(self, const Extraction* extraction) noexcept nogil:
         """Return the DGA profile that fits best, or -1 if none explains the name better than benign names do."""
-        cdef int column, best = 0, trained = self.featurizer.trained
+        cdef int column, best = 0, trained = self.featurizer.synthetic_end
         for column in range(trained):  # fit and column in one number, so that the loop has no branch
             best = max(best, combined_fit(extraction, column) * 256 + 255 - column)
         for column in range(trained, trained + self.rules.count):

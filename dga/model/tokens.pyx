@@ -32,7 +32,7 @@ cdef void tokenize(const Name* name, Tokens* tokens) noexcept nogil:
     cdef uint32_t history = 0
     cdef int at, size = label_size(name)
     tokens.size = size
-    tokens.suffix = name.zones[name.scored - 1] >> (64 - SUFFIX_BITS)
+    tokens.suffix = name.zones[name.registrable - 1] >> (64 - SUFFIX_BITS)
     for at in range(size + 1):  # the dot that follows the label is its boundary
         history = (history << SYMBOL_BITS | SYMBOL_OF[label[at]]) & ((1 << 6 * SYMBOL_BITS) - 1)
         tokens.history[at] = history

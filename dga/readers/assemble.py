@@ -15,10 +15,11 @@ from dga.readers.rows import Mask, Rows, non_empty
 
 
 def assemble(source: Iterator[Rows], context: ReadContext) -> Iterator[Batch]:
+    """Yield a batch for each block of rows, with the queries that count and the details asked for."""
     format = context.layout.format
     pending = PendingQueries()
     # Some sites log only replies. They count as queries until the log shows a real query.
-    replies_as_queries = format.replies != "no client"
+    only_replies_so_far = format.replies != "no client"
     # The user's fields that no JSON record has had yet. A table's are checked against its header instead.
     missing = dict(context.detail_fields) if context.details and format.syntax == "json" else {}
     for rows in source:
@@ -29,17 +30,17 @@ def assemble(source: Iterator[Rows], context: ReadContext) -> Iterator[Batch]:
         }
         rows = select_rows(rows, context)
         if format.replies != "as queries" and not reply_mask(rows, format).all():
-            replies_as_queries = False
+            only_replies_so_far = False
         if format.replies == "no client" and context.details:
             rows = pending.match_replies(rows, reply_mask(rows, format))
-        elif not (replies_as_queries or context.details or context.records):
+        elif not (only_replies_so_far or context.details or context.records):
             is_reply = reply_mask(rows, format)
             context.skipped.pass_over("replies", int(is_reply.sum()))
             rows = rows.take(~is_reply)
         rows = convert_values(rows, context)
         batch = Batch(rows.columns["name"], rows.columns.get("family"), records=rows.records)
         if context.details:
-            batch = add_details(batch, rows.columns, context, reply_mask(rows, format), replies_as_queries)
+            batch = add_details(batch, rows.columns, context, reply_mask(rows, format), only_replies_so_far)
         yield batch
     for attribute, field in missing.items():
         raise InputError(f"no record has {field!r}: check ", field_argument(attribute))

@@ -8,7 +8,7 @@ import msgspec
 
 from dga.evaluation.intervals import Estimate
 from dga.evaluation.metrics import Evaluation, ModelEvaluation, OperatingPoint
-from dga.reports.model_info import counted, input_lines
+from dga.reports.model_info import format_counts, input_lines
 from dga.reports.tables import UNMEASURED, Table, bullets, percent, rate_name
 from dga.writers.escapes import decodable, one_line
 
@@ -22,7 +22,7 @@ def operating_points(model: ModelEvaluation) -> dict[str, OperatingPoint | None]
     """Return the model's operating points by their titles in a table."""
     return {
         **{f"FPR {rate_name(fpr)}": point for fpr, point in model.points_by_fpr.items()},
-        "own threshold": model.own_point,
+        "own threshold": model.at_own_threshold,
     }
 
 
@@ -35,7 +35,7 @@ def overall(model: ModelEvaluation) -> Table:
         )
         return [f"{point.threshold:.6f}", *rates]
 
-    own_fpr = rate_name(model.own_point.fpr)
+    own_fpr = rate_name(model.at_own_threshold.fpr)
     return Table(
         f"Detection by {model.title}, with 95% intervals (own threshold: FPR {own_fpr})",
         ["at", "threshold", "mean over families", "pooled", "false positives"],
@@ -77,7 +77,7 @@ def input_report(evaluation: Evaluation) -> Iterator[str]:
     names = evaluation.names
     yield from map(one_line, input_lines(names.inputs, names.dropped))
     sizes = {"DGA names": len(names.dga), "families": len(names.families), "benign names": len(names.benign)}
-    yield f"  Measured on: {counted(sizes)}"
+    yield f"  Measured on: {format_counts(sizes)}"
 
 
 def as_text(evaluation: Evaluation, notes: Sequence[str]) -> str:
@@ -99,7 +99,7 @@ def as_json(evaluation: Evaluation, notes: Sequence[str]) -> str:
         {
             "model": decodable(model.title),
             "at_fpr": {f"{fpr:g}": point and asdict(point) for fpr, point in model.points_by_fpr.items()},
-            "own_threshold": asdict(model.own_point),
+            "own_threshold": asdict(model.at_own_threshold),
         }
         for model in evaluation.models
     ]

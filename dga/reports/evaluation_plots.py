@@ -24,10 +24,10 @@ def roc_figure(evaluation: Evaluation) -> Figure:
     names, figure = evaluation.names, Figure((WIDTH, 3.8))
     axes = figure.subplots()
     for model, colour in zip(evaluation.models, COLOURS, strict=False):
-        rate = max(model.own_point.false_positive_rate.rate, 1 / len(names.benign))
+        rate = max(model.at_own_threshold.false_positive_rate.rate, 1 / len(names.benign))
         axes.plot(
             rate,
-            model.own_point.mean.rate,
+            model.at_own_threshold.mean.rate,
             "o",
             color=colour,
             markersize=9,
@@ -51,7 +51,11 @@ def scores_figure(evaluation: Evaluation) -> Figure:
             axes.stairs(counts / len(results), edges, fill=True, color=colour, alpha=0.35, label=title)
             axes.stairs(counts / len(results), edges, color=colour, linewidth=1.2)
         axes.axvline(
-            model.own_point.threshold, color="black", linestyle="--", linewidth=1, label="own threshold"
+            model.at_own_threshold.threshold,
+            color="black",
+            linestyle="--",
+            linewidth=1,
+            label="own threshold",
         )
         log_axis(axes, "y", PERCENT)
         axes.set(xlim=(0, 1), xlabel="Score", title=plot_text(model.title) if len(panels) > 1 else "")

@@ -32,11 +32,11 @@ def facts(model: Model) -> dict[str, Any]:
     }
 
 
-def counted(counts: Mapping[str, int]) -> str:
+def format_counts(counts: Mapping[str, int]) -> str:
     return ", ".join(f"{name} {count:,}" for name, count in sorted(counts.items()))
 
 
-def listed(settings: Mapping[str, object]) -> str:
+def format_settings(settings: Mapping[str, object]) -> str:
     return ", ".join(f"{name} {value}" for name, value in sorted(settings.items()))
 
 
@@ -46,34 +46,38 @@ def input_lines(inputs: Sequence[InputProvenance], dropped: Mapping[str, int]) -
         if each.sha256:
             yield f"{'':14}sha256 {each.sha256}"
         if each.dropped:
-            yield f"{'':14}left out: {counted(each.dropped)}"
+            yield f"{'':14}left out: {format_counts(each.dropped)}"
     if dropped:
-        yield f"  Merged or dropped: {counted(dropped)}"
+        yield f"  Merged or dropped: {format_counts(dropped)}"
 
 
 def ranking_lines(tuning: Tuning) -> Iterator[str]:
     title = f"Validation detection at FPR {tuning.fpr:g}, by {tuning.benign_names:,} benign names:"
     rows = [
-        [listed(trial.settings) or "the defaults", f"{trial.detection:.2%}", "kept" * (rank < tuning.merged)]
+        [
+            format_settings(trial.settings) or "the defaults",
+            f"{trial.detection:.2%}",
+            "kept" * (rank < tuning.merged),
+        ]
         for rank, trial in enumerate(tuning.ranking)
     ]
     yield from str(Table(title, ["settings", "detection", ""], rows)).splitlines()
     if caveat := too_few_for(tuning.fpr, tuning.benign_names):
         yield f"  The ranking is rough: {caveat}"
     if tuning.shares_calibration:
-        yield "  The same benign names set the thresholds, as there are too few to divide."
+        yield "  The same benign names set the thresholds, as there are too few for two sets."
 
 
 def model_lines(model: Model) -> Iterator[str]:
     manifest, about = model.manifest, facts(model)
     yield f"Made by {manifest.made_by}, in format {model.file_format}"
     yield f"Trees: {about['trees']}. Established names: {about['established_names']:,}"
-    yield f"Settings: {listed(manifest.settings)}"
+    yield f"Settings: {format_settings(manifest.settings)}"
     if manifest.tuning:
         yield from ranking_lines(manifest.tuning)
     yield "Inputs:"
     yield from input_lines(manifest.inputs, manifest.dropped)
-    yield f"Names: {counted(manifest.names)}"
+    yield f"Names: {format_counts(manifest.names)}"
     yield from textwrap.wrap(
         f"Families: {', '.join(about['families']) or 'none named'}", 100, subsequent_indent="  "
     )
@@ -83,7 +87,7 @@ def model_lines(model: Model) -> Iterator[str]:
     thresholds = ", ".join(f"{score:.6f} at {fpr}" for fpr, score in about["thresholds"].items())
     yield f"Thresholds, from {about['calibration_names']:,} benign names: {thresholds or 'not measured'}"
     if about["caveat"]:
-        yield f"  No promise: {about['caveat']}"
+        yield f"  Not measured: {about['caveat']}"
     rows = [[f"{row.fpr:g}", f"{row.training:.1%}", f"{row.validation:.1%}"] for row in manifest.detection]
     yield from str(Table("Detection:", ["at FPR", "training", "validation"], rows)).splitlines()
     yield f"Diagnosis: {manifest.diagnosis}: {manifest.advice}"

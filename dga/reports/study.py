@@ -6,10 +6,10 @@ from dataclasses import asdict
 from itertools import accumulate
 
 from dga.model.thresholds import RATES
-from dga.reports.model_info import counted
+from dga.reports.model_info import format_counts
 from dga.reports.tables import Table, bullets, percent, rate_name
 from dga.study import StudyResult
-from dga.study.complexity import Boosting, Complexity, Fit
+from dga.study.complexity import Boosting, Complexity, ForestResult
 from dga.study.ensemble import Ensembles
 from dga.study.features import CORE, Feature, Features
 
@@ -82,7 +82,7 @@ def feature_parts(found: Features, at: str) -> Iterator[Table | str]:
     yield bullets("Conclusions", sentences)
 
 
-def fits(title: str, rows: list[Fit]) -> Table:
+def fits(title: str, rows: list[ForestResult]) -> Table:
     cells = [
         [
             f"{fit.depth or 'any'}",
@@ -176,7 +176,7 @@ def as_text(result: StudyResult) -> str:
             parts = complexity_parts(found, at)
         case Ensembles() as found:
             parts = ensemble_parts(found, at)
-    names = f"Learned from: {counted(result.trained)}\nMeasured on: {counted(result.held_out)}"
+    names = f"Learned from: {format_counts(result.trained)}\nMeasured on: {format_counts(result.held_out)}"
     return "\n\n".join(map(str, filter(None, [names, *parts, bullets("Notes", result.notes)])))
 
 

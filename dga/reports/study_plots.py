@@ -18,7 +18,7 @@ from dga.reports.plots import (
 )
 from dga.reports.tables import rate_name
 from dga.study import StudyResult
-from dga.study.complexity import Complexity, Fit
+from dga.study.complexity import Complexity, ForestResult
 from dga.study.ensemble import Ensembles
 from dga.study.features import Features
 
@@ -61,7 +61,7 @@ def features_figure(found: Features) -> Figure:
     return figure
 
 
-def draw_fits(axes: Axes, places: list[int], fits: list[Fit]) -> None:
+def draw_fits(axes: Axes, places: list[int], fits: list[ForestResult]) -> None:
     axes.plot(places, [fit.training_error for fit in fits], "o--", color=GREY, label="training")
     axes.plot(places, [fit.validation_error for fit in fits], "o-", color=BLUE, label="validation")
     axes.yaxis.set_major_formatter(PERCENT)

@@ -1,4 +1,4 @@
-"""Read, de-duplicate and shard the training names on the executors. The driver sees only counts."""
+"""Read, de-duplicate and shard the training names on the executors. The driver sees no name."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -90,6 +90,7 @@ def load(
 
 
 def absolute_file(file: Path) -> Path:
+    # stat raises if the file is missing.
     if str(file) == "-" or (file.stat() and not file.is_file()):
         raise InputError(f"{file} is a pipe or a device, and Spark's executors can read only files")
     return file.absolute()

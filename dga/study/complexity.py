@@ -18,14 +18,14 @@ from dga.training.trees.export import Member, pack
 
 DEPTHS = (2, 4, 8, 12)  # and the default
 SIZE_SHARES = (1 / 27, 1 / 9, 1 / 3)  # and the whole sample
-RATES = (0.001, 0.0001)
+STRICT_RATES = (0.001, 0.0001)
 STAGES = 20
 MIN_SAMPLE = 500
 BOOSTERS: tuple[Learner, ...] = ("boosted", "memorizing")
 
 
 @dataclass(frozen=True)
-class Fit:
+class ForestResult:
     """A forest's share of missed DGA names, as a mean over families."""
 
     names: int
@@ -36,7 +36,7 @@ class Fit:
 
 
 @dataclass(frozen=True)
-class Stage:
+class Checkpoint:
     """The first trees of a boosted learner."""
 
     trees: int
@@ -48,25 +48,25 @@ class Stage:
 
 @dataclass(frozen=True)
 class Boosting:
-    stages: list[Stage]
+    stages: list[Checkpoint]
     zero_error_trees: int | None  # the fewest that leave no training error
 
 
 @dataclass(frozen=True)
 class Complexity:
-    by_depth: list[Fit]
-    by_size: list[Fit]
+    by_depth: list[ForestResult]
+    by_size: list[ForestResult]
     diagnosis: str
     advice: str
     by_trees: dict[str, Boosting]
 
 
-def forest_fit(experiment: Experiment, **settings: int) -> Fit:
+def forest_fit(experiment: Experiment, **settings: int) -> ForestResult:
     """Train as `dga train` does, and take its own figures."""
     prepared = experiment.prepared.with_trees("forest", **settings)
     manifest = pipeline.fit(prepared).manifest
     found = next(row for row in manifest.detection if row.fpr == experiment.main_rate)
-    return Fit(
+    return ForestResult(
         experiment.count(Role.DGA) + experiment.count(Role.BENIGN),
         prepared.config.forest.depth,
         1 - found.training,
@@ -80,7 +80,7 @@ def boosting(experiment: Experiment, learner: Learner) -> Boosting:
     rows = experiment.tree_rows.sample(experiment.config.max_tree_rows, experiment.config.seed)
     (member,) = learners.fit_members(rows, experiment.config.with_trees(learner), 1, prepared.jobs)
     passes = prepared.prefilter.passes(held_out)
-    checked = held_out.take(passes)
+    passed = held_out.take(passes)
 
     def output(trees: slice, of: Matrix) -> NDArray[np.float64]:
         return Ensemble(pack(prepared.prefilter.tree, [Member(member.trees[trees], True)])).outputs(
@@ -90,7 +90,7 @@ def boosting(experiment: Experiment, learner: Learner) -> Boosting:
     total = len(member.trees)
     stops = {*np.geomspace(1, total, STAGES).round().astype(int).tolist()}
     training, validation = np.zeros(len(rows)), np.where(passes, 0, -np.inf)
-    stages: list[Stage] = []
+    stages: list[Checkpoint] = []
     zero_error_trees = None
     for trees in range(1, total + 1):
         training += output(slice(trees - 1, trees), rows)
@@ -98,9 +98,9 @@ def boosting(experiment: Experiment, learner: Learner) -> Boosting:
         if not errors and zero_error_trees is None:
             zero_error_trees = trees
         if trees in stops or trees == zero_error_trees:
-            validation[passes] += output(slice(stages[-1].trees if stages else 0, trees), checked)
-            losses = log_loss(training, rows), log_loss(validation[passes], checked)
-            stages.append(Stage(trees, errors, *losses, experiment.detections(validation, RATES)))
+            validation[passes] += output(slice(stages[-1].trees if stages else 0, trees), passed)
+            losses = log_loss(training, rows), log_loss(validation[passes], passed)
+            stages.append(Checkpoint(trees, errors, *losses, experiment.detections(validation, STRICT_RATES)))
     return Boosting(stages, zero_error_trees)
 
 

@@ -1,4 +1,4 @@
-"""Every choice that shapes a trained or an updated model. The model's manifest records them."""
+"""The hyperparameters of training and updating. The model's manifest records them."""
 
 from dataclasses import dataclass, fields, replace
 from typing import Any, Literal, Self
@@ -56,7 +56,7 @@ class WeightConfig:
     word_list_name: float = 3.5
     word_list_matched_share: float = 0.9  # such a name has more than this share of its letters in words,
     word_list_length: int = 8  # and is longer than this
-    # This share of the benign weight goes to the files that are like the calibration names.
+    # This share of the benign weight goes to files with suffixes like the calibration names'.
     similar_files_share: float = 0.66
     max_file_weight: float = 10
     # For the n-gram model and the suffix table:
@@ -71,7 +71,7 @@ class NgramConfig:
     discount: float = 0.85  # Kneser-Ney's
     # The input values of a 4-gram, a 6-gram, a bigram by length, a trigram and a bigram. The short n-grams
     # occur often, so they take smaller steps.
-    input_values: tuple[float, ...] = (1, 1, 0.4, 0.5, 0.25)
+    input_scales: tuple[float, ...] = (1, 1, 0.4, 0.5, 0.25)
     learning_rates: tuple[float, ...] = (0.1, 0.06, 0.03, 0.01)  # one epoch each
     l2_penalty: float = 1.0
 
@@ -84,7 +84,7 @@ class ProfileConfig:
     max_profiles: int = 192  # of the 256 that a model holds. The rest are left for updates
     vocabulary_size: int = 24_000  # words with a row of their own
     word_count_discount: float = 0.7  # when choosing those, since a word seen once may be chance
-    min_family_size: int = 500  # counted when choosing them, so that a tiny family's words do not fill it
+    min_family_size: int = 500  # smaller ones count as this, so that their words do not fill the vocabulary
     prior_strengths: tuple[float, ...] = tuple(4.0**power for power in range(-1, 9))  # to choose from
     # A family's next variant may use other suffixes and lengths, so they keep this much probability.
     other_suffixes: float = 0.02
@@ -126,6 +126,7 @@ class BoostingConfig:
     weight_scale: float | None = None  # multiplies every sample weight
 
 
+# Boosting with no regularisation, which goes on until it has no training error.
 MEMORIZING = BoostingConfig(
     leaves=1500,
     depth=None,
@@ -144,8 +145,8 @@ class CombinerConfig:
 
     # Trees give many names the same output. These features break the ties.
     features: tuple[str, ...] = ("gram_score", "family_letters_suffix")
-    feature_scale: float = 0.05
-    min_feature_weight: float = 0.1
+    feature_scale: float = 0.05  # brings them to the range of the members' log-odds
+    min_feature_weight: float = 0.1  # so that they always break ties towards DGA
 
 
 @dataclass(frozen=True)
@@ -213,17 +214,17 @@ class RuleConfig:
     folds: int = 7  # each name is scored by a profile made from the other folds
     max_new_words: int = 1500
     new_word_share: float = 2e-5  # among benign words. A commoner word would have a row already
-    # The false positives that one rule may add, as shares of those asked for. The budget with the best
+    # The false positives that one rule may add, as fractions of the target rate. The budget with the best
     # detection, less `budget_cost` times the budget, is chosen.
     budgets: tuple[float, ...] = (0.005, 0.01, 0.02, 0.04, 0.08)
     budget_cost: float = 2
     hardest_negatives: int = 40_000  # the surrogates that fit the family best. Only they shape the boundary
-    family_weight: float = 150  # of all its names. The benign names within the default rate weigh the same
+    family_weight: float = 150  # in all. The surrogates that are flagged by default weigh as much
     min_threshold_gap: float = 2.0  # in the rule's log-odds, between neighbouring false-positive rates
     # A benign rule clears a name that fits it this many nats better than any family. Under one DGA name in
     # a thousand does.
     benign_margin: float = 7.0
-    benign_slope: float = 10.0
+    benign_slope: float = 10.0  # log-odds for each nat past that margin
 
 
 @dataclass(frozen=True)
@@ -245,11 +246,11 @@ class UpdateConfig:
     min_names: int = 15  # of one family
     max_names: int = 20_000
     max_calibration_names: int = 500_000
-    total_budget: float = 0.22  # false positives that all rules may add, as a share of those asked for
+    total_budget: float = 0.22  # false positives that all rules may add, as a fraction of the target rate
     known_detection: float = 0.98  # a family with this much needs no rule
-    good_detection: float = 0.9  # less brings a note
+    good_detection: float = 0.9  # the output has a note for a family with less
     min_detection: float = 0.25  # less is not worth a rule
-    benign_rate: float = 0.01  # benign names that score within this false-positive rate are learned
+    benign_rate: float = 0.01  # a benign name is learned only if it would be flagged at this rate
     rules: RuleConfig = RuleConfig()
     profiles: ProfileConfig = ProfileConfig()
     surrogates: SurrogateConfig = SurrogateConfig()

@@ -15,7 +15,6 @@ from dga._util.hashset import fingerprints, keys_of
 from dga._util.parallel import usable_threads
 from dga._util.strings import StringArray
 from dga.datasets import (
-    FOLDS,
     VALIDATION,
     Examples,
     Group,
@@ -74,7 +73,7 @@ class Prepared:
     rows: Shards[Matrix]  # all training rows, those that the prefilter stops included
     prefilter: Prefilter
     typical_features: NDArray[np.float32]
-    trained: Examples  # a sample of the names learned from
+    training_sample: Examples  # of the names learned from
     held_out: Examples
     held_out_rows: Matrix
     calibration: StringArray  # the benign names to set thresholds on
@@ -108,8 +107,8 @@ def prepare(
     real = GroupCounts.of(dataset.shards, groups)
     real.check(config.min_names, dataset.dropped)
     trained = gather(dataset.shards, groups, [Role.DGA, Role.BENIGN], size)
-    benign, listed = (trained.take(trained.where(groups, role)) for role in (Role.BENIGN, Role.DGA))
-    suffixes = synthetic.suffix_weights(benign.domains, listed.domains, config.synthetic)
+    benign, generated = (trained.take(trained.where(groups, role)) for role in (Role.BENIGN, Role.DGA))
+    suffixes = synthetic.suffix_weights(benign.domains, generated.domains, config.synthetic)
     calibration_role = Role.CALIBRATION if real.total(Role.CALIBRATION) else Role.BENIGN
     calibration = gather(dataset.shards, groups, [calibration_role], size, held_out=True)
 
@@ -120,26 +119,26 @@ def prepare(
     weights = SampleWeights.of(counts, files, config.weights)
 
     progress("Learning n-grams and profiles", 0.12)
-    tables = learn_tables(shards, lexicon.arrays, counts, weights, config, jobs)
+    *fold_tables, tables = learn_tables(shards, lexicon.arrays, counts, weights, config, jobs)
     progress("Computing features", 0.35)
     shared: dict[str, Any] = {"counts": counts, "weights": weights, "config": config}
-    rows = shards.map(partial(out_of_fold, tables=tables[:FOLDS], suffixes=suffixes, jobs=jobs, **shared))
+    rows = shards.map(partial(out_of_fold, tables=fold_tables, suffixes=suffixes, jobs=jobs, **shared))
     held_out = gather(shards, groups, [Role.DGA, Role.SYNTHETIC, Role.BENIGN], size, held_out=True)
-    held_out_features = Featurizer(tables[VALIDATION]).features(held_out.domains)
+    held_out_features = Featurizer(tables).features(held_out.domains)
 
     progress("Growing the prefilter", 0.42)
-    share = config.prefilter.rows // len(rows)
-    sample = Matrix.join(rows.collect(lambda _, matrix: matrix.sample(share)))
+    per_shard = config.prefilter.rows // len(rows)
+    sample = Matrix.join(rows.collect(lambda _, matrix: matrix.sample(per_shard)))
     return Prepared(
         config=config,
         dataset=dataset,
         lexicon=lexicon,
         counts=counts,
-        tables=tables[VALIDATION],
+        tables=tables,
         rows=rows,
         prefilter=fit_prefilter(sample, config.prefilter),
         typical_features=np.median(sample.features[~sample.is_dga], axis=0),
-        trained=trained,
+        training_sample=trained,
         held_out=held_out,
         held_out_rows=Matrix.of(held_out, held_out_features, counts, weights, config.weights),
         calibration=not_established(calibration, lexicon, config.min_names).domains,
@@ -155,19 +154,22 @@ def gather(
     held_out: bool = False,
 ) -> Examples:
     """Return a sample of up to `size` names of each role. Shards are shuffled, so their first rows serve."""
-    share = max(size // len(shards), 1)
+    per_shard = max(size // len(shards), 1)
 
     def sample(_: int, examples: Examples) -> Examples:
         in_split = (examples.folds == VALIDATION) == held_out
         return Examples.join(
-            [examples.take(np.flatnonzero(in_split & examples.where(groups, role))[:share]) for role in roles]
+            [
+                examples.take(np.flatnonzero(in_split & examples.where(groups, role))[:per_shard])
+                for role in roles
+            ]
         )
 
     return Examples.join(shards.collect(sample))
 
 
 def not_established(benign: Examples, lexicon: Lexicon, min_names: int) -> Examples:
-    """Leave out established names, which are never flagged, as far as that leaves `min_names`."""
+    """Leave out established names, which are never flagged, but keep enough to reach `min_names`."""
     is_established = np.isin(fingerprints(benign.domains), keys_of(lexicon.established))
     count = max(int((~is_established).sum()), min_names)
     return benign.take(np.argsort(is_established, kind="stable")[:count])
@@ -202,7 +204,9 @@ def scoring_arrays(prepared: Prepared, members: Sequence[Member]) -> ScoringArra
 def assemble(prepared: Prepared, members: Sequence[Member]) -> Model:
     """Return the model with these members, calibrated and measured on held-out names."""
     config, dataset, counts = prepared.config, prepared.dataset, prepared.counts
-    trained, held_out = (prepared.only(Role.DGA, names) for names in (prepared.trained, prepared.held_out))
+    trained, held_out = (
+        prepared.only(Role.DGA, names) for names in (prepared.training_sample, prepared.held_out)
+    )
     scoring = scoring_arrays(prepared, members)
     scorer = build_scorer(scoring)
     spliced = prepared.calibration.take(slice(config.max_spliced_names))

@@ -6,7 +6,7 @@ from dga.domains.parser cimport MAX_LABEL
 cdef struct Match:
     uint32_t slot  # the trie node where the word ends, or 0 for a character that is in no word
     uint8_t size
-    uint8_t cost  # how rare it is, in steps of 0.4 decimal digits
+    uint8_t cost  # how rare it is, in units of 0.4 in -log10 of its frequency
 
 cdef struct Segmentations:
     # The two best segmentations of the label from each position on: the total, and the first word.
@@ -26,6 +26,6 @@ cdef inline double bits(int64_t entropy) noexcept nogil:
 cdef class Segmenter:
     cdef readonly object trie
     cdef const uint32_t* nodes
-    cdef int64_t entropy_by_size[MAX_LABEL + 1]
+    cdef int64_t entropy_by_size[MAX_LABEL + 1]  # entry 0 is for a character in no word
 
     cdef void search(self, const uint8_t* label, int size, Segmentations* best) noexcept nogil

@@ -37,7 +37,7 @@ def word_entropies(words_by_size):
 
 @cython.final
 cdef class Segmenter:
-    """Searches a trie from `dga.words.trie.build_trie`. `entropies[n]` is the cost of a word of n letters."""
+    """Searches a trie from `dga.words.trie.build_trie`. `entropies[n]` is the entropy of a word of n letters."""
 
     def __cinit__(self, trie, const double[::1] entropies not None):
         cdef const uint32_t[::1] nodes = trie
@@ -116,7 +116,7 @@ cdef inline void find_words(
 cdef void descend(
     const uint8_t* label, int at, int size, const Lattice* lattice, const int64_t* entropy_by_size, Segmentations* best
 ) noexcept nogil:
-    """Search depth first, with `best` as the memo. The first branch skips one character, and so fills it."""
+    """Search depth first, with `best` as the memo: solve the label from `at + 1` on, and then from `at`."""
     if at + 1 < size:
         descend(label, at + 1, size, lattice, entropy_by_size, best)
     cdef bint unmatched = label[at] != c'-'

@@ -42,7 +42,7 @@ class ScoredRecords(NamedTuple):
 class Enricher:
     """Adds results to the records of `Reader(records=True)`, in the input's own format.
 
-    `elastic` adds the two fields that Elastic's DGA rules query. `only_dga` keeps flagged records alone.
+    `elastic` adds the two fields that Elastic's DGA rules query. `only_dga` drops unflagged records.
     """
 
     def __init__(self, elastic: bool = False, only_dga: bool = False) -> None:

@@ -43,10 +43,10 @@ def by_definition(model, rules):
     competing = features[:, [FEATURES.index("family_letters_suffix"), FEATURES.index("generic_letters")]].max(
         1
     )
-    for column, rule in enumerate(rules, featurizer.trained):
+    for column, rule in enumerate(rules, featurizer.synthetic_end):
         letters, words = fits.letters[:, column].astype(float), fits.words[:, column].astype(float)
         own = rule["letters_weight"] * letters + rule["words_weight"] * words + rule["bias"]
-        own += rule["base_weight"] * base + rule["competing_weight"] * competing.astype(float)
+        own += rule["trees_weight"] * base + rule["competing_weight"] * competing.astype(float)
         own = np.where(own > rule["knee"], rule["knee"] + (own - rule["knee"]) * rule["slope_past_knee"], own)
         logits = np.maximum(logits, own) if rule["sign"] > 0 else np.minimum(logits, own)
         competing = np.maximum(competing, letters) if rule["sign"] > 0 else competing

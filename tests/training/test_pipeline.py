@@ -245,7 +245,7 @@ def test_a_label_lies_in_one_fold_whatever_its_suffix_or_class(load, tiny_corpus
 
 
 def test_thresholds_are_set_on_labels_that_were_not_learned(prepared, lexicon):
-    learned = set(lexicon.parser.split(prepared.trained.domains)[1])
+    learned = set(lexicon.parser.split(prepared.training_sample.domains)[1])
     for names in prepared.calibration, prepared.held_out.domains:
         assert len(names) > 100
         assert learned.isdisjoint(lexicon.parser.split(names)[1])

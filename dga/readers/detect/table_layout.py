@@ -38,6 +38,7 @@ def detect_table(
     for index, line in enumerate(lines[:MAX_LEADING_LINES]):
         if looks_like_list and line.commented:
             continue
+        # The two commonest delimiters, since a cell's text may hold more of another.
         for delimiter in sorted(allowed_delimiters(formats), key=line.text.count, reverse=True)[:2]:
             row, *below = parse_rows([line.text for line in lines[index : index + 4]], delimiter) or [[]]
             above = [parse_row(each.text, delimiter) for each in lines[:index] if not each.commented]
@@ -117,7 +118,7 @@ def unknown_table_error(lines: Sequence[str]) -> InputError | None:
 
 
 def leading_lines(text: str) -> Iterator[Line]:
-    """Yield the first non-empty lines, each after the comment just above it, which may be the header."""
+    """Yield the first non-empty lines, each preceded by its comment line if any, which may be a header."""
     comment, count = None, 0
     for number, line in enumerate(text.split("\n"), 1):
         line = line[:MAX_ROW_LENGTH].rstrip("\r")

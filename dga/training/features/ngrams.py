@@ -21,7 +21,7 @@ from dga.training.shards import Shards
 Floats = NDArray[np.float64]
 
 BIGRAMS, TRIGRAMS = len(ALPHABET) ** 2, len(ALPHABET) ** 3
-# The design matrix has a block of columns for each kind of n-gram, in the order of `input_values`.
+# The design matrix has a block of columns for each kind of n-gram, in the order of `input_scales`.
 BLOCK_SIZES = (FOURGRAM_COUNT, SIXGRAM_COUNT, LENGTH_BIGRAM_COUNT, TRIGRAMS, BIGRAMS)
 BLOCK_STARTS = np.cumsum([0, *BLOCK_SIZES]).tolist()
 CHUNK_SIZE = 1 << 19  # names whose matrix is in memory at once
@@ -32,7 +32,7 @@ def design_matrix(parser: NameParser, names: StringArray, config: NgramConfig) -
     tokens, offsets = ngram_tokens(parser, names)
     columns = np.column_stack([tokens, tokens[:, 0] % TRIGRAMS, tokens[:, 0] % BIGRAMS])
     columns += np.array(BLOCK_STARTS[:-1], np.int32)
-    values = np.tile(np.array(config.input_values, np.float32), len(tokens))
+    values = np.tile(np.array(config.input_scales, np.float32), len(tokens))
     cells = values, columns.ravel(), (offsets * len(BLOCK_SIZES)).astype(np.int32)
     return csr_array(cells, shape=(len(names), BLOCK_STARTS[-1]))
 
@@ -87,7 +87,7 @@ def ngram_tables(coefficients: Floats, config: NgramConfig) -> tuple[Floats, Flo
 
     A 4-gram's weight includes those of the trigram and the bigram that end it, so scoring reads one entry.
     """
-    blocks, values = np.split(coefficients, BLOCK_STARTS[1:]), np.array(config.input_values, np.float32)
+    blocks, values = np.split(coefficients, BLOCK_STARTS[1:]), np.array(config.input_scales, np.float32)
     fourgrams, sixgrams, length_bigrams, trigrams, bigrams = map(np.multiply, blocks, values)
     fourgrams = fourgrams + np.resize(trigrams, FOURGRAM_COUNT) + np.resize(bigrams, FOURGRAM_COUNT)
     return fourgrams, sixgrams, length_bigrams

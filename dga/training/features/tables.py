@@ -30,6 +30,7 @@ def token_matrix(lexicon: LexiconArrays, names: StringArray) -> csr_array:
     """Return a row for each name, with the counts of its profile tokens. Every word has a column."""
     segmenter = Segmenter(lexicon["trie"], lexicon["word_entropies"])
     tokens, offsets = profile_tokens(NameParser(lexicon["suffix_rules"]), segmenter, names)
+    # A word has two tokens: one at a label's start, and one elsewhere.
     width = FIRST_WORD + 2 * (len(ALPHABET) + len(lexicon["trie"]))
     return csr_array((np.ones(len(tokens)), tokens, offsets), shape=(len(names), width))
 
@@ -107,11 +108,13 @@ def learn_tables(
     jobs: int,
 ) -> list[FeatureArrays]:
     """Return the tables for each fold's names, and last the ones that the model keeps."""
-    counted = shards.sum(partial(count_tokens, lexicon=lexicon, counts=counts, jobs=jobs))
-    counted.sort_indices()
-    token_counts, fourgram_counts = counted[:, :-FOURGRAM_COUNT], counted[:, -FOURGRAM_COUNT:]
-    size, is_benign = len(counts.groups), counts.has_role(Role.BENIGN)
-    word_counts = sum(token_counts[fold * size : (fold + 1) * size, FIRST_WORD:] for fold in range(FOLDS))
+    all_counts = shards.sum(partial(count_tokens, lexicon=lexicon, counts=counts, jobs=jobs))
+    all_counts.sort_indices()
+    token_counts, fourgram_counts = all_counts[:, :-FOURGRAM_COUNT], all_counts[:, -FOURGRAM_COUNT:]
+    group_count, is_benign = len(counts.groups), counts.has_role(Role.BENIGN)
+    word_counts = sum(
+        token_counts[fold * group_count : (fold + 1) * group_count, FIRST_WORD:] for fold in range(FOLDS)
+    )
     word_rows = choose_vocabulary(word_counts, counts, config.profiles)
     token_counts = by_profile_row(token_counts, word_rows)
     parser = NameParser(lexicon["suffix_rules"])
@@ -121,13 +124,16 @@ def learn_tables(
     penalties = np.where(is_known, 0, config.profiles.synthetic_penalty)
 
     def tables_without(fold: int) -> FeatureArrays:
-        """Return the tables learned without a fold's names, and without the families left out of it."""
-        rows = np.arange(FOLDS * size)
-        seen = (rows // size != fold) & (counts.left_out_fold[rows % size] != fold)
-        sum_by_group = csr_array((seen.astype(float), (rows % size, rows)))
+        """Return the tables learned without a fold's names, and without the families left out of it.
+
+        `FOLDS` is no fold, so for that number nothing is left out.
+        """
+        rows = np.arange(FOLDS * group_count)
+        seen = (rows // group_count != fold) & (counts.left_out_fold[rows % group_count] != fold)
+        sum_by_group = csr_array((seen.astype(float), (rows % group_count, rows)))
         tokens = sum_by_group @ token_counts
         benign = benign_shares((weights.files * is_benign) @ tokens)
-        letters = language_model(
+        benign_model = language_model(
             np.asarray(is_benign @ (sum_by_group @ fourgram_counts)), config.ngrams.discount
         )
         fourgrams, sixgrams, length_bigrams = map(quantised, ngram_tables(coefficients[fold], config.ngrams))
@@ -140,7 +146,7 @@ def learn_tables(
         ]
         return {
             **lexicon,
-            "fourgrams": np.column_stack([quantised(letters), fourgrams]),
+            "fourgrams": np.column_stack([quantised(benign_model), fourgrams]),
             "sixgrams": sixgrams,
             "length_bigrams": length_bigrams,
             "suffixes": np.ascontiguousarray(suffixes.T, np.float32),

@@ -17,9 +17,9 @@ MAX_NODES = 1 << 24
 class Tree(NamedTuple):
     """Nodes breadth first, so that siblings are neighbours. A leaf is its own child."""
 
-    values: NDArray[np.float32]
+    values: NDArray[np.float32]  # a split's threshold, or a leaf's output
     features: NDArray[np.int64]
-    children: NDArray[np.int64]
+    children: NDArray[np.int64]  # the left one; the right follows it
 
     def rescaled(self, scale: float = 1, shift: float = 0) -> "Tree":
         """Return the tree with each leaf's output scaled and shifted."""
@@ -69,7 +69,7 @@ def export(estimator: Any) -> Member:
         return Member(
             [export_tree(tree, estimator.classes_) for tree in estimator.estimators_], is_boosted=False
         )
-    # scikit-learn has no public view of these trees. A test holds their output equal to its own.
+    # scikit-learn has no public view of these trees. A test compares the export with its predictions.
     fields = "left", "right", "feature_idx", "num_threshold", "value"
     first, *rest = (flatten(*(stage.nodes[field] for field in fields)) for (stage,) in estimator._predictors)
     return Member([first.rescaled(shift=estimator._baseline_prediction.item()), *rest], is_boosted=True)

@@ -33,7 +33,9 @@ class NewProfile:
 
     arrays: ModelArrays  # the model's, with rows added for the names' words
     column: NDArray[np.uint8]
-    own_fits: NDArray[np.float32]  # of each name, by letters and by words, to a profile made without it
+    out_of_fold_fits: NDArray[
+        np.float32
+    ]  # of each name, by letters and by words, to a profile made without it
 
     def fits(self, names: StringArray) -> NDArray[np.float32]:
         """Return each name's fit to this profile, by letters and by words."""
@@ -88,9 +90,9 @@ def fit_profile(model: Model, examples: Examples, config: UpdateConfig) -> NewPr
 
 class FamilyRule(NamedTuple):
     rule: Rule
-    budget: float  # the false positives that it adds, as a share of those asked for
+    budget: float  # the false positives that it adds, as a fraction of the target rate
     found: NDArray[np.bool_]  # which of the family's names are then flagged at the default rate
-    rates: NDArray[np.float64]  # for each of them, the share of benign names that the rule ranks as high
+    p_values: NDArray[np.float64]  # for each of them, the share of benign names that the rule ranks as high
 
 
 def family_rule(
@@ -103,20 +105,20 @@ def family_rule(
 ) -> FamilyRule:
     """Return the rule that flags the most of a family's names for the fewest false positives."""
     # A logistic regression weighs the fit by letters, the fit by words, and the trees' log-odds.
-    family = np.column_stack([new.own_fits, model.scorer.logits(model.scorer.featurizer.features(names))])
-    benign = np.column_stack([new.fits(negatives.names), negatives.logits])
-    hardest = np.argsort(-benign[:, :2].max(1))[: config.hardest_negatives]
-    inputs = np.vstack([family, benign[hardest]])
+    family_inputs = np.column_stack(
+        [new.out_of_fold_fits, model.scorer.logits(model.scorer.featurizer.features(names))]
+    )
+    benign_inputs = np.column_stack([new.fits(negatives.names), negatives.logits])
+    hardest = np.argsort(-benign_inputs[:, :2].max(1))[: config.hardest_negatives]
+    inputs = np.vstack([family_inputs, benign_inputs[hardest]])
     sample_weights = np.append(
-        np.full(len(family), config.family_weight / len(family)),
+        np.full(len(names), config.family_weight / len(names)),
         negatives.weights[hardest] * config.family_weight / DEFAULT_FPR,
     )
-    fitted = LogisticRegression(max_iter=300).fit(
-        inputs, np.arange(len(inputs)) < len(family), sample_weights
-    )
-    direction = np.maximum(fitted.coef_[0], [0.05, 0, 0])
+    fitted = LogisticRegression(max_iter=300).fit(inputs, np.arange(len(inputs)) < len(names), sample_weights)
+    direction = np.maximum(fitted.coef_[0], [0.05, 0, 0])  # a better fit never lowers a score
     direction /= direction.sum()
-    family, benign = family @ direction, benign @ direction
+    family, benign = family_inputs @ direction, benign_inputs @ direction
     order = np.argsort(-benign)
 
     def threshold(fpr: float, budget: float) -> float:
@@ -135,20 +137,22 @@ def family_rule(
     # Scale it so that its threshold for the default rate meets the model's. At the looser and the stricter
     # rate, the rule must flag no more than its budget allows there, so the slope differs on each side.
     loose, default, strict = (threshold(fpr, budget) for fpr in RATES)
-    low, knee, high = (to_logit(model.threshold(fpr)) for fpr in RATES)
-    slope = max((knee - low) / max(default - loose, config.min_threshold_gap / 2), 1)
+    loose_logit, knee, strict_logit = (to_logit(model.threshold(fpr)) for fpr in RATES)
+    slope = max((knee - loose_logit) / max(default - loose, config.min_threshold_gap / 2), 1)
     letters, words, base = direction * slope
     rule = rule_row(
         sign=1,
         letters_weight=letters,
         words_weight=words,
-        base_weight=base,
+        trees_weight=base,
         bias=knee - default * slope,
         knee=knee,
-        slope_past_knee=max(high - knee, 0.01) / max(strict - default, config.min_threshold_gap) / slope,
+        slope_past_knee=max(strict_logit - knee, 0.01)
+        / max(strict - default, config.min_threshold_gap)
+        / slope,
     )
-    rates = np.append(0, np.cumsum(negatives.weights[order]))[np.searchsorted(-benign[order], -family)]
-    return FamilyRule(rule, budget, flagged | (family > default), rates)
+    p_values = np.append(0, np.cumsum(negatives.weights[order]))[np.searchsorted(-benign[order], -family)]
+    return FamilyRule(rule, budget, flagged | (family > default), p_values)
 
 
 def benign_rule(
@@ -158,4 +162,4 @@ def benign_rule(
     slope, margin = config.benign_slope, config.benign_margin
     bias = to_logit(model.threshold(DEFAULT_FPR)) + slope * margin
     rule = rule_row(sign=-1, letters_weight=-slope, competing_weight=slope, bias=bias)
-    return rule, new.own_fits[:, 0] - model.scorer.rules.competing_fits(names) > margin
+    return rule, new.out_of_fold_fits[:, 0] - model.scorer.rules.competing_fits(names) > margin

@@ -66,8 +66,8 @@ class Updater:
         max_budget = (config.total_budget - model.manifest.added_false_positives) / 2
         fitted = rules.family_rule(model, names, new, self.negatives, max_budget, config.rules)
         # Doubled, since the surrogates count every benign name twice.
-        rates = np.minimum(fitted.rates, 2 * model.false_positive_rates(results.scores))
-        ordinary = np.mean((rates > config.guards.ordinary_rate) & ~fitted.found)
+        p_values = np.minimum(fitted.p_values, 2 * model.false_positive_rates(results.scores))
+        ordinary = np.mean((p_values > config.guards.ordinary_rate) & ~fitted.found)
         if ordinary > config.guards.max_ordinary_share:
             raise refusal(
                 f"{ordinary:.0%} of the names given as {family} look like ordinary names, and flagging them "

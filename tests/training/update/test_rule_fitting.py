@@ -53,8 +53,8 @@ def test_own_fits_predict_new_names_where_the_whole_profile_flatters(model):
     names = drawn("abdeiklmnorstu", 9, ".net", count=40)
     new = profile_of(model, names)
     fresh = new.fits(drawn("abdeiklmnorstu", 9, ".net", seed=1, count=2000))[:, 0].mean()
-    assert abs(new.own_fits[:, 0].mean() - fresh) < 1
-    assert new.fits(names)[:, 0].mean() > new.own_fits[:, 0].mean()
+    assert abs(new.out_of_fold_fits[:, 0].mean() - fresh) < 1
+    assert new.fits(names)[:, 0].mean() > new.out_of_fold_fits[:, 0].mean()
 
 
 def test_a_profile_changes_no_score_by_itself(model, negatives):
