@@ -18,7 +18,8 @@ DIRECTIVES = {
     "initializedcheck": False,
 }
 # The Cython sources are installed too, for dga/_clone.py to compare.
-PACKAGE_DATA = ["py.typed", "*.pyi", "*.pyx", "*.pxd", "*.dga", "*.marisa", "*.md", "*.toml", "*.html"]
+PACKAGE_DATA = ["py.typed", "*.pyi", "*.pyx", "*.pxd"]
+PACKAGE_DATA += ["*.dat", "*.dga", "*.html", "*.marisa", "*.md", "*.toml", "*.txt"]
 DATA_FOLDERS = {"dga.dictionaries": "dictionaries", "dga.feeds": "feeds"}
 
 setup(

@@ -40,8 +40,16 @@ cdef enum:  # flags of a suffix rule
     WILDCARD = 4
     EXCEPTION = 8
     SPECIAL = 16  # a special-use top-level domain, such as .local
+    SHARED = 32  # a suffix for its tenants, while its apex is an ordinary registrable domain
 
-RULE_FLAGS = {"parent": PARENT, "suffix": SUFFIX, "wildcard": WILDCARD, "exception": EXCEPTION, "special": SPECIAL}
+RULE_FLAGS = {
+    "parent": PARENT,
+    "suffix": SUFFIX,
+    "wildcard": WILDCARD,
+    "exception": EXCEPTION,
+    "special": SPECIAL,
+    "shared": SHARED,
+}
 
 cdef uint8_t LOWERED[256]  # 0 for a byte that no host name holds
 for character in "abcdefghijklmnopqrstuvwxyz0123456789-_.":
@@ -85,7 +93,7 @@ cdef class NameParser:
             if flags & EXCEPTION:
                 name.registrable = depth
                 break
-            if flags & SUFFIX or parent_flags & WILDCARD:
+            if flags & SUFFIX or parent_flags & WILDCARD or flags & SHARED and has_tenant(name, depth):
                 name.registrable = depth + 1
             parent_flags = flags
         return SCORED if name.registrable < name.labels else BARE_SUFFIX
@@ -128,6 +136,15 @@ def host_of(text):
     if status >= FIRST_INVALID:
         raise ValueError(REASONS[status])
     return None if status == IP_ADDRESS else name.host[:name.size].decode()
+
+
+cdef inline bint has_tenant(const Name* name, int depth) noexcept nogil:
+    """Return whether a tenant stands left of label `depth`. www and labels like _tcp are the zone's own."""
+    if depth + 1 == name.labels:
+        return False
+    cdef int start = name.starts[depth + 1]
+    cdef bint is_www = name.starts[depth] - start == 4 and memcmp(&name.host[start], b"www", 3) == 0
+    return not is_www and name.host[start] != c'_'
 
 
 cdef inline Status read_host(const uint8_t* text, Py_ssize_t size, Name* name) noexcept nogil:

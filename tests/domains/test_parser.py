@@ -1,6 +1,7 @@
 """Which label is scored, however the name is written."""
 
 import string
+from importlib.resources import files
 from pathlib import Path
 
 import pytest
@@ -10,7 +11,7 @@ from hypothesis import strategies as st
 
 from dga._util.strings import StringArray
 from dga.domains.parser import REASONS, VERDICTS, NameParser, host_of
-from dga.domains.zones import compile_rules, curated, public_suffixes
+from dga.domains.zones import SUFFIX_LIST, compile_rules, public_suffixes
 
 PSL_CASES = Path(__file__).parents[3] / "shared/formats/psl/tests.txt"
 LONGEST = ".".join(["a" * 63] * 3 + ["b" * 57, "com"])
@@ -21,7 +22,7 @@ domains = st.builds("x{}x.{}".format, labels, st.sampled_from(["com", "co.uk", "
 
 @pytest.fixture(scope="module")
 def uncurated():
-    return NameParser(compile_rules(public_suffixes(), []))
+    return NameParser(compile_rules(public_suffixes()))
 
 
 def domains_of(parser, names):
@@ -106,14 +107,6 @@ def test_the_label_before_the_suffix_is_scored(parser, name, label, suffix):
     assert (found[0], opening[0], statuses[0]) == (f"{label}.{suffix}", label, 0)
 
 
-def test_tenants_are_scored_and_providers_are_not(parser):
-    seen_in_malware = ["dyndns.org", "duckdns.org", "dynserv.com", "mooo.com", "co.cc", "ru.net", "hk.org"]
-    tenants = [f"tenant.{zone}" for zone in curated()["tenant"] + seen_in_malware]
-    assert domains_of(parser, [f"www.{name}" for name in tenants]) == tenants
-    providers = curated()["provider"]
-    assert domains_of(parser, [f"a.b.{zone}" for zone in providers]) == providers
-
-
 SPECIAL = ["arpa", "local", "internal", "lan", "home", "corp", "localdomain", "onion"]
 SKIPPED = {
     "IP address": [
@@ -159,7 +152,13 @@ def test_a_name_that_cannot_be_scored_says_why(parser, reason):
 
 
 def test_every_rule_of_the_list_is_applied_as_tldextract_applies_it(uncurated):
-    oracle = tldextract.TLDExtract(suffix_list_urls=(), cache_dir=None, include_psl_private_domains=True)
+    our_copy = Path(files("dga.domains") / SUFFIX_LIST).as_uri()
+    oracle = tldextract.TLDExtract(
+        suffix_list_urls=[our_copy],
+        cache_dir=None,
+        fallback_to_snapshot=False,
+        include_psl_private_domains=True,
+    )
     zones = [host_of(rule.lstrip("!*.")) for rule in public_suffixes()]
     # Where a wildcard's child has rules of its own, tldextract forgets the wildcard for that bare child.
     wildcards = {rule[2:] for rule in public_suffixes() if rule.startswith("*.")}
