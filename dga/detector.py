@@ -15,7 +15,7 @@ from dga._util.files import StrPath
 from dga._util.hashset import build_hashset, fingerprints
 from dga._util.parallel import map_all, usable_threads
 from dga._util.strings import StringArray
-from dga.domains.parser import host_of
+from dga.allow import WILDCARD, checked_entries
 from dga.errors import InputError
 from dga.model import Model, load_model
 from dga.model.thresholds import check_rate
@@ -35,8 +35,8 @@ class Detector:
 
     `model` is a model file, by default the one that DGA_MODEL names or else the shipped one. `fpr` is the
     share of never-seen benign names to flag. `allow` lists names and zones that are always benign, with all
-    that lies under them. `established=False` scores well-known names like any other. `threads` is the
-    most that a large batch uses.
+    that lies under them; a public suffix must be written as "*.com". `established=False` scores well-known
+    names like any other. `threads` is the most that a large batch uses.
     """
 
     def __init__(
@@ -53,7 +53,9 @@ class Detector:
         self.fpr = fpr
         if isinstance(allow, os.PathLike) or (isinstance(allow, str) and os.path.isfile(allow)):  # noqa: PTH113
             raise InputError(f"allow takes names, and {allow} is a file: pass its lines")
-        self.allow = tuple(filter(None, map(allowed_zone, [allow] if isinstance(allow, str) else allow)))
+        self.allow = checked_entries(
+            [allow] if isinstance(allow, str) else allow, self.model.scorer.featurizer.parser
+        )
         self.established = established
         self.threads = threads
         if caveat := self.model.caveat(fpr):
@@ -62,7 +64,8 @@ class Detector:
 
     def _compile(self) -> None:
         established = self.model.arrays["established"] if self.established else None
-        allowed = build_hashset(fingerprints(StringArray.of(self.allow))) if self.allow else None
+        zones = StringArray.of(entry.removeprefix(WILDCARD) for entry in self.allow)
+        allowed = build_hashset(fingerprints(zones)) if self.allow else None
         self._scorer = self.model.scorer.flagging(self.model.threshold(self.fpr), established, allowed)
         self._decisions = decisions_for(self.model.families)
 
@@ -112,15 +115,6 @@ class Detector:
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
         self._compile()
-
-
-def allowed_zone(entry: str) -> str | None:
-    """Return the zone that an entry of `allow` names, or None for a comment or an IP address."""
-    try:
-        name = entry.partition("#")[0].strip().removeprefix(".")
-        return host_of(name) if name or not entry else None
-    except ValueError as error:
-        raise InputError(f"cannot allow {entry!r}: {error}") from error
 
 
 def quiet_detector(model: Model, fpr: float = DEFAULT_FPR, established: bool = True) -> Detector:

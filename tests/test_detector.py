@@ -20,7 +20,11 @@ import dga
 from dga import Detector, InputError
 from dga._util import dataframes
 from dga._util.parallel import ordered_map
+from dga.allow import shared_zones
 from dga.detector import UnmeasuredRateWarning
+from dga.domains.parser import NameParser
+from dga.domains.zones import compile_rules
+from dga.errors import DgaWarning
 
 JUMBLE = "xjkqwzrtplmvbn.com"
 ODD = ["wikipedia.org", "bücher.de", "printer.local", "a..b", "", "::1", f"hxxp://www.{JUMBLE}/a"]
@@ -198,12 +202,71 @@ def test_allow_matches_on_label_boundaries(detector, entry):
 
 
 def test_allow_takes_hosts_zones_and_unicode(detector):
-    allowing = Detector(detector.model, allow=iter([f"cdn.{JUMBLE}", "ddns.net", "bücher.de"]))
+    allowing = Detector(detector.model, allow=iter([f"cdn.{JUMBLE}", "*.ddns.net", "bücher.de"]))
     names = [f"a.cdn.{JUMBLE}", "qzvkxwjhbfdgpt.ddns.net", "xn--bcher-kva.de", JUMBLE, f"xcdn.{JUMBLE}"]
     assert allowing.score_many(names).reasons == ["allowed"] * 3 + [None] * 2
     assert Detector(detector.model, allow=JUMBLE).allow == (JUMBLE,)
     with pytest.raises(InputError, match=r"cannot allow 'a\.\.b': empty label"):
         Detector(detector.model, allow=["a..b"])
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        *(
+            "com",
+            "COM.",
+            "Site",
+            "co.uk",
+            "http://com/",
+            "user@com",
+            "com # ours",
+            "co[.]uk",
+            "рф",
+            "公司.cn",
+        ),
+        *("za", "ck", "co.ck", "kawasaki.jp", "x.kawasaki.jp"),  # parents of rules, and wildcard rules
+    ],
+)
+def test_a_bare_public_suffix_cannot_be_allowed(detector, entry):
+    with pytest.raises(InputError, match=r"public suffix.*write \*\..*heading"):
+        Detector(detector.model, allow=[JUMBLE, entry])
+
+
+@pytest.mark.filterwarnings("error::dga.errors.DgaWarning")
+@pytest.mark.parametrize("zone", ["com", "co.uk", "ddns.net", "github.io"])
+@pytest.mark.parametrize("form", ["*.{}", ".{}", " *.{}. # meant"])
+def test_a_wildcard_allows_a_whole_zone(detector, zone, form):
+    allowing = Detector(detector.model, allow=[form.format(zone.upper())])
+    for each in (
+        allowing,
+        Detector(detector.model, allow=allowing.allow),
+        pickle.loads(pickle.dumps(allowing)),
+    ):
+        assert each.score_many([f"qzvkxwjhbfdgpt.{zone}", "qzvkxwjhbfdgpt.ru"]).reasons == ["allowed", None]
+
+
+@pytest.mark.parametrize("zone", ["ddns.net", "github.io", "mooo.com", "mycorp"])
+def test_a_bare_tenant_zone_is_allowed_with_a_warning(detector, zone):
+    with pytest.warns(DgaWarning, match=rf"every tenant of {zone} .*write \*\.{zone}"):
+        allowing = Detector(detector.model, allow=[zone])
+    assert allowing.score(f"qzvkxwjhbfdgpt.{zone}").reason == "allowed"
+    assert allowing.allow == (f"*.{zone}",)
+
+
+def test_shared_zones_are_suffixes_and_their_parents():
+    parser = NameParser(compile_rules(["com", "users.eu.host.com", "*.ck", "!www.ck"], ["local"]))
+    shared = {"com", "host.com", "eu.host.com", "users.eu.host.com", "ck", "co.ck", "unknown"}
+    owned = [
+        "www.host.com",
+        "me.users.eu.host.com",
+        "0-0.com",
+        "www.ck",
+        "a.co.ck",
+        "local",
+        "a." * 124 + "com",
+    ]
+    assert shared_zones([*shared, *owned], parser) == shared
 
 
 def test_established_names_can_be_scored_like_any_other(detector):

@@ -124,28 +124,15 @@ def open_detector(
     model: ModelPath = None, fpr: Fpr = DEFAULT_FPR, allow: Allow = [], no_established: NoEstablished = False
 ) -> "Detector":
     from dga.detector import Detector
+    from dga.model import load_model
 
-    zones = [zone for path in allow for zone in allowed_zones(path)]
-    return Detector(model, fpr, zones, established=not no_established)
+    loaded = load_model(model)
+    entries: list[str] = []
+    for path in allow:
+        from dga.cli.allow_files import read_allow_file
 
-
-def allowed_zones(path: str) -> list[str]:
-    """Return the names and zones in an --allow file."""
-    from dga.detector import allowed_zone
-    from dga.readers import Reader
-
-    if path == "-":
-        raise InputError("--allow needs a file: standard input is for the names to score")
-    reader = Reader(not_empty(path))
-    entries = [entry for batch in reader for entry in batch.names]
-    if reader.format and reader.format.kind not in ("list", "table", "top list", "list of scores"):
-        raise InputError(f"{path} is a {reader.format.kind}: give --allow a list of the names to allow")
-    if reader.damaged:
-        raise InputError(f"{path}: {reader.first_damage}")
-    try:
-        return list(filter(None, map(allowed_zone, entries)))
-    except InputError as error:
-        raise InputError(f"{path}: ", *error.args) from error
+        entries += read_allow_file(path, loaded.scorer.featurizer.parser)
+    return Detector(loaded, fpr, entries, established=not no_established)
 
 
 def read_each(readers: Iterable["Reader"], read: Callable[["Reader"], None]) -> bool:
