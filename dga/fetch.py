@@ -13,7 +13,6 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import Future, wait
 from contextlib import suppress
 from http.client import responses
-from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from urllib.parse import quote, unquote, urljoin
@@ -26,7 +25,7 @@ from dga import __version__
 from dga._util.files import StrPath, atomic_write
 from dga.catalogue import PLACEHOLDER, Feed
 from dga.errors import DgaError, InputError
-from dga.readers import Reader
+from dga.feed_content import fault_of
 
 Progress = Callable[[int, int | None], None]  # bytes received, and bytes expected if the server says
 Conditions = dict[str, str]  # the headers of a conditional request: If-None-Match and If-Modified-Since
@@ -37,8 +36,6 @@ MAX_PAUSE = 60
 MAX_REDIRECTS = 10
 RETRIED_STATUSES = {408, 429, 500, 502, 503, 504}
 CONDITIONAL_HEADERS = {"ETag": "If-None-Match", "Last-Modified": "If-Modified-Since"}
-# Loose enough for URLs and defanged names, tight enough to tell them from an error message.
-NAME_LIKE = re.compile(r'[^\s"<>{}]+\.[^\s"<>{}]+')
 
 
 class FetchError(DgaError):
@@ -69,7 +66,7 @@ def fetch(feed: Feed, folder: StrPath | None = None, progress: Progress | None =
         prefix=f".{feed.name}.", dir=cached.parent, ignore_cleanup_errors=True
     ) as scratch:
         temporary = Path(scratch, feed.name)
-        download = _Download(feed, credentials, _saved_conditions(feed, cached), temporary, progress)
+        download = _Download(feed, credentials, cached, temporary, progress)
         try:
             conditions = download.run()
         except FetchError as error:
@@ -147,13 +144,14 @@ class _Download:
         self,
         feed: Feed,
         credentials: _Credentials,
-        conditions: Conditions,
+        cached: Path,
         temporary: Path,
         progress: Progress | None,
     ) -> None:
         self.feed = feed
         self.credentials = credentials
-        self.conditions = conditions
+        self.cached = cached
+        self.conditions = _saved_conditions(feed, cached)
         self.temporary = temporary
         self.progress = progress
         self.cancelled = threading.Event()
@@ -210,7 +208,10 @@ class _Download:
         except (urllib3.exceptions.HTTPError, EOFError, gzip.BadGzipFile, zlib.error):
             raise _TransientError("the reply was cut off or damaged") from None
         self._check_text(response.headers)
-        self._check_names()
+        if fault := fault_of(
+            self.temporary, self.cached, self.feed.format == "json", self._stop_if_cancelled
+        ):
+            raise FetchError(fault)
         return {
             condition: value
             for header, condition in CONDITIONAL_HEADERS.items()
@@ -293,23 +294,6 @@ class _Download:
         )
         if not (is_framed or marks_its_end or ends_a_line):
             raise _TransientError("the reply was cut off in the middle of a line")
-
-    def _check_names(self) -> None:
-        reader = Reader(self.temporary)
-        sampled = plausible = 0
-        try:
-            for batch in reader:  # to the end, where a truncated archive shows
-                self._stop_if_cancelled()
-                for name in islice(batch.names, 100):
-                    sampled += 1
-                    plausible += bool(NAME_LIKE.fullmatch(name))
-        except InputError:
-            raise FetchError("the reply is damaged, or holds no names that dga can read") from None
-        if plausible * 2 <= sampled:
-            raise FetchError("the reply is not a list of domain names")
-        # An error message with a "url" or "host" key reads as a record too.
-        if reader.format and reader.format.name == "json" and self.feed.format != "json":
-            raise FetchError('the reply is JSON of no known feed; if that is expected, set format = "json"')
 
     def _stop_if_cancelled(self) -> None:
         if self.cancelled.is_set():

@@ -13,6 +13,7 @@ import zipfile
 from base64 import b64encode
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import pytest
 import requests
@@ -217,6 +218,13 @@ BAD_REPLIES = {
     "json error": (reply(b'{"error":"see docs.example"}'), "no names|not a list"),
     "json link": (reply(b'{"error":"denied","url":"https://docs.example/"}'), "JSON of no known feed"),
     "text error": (reply(b"Too many requests. See docs.example\n"), "no names|not a list"),
+    "placeholder": (reply(b"Loading..."), "not a list"),
+    "one word": (reply(b"Maintenance.\n"), "not a list"),
+    "address": (reply(b"192.0.2.1\n"), "not a list"),
+    "lone url": (reply(b"https://login.example/?next=feed\n"), "lone URL"),
+    "lone file name": (reply(b"index.php\n"), "fallen from 2 to 1"),
+    "junk after names": (reply(NEW[:3000] + b"\n" + b"x y\n" * 500 + OLD), "not a list"),
+    "other format": (reply(b"1,one.example\n2,two.example\n"), "format is top-list.*delete the cached"),
     "short": (reply(NEW)[:-100], "cut off"),
     "short chunk": (reply(b"ffff\r\n" + OLD, Content_Length=None, Transfer_Encoding="chunked"), "cut off"),
     "short line": (reply(NEW[:-3], Content_Length=None), "cut off"),
@@ -239,6 +247,92 @@ def test_a_bad_reply_leaves_the_cache_as_it_was(server, good_copy, case):
     with pytest.raises(FetchError, match=f"({message}).*earlier copy stays"):
         fetch(server.feed(max_megabytes=0.1))
     assert {path: path.read_bytes() for path in good_copy.parent.iterdir()} == before
+
+
+FEED_LAYOUTS = {  # a header, and a row
+    "list": ("", "name{0}.example"),
+    "urls": ("", "https://name{0}.example/error"),
+    "top list": ("", "{0},name{0}.example"),
+    "table": ("id,seen,domain,note\n", "{0},2027-01-01,name{0}.example,fatal error <b>"),
+    "bambenek": ("## feed\n", "name{0}.example,Domain used by alpha,2027-01-01,http://feeds.example/a.txt"),
+    "hosts": ("# hosts\n", "0.0.0.0 name{0}.example"),
+    "adblock": ("! Title: rules\n", "||name{0}.example^"),
+    "rpz": ("$TTL 30\n", "name{0}.example CNAME ."),
+    "json lines": ("", '{{"domain":"name{0}.example"}}'),
+}
+ERROR_ENDINGS = [
+    b"<br />\n<b>Fatal error</b>:  Out of memory in <b>/srv/feed.php</b> on line <b>9</b><br />\n",
+    b"Fatal error: Uncaught Exception in /srv/feed.php:9\n#0 {main}\n  thrown in /srv/feed.php on line 9",
+    b'Traceback (most recent call last):\n  File "feed.py", line 9, in rows\nMemoryError\n',
+    b"Error: no connection to db.corp.example\n\n",
+    b'{"error":"timeout"}\n',
+]
+
+
+def feed_text(layout, rows):
+    header, row = FEED_LAYOUTS[layout]
+    return (header + "".join(row.format(number) + "\n" for number in range(1, rows + 1))).encode()
+
+
+@pytest.mark.parametrize("layout", FEED_LAYOUTS)
+@pytest.mark.parametrize("rows", [40, 5000])
+def test_a_feed_that_ends_in_an_error_is_refused(server, layout, rows):
+    feed, good = server.feed(format="json"), feed_text(layout, rows)
+    for ending in ERROR_ENDINGS:
+        server.script = [reply(good + ending)]
+        with pytest.raises(FetchError, match="ends in an error"):
+            fetch(feed)
+    server.script = [reply(good)]
+    path = fetch(feed)
+    for body in good + b"Bitte versuchen Sie es morgen\n", gzip.compress(good[:-9] + ERROR_ENDINGS[0]):
+        server.script = [reply(body)]
+        with pytest.raises(FetchError, match="ends in"):
+            fetch(feed)
+    assert path.read_bytes() == good
+
+
+@pytest.mark.parametrize(
+    "sample", ["misp.json", "stix.json", "threatfox.json", "threatfox.csv", "urlhaus.csv"]
+)
+def test_a_threat_feed_passes_whole_and_not_with_an_error_after_it(server, sample):
+    good = (Path(__file__).parent / "samples" / sample).read_bytes()
+    server.script = [reply(good), reply(good), reply(good + ERROR_ENDINGS[0])]
+    assert fetch(server.feed()) == (path := fetch(server.feed()))
+    with pytest.raises(FetchError, match=r"damaged|ends in an error"):
+        fetch(server.feed())
+    assert path.read_bytes() == good
+
+
+@pytest.mark.parametrize(
+    "body", [feed_text("list", 1000), OLD, NEW + b"End of list\n"], ids=["half", "two", "footer"]
+)
+def test_a_suspect_change_is_accepted_once_the_copy_is_deleted(server, body):
+    path = fetch(server.feed())
+    server.script = [reply(body)]
+    with pytest.raises(FetchError, match="delete the cached file"):
+        fetch(server.feed())
+    assert path.read_bytes() == NEW
+    path.unlink()
+    for _ in range(2):
+        assert fetch(server.feed()).read_bytes() == body
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (NEW, feed_text("list", 1200)),
+        (NEW, b"not a name\n" + NEW + b"192.0.2.1\nco.uk\nbad..name\n# 0 errors\n"),
+        (NEW, NEW + b"error.example\n"),
+        (feed_text("list", 9), OLD),
+        (b"Loading...", feed_text("top list", 1)),
+        (b"", b"one.example"),
+    ],
+    ids=["smaller", "some junk", "named error", "small feed", "bad copy", "one name"],
+)
+def test_an_ordinary_change_replaces_the_copy(server, good_copy, old, new):
+    good_copy.write_bytes(old)
+    server.script = [reply(new)]
+    assert fetch(server.feed()).read_bytes() == new
 
 
 def test_only_transient_failures_are_retried(server):
