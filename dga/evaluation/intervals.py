@@ -11,7 +11,7 @@ Z = 1.96  # the normal quantile for a two-sided 95% interval
 
 @dataclass(frozen=True)
 class Estimate:
-    """A rate and the bounds of its confidence interval."""
+    """A rate, or a change in one, and the bounds of its confidence interval."""
 
     rate: float
     low: float
@@ -33,8 +33,23 @@ def wilson(hits: ArrayLike, sizes: ArrayLike) -> tuple[NDArray[Any], NDArray[Any
 
 
 def mean_rate(hits: ArrayLike, sizes: ArrayLike) -> Estimate:
-    """Return one rate, or the mean of several independent ones, whose margins add in quadrature."""
-    rates = np.atleast_1d(np.divide(hits, sizes))
-    down, up = (float(np.linalg.norm(rates - bound)) / len(rates) for bound in wilson(hits, sizes))
-    mean = float(rates.mean())
-    return Estimate(mean, max(mean - down, 0.0), min(mean + up, 1.0))
+    """Return one rate, or the mean of several independent ones."""
+    return _mean(np.atleast_1d(np.divide(hits, sizes)), *wilson(hits, sizes), floor=0.0)
+
+
+def mean_change(gained: ArrayLike, lost: ArrayLike, sizes: ArrayLike) -> Estimate:
+    """Return the change of a rate between two tests of the same items, or the mean of several such changes.
+
+    Each has Bonett and Price's interval for paired proportions, to which only the items that changed add.
+    """
+    gained, lost, sizes = (np.atleast_1d(np.asarray(each, float)) for each in (gained, lost, sizes))
+    changes, middle = (gained - lost) / sizes, (gained - lost) / (sizes + 2)
+    margin = Z * np.sqrt(((gained + lost + 2) / (sizes + 2) - middle**2) / (sizes + 2))
+    return _mean(changes, np.maximum(middle - margin, -1), np.minimum(middle + margin, 1), floor=-1.0)
+
+
+def _mean(values: NDArray[Any], lows: NDArray[Any], highs: NDArray[Any], floor: float) -> Estimate:
+    """Return the mean of independent estimates, whose margins add in quadrature."""
+    down, up = (float(np.linalg.norm(values - bound)) / len(values) for bound in (lows, highs))
+    mean = float(values.mean())
+    return Estimate(mean, max(mean - down, floor), min(mean + up, 1.0))

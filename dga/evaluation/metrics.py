@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 from dga.datasets.evaluation_set import EvaluationSet
 from dga.detector import Detector
 from dga.errors import Argument, Message
-from dga.evaluation.intervals import Estimate, mean_rate
+from dga.evaluation.intervals import Estimate, mean_change, mean_rate
 from dga.model.scorer import SCORE_UNITS
 from dga.model.thresholds import RATES, threshold_at, too_few_for
 from dga.results import Results
@@ -104,6 +105,35 @@ class ModelEvaluation:
 
 
 @dataclass(frozen=True)
+class FamilyDifference:
+    """How a family's detection changes from one model to another. The fields are keys of the JSON report."""
+
+    lost: int  # names that only the first model flags
+    gained: int  # names that only the second flags
+    change: Estimate
+
+
+@dataclass(frozen=True)
+class Difference:
+    """The second model's detection less the first's, each at its own threshold."""
+
+    mean: Estimate
+    families: dict[str, FamilyDifference]  # largest loss first
+
+    @classmethod
+    def of(cls, names: EvaluationSet, first: ModelEvaluation, second: ModelEvaluation) -> Self:
+        old, new = first.dga.is_dga, second.dga.is_dga
+        sizes = np.bincount(names.family_numbers)
+        gained, lost = (np.bincount(names.family_numbers, changed) for changed in (new & ~old, old & ~new))
+        families = {
+            family: FamilyDifference(int(losses), int(gains), mean_change(gains, losses, size))
+            for family, gains, losses, size in zip(names.families, gained, lost, sizes, strict=True)
+        }
+        by_loss = sorted(families.items(), key=lambda pair: (pair[1].change.rate, pair[0]))
+        return cls(mean_change(gained, lost, sizes), dict(by_loss))
+
+
+@dataclass(frozen=True)
 class Evaluation:
     """One or more models, measured on the same names."""
 
@@ -115,6 +145,11 @@ class Evaluation:
         """Each family's number of names, ordered by the first model's detection rate, lowest first."""
         sizes = zip(self.names.families, np.bincount(self.names.family_numbers).tolist(), strict=True)
         return dict(sorted(sizes, key=lambda pair: self.models[0].at_own_threshold.families[pair[0]].rate))
+
+    @cached_property
+    def difference(self) -> Difference | None:
+        """How the second of two models differs from the first."""
+        return Difference.of(self.names, *self.models) if len(self.models) == 2 else None
 
     def notes(self) -> Iterator[Message]:
         """Yield the caveats on the evaluation set and on each model's figures."""

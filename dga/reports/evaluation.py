@@ -2,10 +2,11 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, astuple
 
 import msgspec
 
+from dga.evaluation.checks import Check
 from dga.evaluation.intervals import Estimate
 from dga.evaluation.metrics import Evaluation, ModelEvaluation, OperatingPoint
 from dga.reports.model_info import format_counts, input_lines
@@ -73,6 +74,37 @@ def comparison(first: ModelEvaluation, second: ModelEvaluation) -> Table:
     )
 
 
+def difference_by_family(evaluation: Evaluation) -> Table | None:
+    """Return each family's change from the first model to the second, or None for one model."""
+    if not evaluation.difference:
+        return None
+    sizes, models = evaluation.family_sizes, evaluation.models
+    rows = [
+        [
+            family,
+            f"{sizes[family]:,}",
+            *(percent(model.at_own_threshold.families[family].rate) for model in models),
+            f"{each.lost:,}",
+            f"{each.gained:,}",
+            "{:+.1f} ({:+.1f} to {:+.1f})".format(*(100 * share for share in astuple(each.change))),
+        ]
+        for family, each in evaluation.difference.families.items()
+    ]
+    header = ["family", "names", *(model.title for model in models), "lost", "gained", "change, points"]
+    return Table("Change in each family at the models' own thresholds, largest loss first", header, rows)
+
+
+def check_results(evaluation: Evaluation, checks: Sequence[Check]) -> Table | None:
+    """Return each check's result, or None if there are no checks."""
+    rows = [
+        [check.name.replace("_", " "), check.status, "; ".join(filter(None, [check.detail, check.warning]))]
+        for check in checks
+    ]
+    result = "passed" if all(check.passed for check in checks) else "failed"
+    title = f"Checks of {evaluation.models[-1].title}: {result}"
+    return Table(title, ["check", "status", "detail"], rows, 3) if checks else None
+
+
 def input_report(evaluation: Evaluation) -> Iterator[str]:
     names = evaluation.names
     yield from map(one_line, input_lines(names.inputs, names.dropped))
@@ -80,20 +112,22 @@ def input_report(evaluation: Evaluation) -> Iterator[str]:
     yield f"  Measured on: {format_counts(sizes)}"
 
 
-def as_text(evaluation: Evaluation, notes: Sequence[str]) -> str:
+def as_text(evaluation: Evaluation, notes: Sequence[str], checks: Sequence[Check] = ()) -> str:
     """Return the tables and notes. The overall figures come late, where a terminal leaves them in view."""
     models = evaluation.models
     parts = [
         "\n".join(["Inputs", *input_report(evaluation)]),
         *(by_family(model, evaluation.family_sizes) for model in models),
+        difference_by_family(evaluation),
         *map(overall, models),
         comparison(*models) if len(models) == 2 else "",
         bullets("Notes", notes),
+        check_results(evaluation, checks),
     ]
     return "\n\n".join(map(str, filter(None, parts)))
 
 
-def as_json(evaluation: Evaluation, notes: Sequence[str]) -> str:
+def as_json(evaluation: Evaluation, notes: Sequence[str], checks: Sequence[Check] = ()) -> str:
     names = evaluation.names
     models = [
         {
@@ -109,6 +143,9 @@ def as_json(evaluation: Evaluation, notes: Sequence[str]) -> str:
         "names": {"dga": len(names.dga), "benign": len(names.benign)},
         "families": evaluation.family_sizes,
         "models": models,
+        "difference": evaluation.difference and asdict(evaluation.difference),
+        "checks": list(map(asdict, checks)),
+        "passed": all(check.passed for check in checks) if checks else None,
         "notes": list(map(decodable, notes)),
     }
     return json.dumps(document, indent=2)

@@ -11,6 +11,7 @@ from jinja2 import Environment, StrictUndefined
 import dga
 from dga.datasets.options import normalise_family
 from dga.errors import InputError
+from dga.evaluation.checks import Check
 from dga.evaluation.metrics import Evaluation, ModelEvaluation
 from dga.reports import evaluation as tables
 from dga.reports.evaluation_plots import (
@@ -88,7 +89,12 @@ def families_to_plot(evaluation: Evaluation, wanted: Sequence[str]) -> list[str]
     return list(dict.fromkeys(map(normalise_family, wanted or sample)))
 
 
-def page(evaluation: Evaluation, notes: Sequence[str], plot_families: Sequence[str] = ()) -> str:
+def page(
+    evaluation: Evaluation,
+    notes: Sequence[str],
+    plot_families: Sequence[str] = (),
+    checks: Sequence[Check] = (),
+) -> str:
     """Return the HTML report, with its plots embedded."""
     families, models = families_to_plot(evaluation, plot_families), evaluation.models
     with plot_style():
@@ -126,6 +132,9 @@ def page(evaluation: Evaluation, notes: Sequence[str], plot_families: Sequence[s
         pictures=pictures,
         overall=list(map(tables.overall, models)),
         comparison=tables.comparison(*models) if len(models) == 2 else None,
+        difference=tables.difference_by_family(evaluation),
+        checks=tables.check_results(evaluation, checks),
+        passed=all(check.passed for check in checks),
         alerts=alerts(evaluation),
         by_family=[tables.by_family(model, evaluation.family_sizes) for model in models],
         errors=[(false_positives(model), misses(model, evaluation)) for model in models],
