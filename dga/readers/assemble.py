@@ -18,8 +18,7 @@ def assemble(source: Iterator[Rows], context: ReadContext) -> Iterator[Batch]:
     """Yield a batch for each block of rows, with the queries that count and the details asked for."""
     format = context.layout.format
     pending = PendingQueries()
-    # Some sites log only replies. They count as queries until the log shows a real query.
-    only_replies_so_far = format.replies != "no client"
+    replies = RepeatedReplies(format)
     # The user's fields that no JSON record has had yet. A table's are checked against its header instead.
     missing = dict(context.detail_fields) if context.details and format.syntax == "json" else {}
     for rows in source:
@@ -29,21 +28,38 @@ def assemble(source: Iterator[Rows], context: ReadContext) -> Iterator[Batch]:
             if not non_empty(rows.columns[attribute]).any()
         }
         rows = select_rows(rows, context)
-        if format.replies != "as queries" and not reply_mask(rows, format).all():
-            only_replies_so_far = False
         if format.replies == "no client" and context.details:
             rows = pending.match_replies(rows, reply_mask(rows, format))
-        elif not (only_replies_so_far or context.details or context.records):
-            is_reply = reply_mask(rows, format)
-            context.skipped.pass_over("replies", int(is_reply.sum()))
-            rows = rows.take(~is_reply)
+        elif not (context.details or context.records):
+            rows = filter_rows(rows, ~replies.mask(rows), "replies", context)
         rows = convert_values(rows, context)
         batch = Batch(rows.columns["name"], rows.columns.get("family"), records=rows.records)
         if context.details:
-            batch = add_details(batch, rows.columns, context, reply_mask(rows, format), only_replies_so_far)
+            batch = add_details(batch, rows.columns, context, reply_mask(rows, format), replies.mask(rows))
         yield batch
     for attribute, field in missing.items():
         raise InputError(f"no record has {field!r}: check ", field_argument(attribute))
+
+
+class RepeatedReplies:
+    """Finds the replies that repeat a query.
+
+    Some sites log only replies, so those before a log's first query count as queries.
+    """
+
+    def __init__(self, format: Format) -> None:
+        self.format = format
+        self.query_seen = format.replies == "no client"  # such a reply may name a CNAME target
+
+    def mask(self, rows: Rows) -> Mask:
+        """Return which rows repeat a query. Call it once for each block, in order."""
+        is_reply = reply_mask(rows, self.format)
+        if self.format.replies == "as queries":
+            return np.zeros_like(is_reply)
+        if self.query_seen:
+            return is_reply
+        self.query_seen = not is_reply.all()
+        return is_reply & np.logical_or.accumulate(~is_reply)
 
 
 def select_rows(rows: Rows, context: ReadContext) -> Rows:

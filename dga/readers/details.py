@@ -27,11 +27,11 @@ def add_details(
     columns: Columns,
     context: ReadContext,
     is_reply: Mask | None = None,
-    replies_as_queries: bool = False,
+    repeats_query: Mask | None = None,
 ) -> Batch:
+    """Return the batch with its details. A reply that does not repeat a query counts as one."""
     format, count = context.layout.format, len(batch.names)
     blank = batch.names.blank()
-    no_replies = np.zeros(count, np.bool_)
     outcomes = read_outcomes(columns, blank, format)
     if format.query_marker and is_reply is not None:
         outcomes[~is_reply] = Outcome.UNKNOWN  # a query's header says NOERROR too
@@ -41,7 +41,7 @@ def add_details(
         servers=servers,
         times=read_times(columns.get("time", blank), context),
         outcomes=outcomes,
-        is_reply=no_replies if replies_as_queries or is_reply is None else is_reply,
+        is_reply=np.zeros(count, np.bool_) if repeats_query is None else repeats_query,
     )
 
 

@@ -46,6 +46,8 @@ class Format(NamedTuple):
     lists_answers: bool = False  # if so, NOERROR with no answer does not count as resolved
     has_quoting: bool = True  # whether a table's cells may be quoted
     no_name_reason: str = "records with no name"  # their key in `Reader.passed_over`
+    # A key of `Reader.passed_over` -> what to tell the user if such records are all that an input has.
+    advice: Mapping[str, str] = {}
 
 
 NAME_FIELDS = (
@@ -96,6 +98,8 @@ QUERY_HAS_NO_RCODE = ("rcode", ("",))
 DATE = r"([^\t]*\d:\d\d[^\t]*|\d+[-/. ]\w+[-/. ]\d+|[45]\d{4}([.,]\d+)?)"
 COUNT = r"\d{1,8}([.,]0+)?(E\+\d+)?"
 DOTTED = r"[^\s.]*\.[\d.]*+\S+"  # has a dot, and is not a number or an IP address
+UUID_PATTERN = r"[\da-fA-F]{8}(-[\da-fA-F]{4}){3}-[\da-fA-F]{12}"
+MISP_INDEX_ENTRIES = "events with no attributes"
 
 LIST = Format("list", "list", "lines")
 CSV = Format("csv", "table", "table", fields=GENERIC_FIELDS)
@@ -196,7 +200,16 @@ ALL = (
     # JSON
     Format("stix", "threat feed", "document", r'"type"\s*:\s*"bundle"|"spec_version"\s*:'),
     Format("dgarchive", "dga feed", "document", r'\A\s*\{\s*"[\w.-]+_dga(_\w+)?"\s*:\s*\['),
-    Format("misp", "threat feed", "document", r'"(Attribute|Orgc)"\s*:'),
+    Format(
+        "misp",
+        "threat feed",
+        "document",
+        rf'"(Attribute|Orgc)"\s*:|\A\s*\{{\s*"{UUID_PATTERN}"\s*:\s*\{{(?=[\s\S]*"info"\s*:)',
+        advice={
+            MISP_INDEX_ENTRIES: "a feed's manifest.json or an event index only lists events, "
+            "so read the events' own files, each named UUID.json"
+        },
+    ),
     Format("threatfox", "threat feed", "document", r'(?s)\A(?=.*"ioc_type")(?=.*"malware_printable")'),
     Format(
         "sysmon",

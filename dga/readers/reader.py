@@ -12,13 +12,12 @@ from dga.errors import Argument, InputError
 from dga.readers.batch import Batch
 from dga.readers.context import ReadContext, field_argument
 from dga.readers.dates import DateParser
+from dga.readers.detect.head import Head
 from dga.readers.formats import FORMATS, LIST, Format
 from dga.readers.layout import Layout, Undecided
 from dga.readers.skipped import SkipCounts
-from dga.readers.split import split_lines
+from dga.readers.split import bare_names, split_lines
 from dga.readers.stream import Chunks, decoded_files, line_blocks
-
-MAX_HEAD_SIZE = 1 << 20  # bytes to buffer while the format is undecided
 
 
 class Reader(SkipCounts):
@@ -89,25 +88,17 @@ class Reader(SkipCounts):
     def _read(self, chunks: Chunks) -> Iterator[Batch]:
         """Buffer one file until its format is recognised, then yield its batches."""
         earlier_format = self.format
-        head = bytearray()
-        yielded = 0  # bytes of `head` already yielded as a list's invalid names
-        layout: Layout | Undecided = Undecided.UNKNOWN
-        examined = 0
-        while isinstance(layout, Undecided):
-            chunk = next(chunks, None)
-            if chunk is None and not len(split_lines(bytes(head))):
-                return
-            head += chunk or b""
-            final = chunk is None or len(head) >= MAX_HEAD_SIZE
-            if not final and b"\n" not in (chunk or b""):
-                continue
-            new_lines, examined = bytes(head[examined:]), head.rfind(b"\n")
-            if final or layout is not Undecided.NON_DNS_LOG or has_dns_line(new_lines):
-                layout = self._recognise(bytes(head), final)
+        head = Head(chunks, self.input_format, self.field)
+        yielded = 0  # bytes of the head already yielded as a list's invalid names
+        for size, layout in head.attempts():
+            if isinstance(layout, Layout):
+                break
             if layout is Undecided.INVALID_NAMES and not self.records:
                 self.format = LIST
-                yield self._list_batch(bytes(head[yielded:]))
-                yielded = len(head)
+                yield self._list_batch(bytes(head.data[yielded:size]))
+                yielded = size
+        else:
+            return
         self.format = layout.format
         if earlier_format and earlier_format.name != self.format.name:
             raise InputError(
@@ -123,25 +114,19 @@ class Reader(SkipCounts):
             raise InputError(
                 argument, f" needs a table or JSON records, and this is {self.format.name} input"
             )
+        listed, rest = bytes(head.data[:yielded]), bytes(head.data[yielded:])
+        self.pass_over("captions", max(layout.captions - len(split_lines(listed)), 0))
+        chunks = chain([b"\n" * listed.count(b"\n") + rest], chunks)  # the line numbers stay right
         if self.format is LIST:
-            blocks = line_blocks(chain([bytes(head[yielded:])], chunks))
-            yield from (self._list_batch(block) for _, block in blocks)
+            yield from (self._list_batch(block) for _, block in line_blocks(chunks))
         else:
-            yield from self._batches(chain([bytes(head)], chunks), self._context(layout))
+            yield from self._batches(chunks, self._context(layout))
 
     def _context(self, layout: Layout) -> ReadContext:
         return ReadContext(layout, self.details, self.records, self, self.date_parser, self.detail_fields)
 
-    def _recognise(self, head: bytes, final: bool) -> Layout | Undecided:
-        is_list = self.input_format == "list" or (not self.input_format and starts_with_name(head))
-        if is_list and self.field is None:
-            return Layout(LIST)
-        from dga.readers.detect.recognise import recognise
-
-        return recognise(head, final, self.input_format, self.field)
-
     def _list_batch(self, block: bytes) -> Batch:
-        names = split_lines(block)
+        names = bare_names(split_lines(block))
         if not self.details:
             return Batch(names)
         from dga.readers.details import add_details
@@ -164,19 +149,7 @@ class Reader(SkipCounts):
         if self.format.syntax == "pattern":
             advice.insert(0, "turn on the server's query log, or ")
         problem = f"no names in this {self.format.name} input ({'; '.join(counts)}): "
+        for reason, text in self.format.advice.items():
+            if reason in self.passed_over:
+                return InputError(problem, text)
         return InputError(problem, *advice, Argument("input_format"))
-
-
-def has_dns_line(lines: bytes) -> bool:
-    from dga.readers.detect.recognise import detect_text_log
-
-    return detect_text_log(lines.decode("utf-8", "replace")) is not None
-
-
-def starts_with_name(head: bytes) -> bool:
-    """Return whether the first line is clearly a domain name, and not a title such as dns.qry.name."""
-    lines = split_lines(head[: head.rfind(b"\n", 0, 4096) + 1])
-    first = lines[0].lower() if len(lines) else ""
-    is_title = first.startswith("dns.") and first.endswith("name")
-    label, _, suffix = first.rpartition(".")
-    return not is_title and suffix.isalpha() and label.replace(".", "").replace("-", "").isalnum()

@@ -26,7 +26,8 @@ class SkipCounts:
 
     def add_damage(self, line: int, cause: str, count: int = 1) -> None:
         self.damaged += count
-        self.first_damage = self.first_damage or Damage(line, cause)
+        if self.first_damage is None or line < self.first_damage.line:  # a block is checked in several passes
+            self.first_damage = Damage(line, cause)
 
     def add_damaged_records(self, records: StringArray, first_line: int, cause: str) -> None:
         """Count `records` as damaged. `first_line` is the line number at which their buffer starts."""
@@ -41,4 +42,5 @@ class SkipCounts:
 
     def describe_passed_over(self) -> str:
         """Return `passed_over` as text, the most common reason first."""
-        return "; ".join(f"{reason}: {count:,}" for reason, count in self.passed_over.most_common())
+        counts = sorted(self.passed_over.items(), key=lambda item: (-item[1], item[0]))
+        return "; ".join(f"{reason}: {count:,}" for reason, count in counts)

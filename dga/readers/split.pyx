@@ -55,6 +55,51 @@ def split_lines(bytes block not None, bint keep_comments=False):
     return StringArray(block, spans[:count])
 
 
+cdef inline int64_t skip_blanks(const uint8_t* data, int64_t at, int64_t end) noexcept nogil:
+    while at < end and (data[at] == c" " or data[at] == c"\t"):
+        at += 1
+    return at
+
+
+cdef inline int64_t skip_word(const uint8_t* data, int64_t at, int64_t end) noexcept nogil:
+    while at < end and data[at] != c" " and data[at] != c"\t":
+        at += 1
+    return at
+
+
+cdef inline bint at_comment_or_end(const uint8_t* data, int64_t at, int64_t end) noexcept nogil:
+    return at == end or data[at] == c"#" or data[at] == c";"
+
+
+cdef inline void narrow_to_name(const uint8_t* data, int64_t* span) noexcept nogil:
+    cdef int64_t end = span[1], start = skip_blanks(data, span[0], end), digits_end = start
+    cdef int64_t word_end = skip_word(data, start, end), following = skip_blanks(data, word_end, end)
+    while digits_end < word_end and c"0" <= data[digits_end] <= c"9":
+        digits_end += 1
+    if digits_end == word_end and not at_comment_or_end(data, following, end):
+        start = following
+        word_end = skip_word(data, start, end)
+        following = skip_blanks(data, word_end, end)
+    if at_comment_or_end(data, following, end):
+        span[0], span[1] = start, word_end
+
+
+def bare_names(StringArray lines not None):
+    """Return each line's one word, without blanks, a count before it or a `#` or `;` comment after it.
+
+    A line that has other words is returned whole.
+    """
+    if b" " not in lines.data and b"\t" not in lines.data:
+        return lines
+    spans = lines.spans.copy()
+    cdef int64_t[:, ::1] out = spans
+    cdef Py_ssize_t row
+    with nogil:
+        for row in range(lines.count):
+            narrow_to_name(lines.base, &out[row, 0])
+    return StringArray(lines.data, spans)
+
+
 cdef inline void trim(const uint8_t* data, int64_t* span) noexcept nogil:
     while span[0] < span[1] and data[span[0]] == c" ":
         span[0] += 1
@@ -133,6 +178,12 @@ for character in '"\\\n{}[]':
     IS_JSON_STRUCTURE[ord(character)] = True
 
 
+cdef enum:
+    NESTING_LIMIT = 512
+
+MAX_NESTING = NESTING_LIMIT
+
+
 cdef enum State:
     BETWEEN, IN_OBJECT, IN_STRING, IN_ESCAPE, IN_INVALID
 
@@ -152,7 +203,10 @@ cdef class JsonScanner:
     cdef readonly Py_ssize_t open_arrays, max_depth
 
     def feed(self, bytes chunk not None):
-        """Return the spans of the records that end in this chunk, as offsets into the whole stream."""
+        """Return the spans of the records that end in this chunk, as offsets into the whole stream.
+
+        Scanning stops for good once `max_depth` is over `MAX_NESTING`.
+        """
         spans = np.empty((len(chunk) // 2 + 2, 2), np.int64)
         cdef int64_t[:, ::1] out = spans
         cdef const uint8_t* data = chunk
@@ -161,6 +215,8 @@ cdef class JsonScanner:
             for at in range(size):
                 if not IS_JSON_STRUCTURE[data[at]] and (self.state == IN_STRING or self.state == IN_OBJECT):
                     continue
+                if self.max_depth > NESTING_LIMIT:
+                    break
                 if self.ends_record(data[at]):
                     out[count, 0], out[count, 1] = self.start, self.position + at + 1
                     count += 1

@@ -40,6 +40,7 @@ def line_blocks(chunks: Chunks, max_size: int = MAX_RECORD_SIZE) -> Iterator[tup
     for chunk in chunks:
         end = chunk.rfind(b"\n") + 1
         if end:
+            check_size(len(unfinished) + chunk.find(b"\n"), line, max_size)
             block = b"".join((unfinished, memoryview(chunk)[:end]))
             unfinished.clear()
             yield line, block
@@ -66,7 +67,7 @@ def peek(chunks: Chunks) -> tuple[bytes, Chunks]:
         head += chunk
         if b"\n" in chunk or len(head) >= CHUNK_SIZE:
             break
-    return bytes(head), chain([bytes(head)], chunks)
+    return bytes(head[:CHUNK_SIZE]), chain([bytes(head)], chunks)
 
 
 def decoded(chunks: Chunks) -> Chunks:

@@ -1,4 +1,7 @@
-"""Any bytes as a file, in every mode: the reader gives parallel columns or an `InputError`."""
+"""Any bytes as a file, in every mode: the reader gives parallel columns or an `InputError`.
+
+Uncompressed text also gives the same names whole as in pieces.
+"""
 
 import bz2
 import gzip
@@ -34,11 +37,25 @@ class Trickle(io.BytesIO):
         return super().read1(self.chunk_size or size)
 
 
+def names_or_error(text, chunk_size, *options):
+    file, names = Trickle(text), []
+    file.chunk_size = chunk_size
+    try:
+        for batch in Reader(file, *options):
+            names += batch.names
+    except InputError as error:
+        names.append(str(error))
+    return names
+
+
 def target(data):
     mode, format, field, chunk_size = data[:4].ljust(4, b"\0")
     file = Trickle(data[4:])
     file.chunk_size = chunk_size
     input_format, field = dict(enumerate(FORMATS, 1)).get(format), dict(enumerate(FIELDS, 1)).get(field)
+    if chunk_size and data[4:].isascii():
+        whole, pieces = (names_or_error(data[4:], size, input_format, field) for size in (0, chunk_size))
+        assert whole == pieces
     enricher = Enricher(elastic=bool(mode & 4), only_dga=bool(mode & 8))
     hunter = Hunter(detector) if mode & 1 else None
     with suppress(InputError):

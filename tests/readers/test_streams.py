@@ -6,6 +6,7 @@ import gzip
 import io
 import json
 import lzma
+import re
 import sys
 import tarfile
 import tracemalloc
@@ -128,6 +129,7 @@ def test_an_endless_array_streams():
 def test_lines_match_a_naive_split(lines, sizes):
     data = "\n".join(["example.com", *lines]).encode()
     kept = [line.rstrip("\r") for line in lines if line.strip(" \t\r")[:1] not in ("", "#")]
+    kept = [re.sub(r"\A[ \t]*([^ \t]+)([ \t]+#.*|[ \t]*)\Z", r"\1", line) for line in kept]
     assert column(Reader(chunked(data, sizes))) == ["example.com", *kept]
 
 

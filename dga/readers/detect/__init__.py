@@ -1,1 +1,1 @@
-"""Recognise which entry of `formats.py` an input is, from its first bytes. `recognise` is the entry point."""
+"""Recognise which entry of `formats.py` an input is, from its first bytes. `head` is the entry point."""

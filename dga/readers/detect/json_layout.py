@@ -1,19 +1,18 @@
 """Recognise the JSON formats."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
+from itertools import takewhile
 from typing import Any
 
-import msgspec
-
-from dga._util.strings import StringArray, to_bytes
+from dga._util.strings import StringArray
 from dga.errors import Argument, InputError
 from dga.readers.detect.table_layout import with_name_field
-from dga.readers.formats import JSON, Format
-from dga.readers.layout import Layout
+from dga.readers.detect.text_log import detect_text_log
+from dga.readers.formats import JSON, NAME_FIELDS, Format
+from dga.readers.layout import Layout, Undecided
 from dga.readers.split import JsonScanner
-from dga.readers.syntax.json_records import PARSE_ERRORS, check_nesting
+from dga.readers.syntax.json_records import check_nesting, parse_objects
 from dga.readers.syntax.tables import find_column, format_titles
 
 MESSAGE_KEYS = ("message", "log", "MESSAGE")
@@ -40,20 +39,17 @@ def detect_json(
     for format in candidates:
         if format.signature and (len(candidates) == 1 or re.search(format.signature, text)):
             return Layout(format, json_lines=json_lines and format.syntax == "json")
-    if not field and (wrapped := find_wrapped_log(records, formats)):
-        return wrapped._replace(json_lines=json_lines)
+    if not field and (wrapped := find_wrapped_log(records, formats, final)):
+        return None if isinstance(wrapped, Undecided) else wrapped._replace(json_lines=json_lines)
     keys = list(dict.fromkeys(key for record in records for key in record))
     if JSON in formats:
-        # Top-level keys are matched as loosely as column titles, but a nested path must be exact.
-        generic_fields = JSON.fields if field else with_name_field(JSON, keys, records).fields
-        fields = {attribute: match_keys(aliases, keys) for attribute, aliases in generic_fields.items()}
-        for attribute in "name", "family":  # one key for all records
-            if (index := find_column(keys, generic_fields[attribute].split(","))) is not None:
-                fields[attribute] = keys[index]
-            elif attribute == "family":
-                del fields[attribute]
-        if field or re.fullmatch(rb"\s*\[\s*\]\s*", head) or holds_names(records, fields["name"]):
-            return Layout(JSON._replace(fields=fields), json_lines=json_lines)
+        if field:  # a record without the field may be of another type, and not show the format
+            is_shown = field.replace("[]", "").rpartition(".")[2].lower() in text.lower()
+            generic = JSON if final or is_shown else None
+        else:
+            generic = JSON if re.fullmatch(rb"\s*\[\s*\]\s*", head) else generic_format(records, keys, final)
+        if generic:
+            return Layout(generic, loose_keys=True, json_lines=json_lines)
     if final and keys:
         raise InputError(
             f"no domain field in this JSON, whose keys are {format_titles(keys)}: give its path with ",
@@ -68,17 +64,21 @@ def detect_json(
     return None
 
 
-def match_keys(aliases: str, keys: Sequence[str]) -> str:
-    """Replace each comma-separated alias with the key that it loosely matches, if there is one."""
-    matches = ((alias, find_column(keys, [alias])) for alias in aliases.split(","))
-    return ",".join(alias if index is None else keys[index] for alias, index in matches)
-
-
-def parse_objects(texts: Iterable[str]) -> Iterator[dict[str, Any]]:
-    for text in texts:
-        with suppress(*PARSE_ERRORS):
-            if isinstance(value := msgspec.json.decode(to_bytes(text)), dict):
-                yield value
+def generic_format(records: Sequence[dict[str, Any]], keys: Sequence[str], final: bool) -> Format | None:
+    """Return the generic format with the key that holds these records' names, or None if none does yet."""
+    format = with_name_field(JSON, keys, records, final or len(records) >= SAMPLE_LINES)
+    index = find_column(keys, format.fields["name"].split(",")) if format else None
+    if index is None or not holds_names(records, key := keys[index]):
+        return None
+    # Log shippers put the sender in "host". A later record may show which log this is.
+    is_event = any(
+        k in MESSAGE_KEYS or isinstance(value, dict) for each in records for k, value in each.items()
+    )
+    if is_event and key.lower().startswith("host") and not final:
+        return None
+    # A better key may first show in a later record. A worse one is never used in place of a missing value.
+    better = takewhile(lambda alias: find_column([key], [alias]) is None, NAME_FIELDS.split(","))
+    return JSON._replace(fields={**JSON.fields, "name": ",".join([*better, key])})
 
 
 def holds_names(records: Sequence[dict[str, Any]], key: str) -> bool:
@@ -87,11 +87,12 @@ def holds_names(records: Sequence[dict[str, Any]], key: str) -> bool:
     return any("." in str(value) for value in values if isinstance(value, str | list))
 
 
-def find_wrapped_log(records: Sequence[dict[str, Any]], formats: Sequence[Format]) -> Layout | None:
+def find_wrapped_log(
+    records: Sequence[dict[str, Any]], formats: Sequence[Format], final: bool
+) -> Layout | Undecided | None:
     """Return the layout of a text log whose lines are wrapped in these records, if there is one."""
     for message_key in MESSAGE_KEYS:
         text = "\n".join(line for record in records if isinstance(line := record.get(message_key), str))
-        for format in formats:
-            if format.syntax == "pattern" and re.search(format.signature, text, re.MULTILINE):
-                return Layout(format, message_key=message_key)
+        if log := detect_text_log(text, formats, final):
+            return log if isinstance(log, Undecided) else Layout(log, message_key=message_key)
     return None

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from dga.errors import Argument, InputError
 from dga.readers.detect.table_layout import (
     DOTTED_NAME,
+    FEW_LINES,
     NAME,
     detect_table,
     fraction_matching,
@@ -13,12 +14,12 @@ from dga.readers.detect.table_layout import (
     numbered_column_layout,
     unknown_table_error,
 )
+from dga.readers.detect.text_log import detect_text_log
 from dga.readers.formats import ALL, CSV, LIST, Format
 from dga.readers.layout import Layout, Undecided
-from dga.readers.split import split_lines
+from dga.readers.split import bare_names, split_lines
 
 SAMPLE_LINES = 1000
-FEW_LINES = 20
 
 PCAP = rb"\xd4\xc3\xb2\xa1|\xa1\xb2\xc3\xd4|\x4d\x3c\xb2\xa1|\xa1\xb2\x3c\x4d"
 PCAPNG = rb"\n\r\r\n.{4}(M<\+\x1a|\x1a\+<M)"
@@ -34,6 +35,11 @@ UNSUPPORTED_FILES = {  # magic bytes -> description and advice
 }
 JSON_START = re.compile(r'[\[\s]*(\{\s*("|\}|\Z)|\]|\Z)|\[\s*"')
 TIMESTAMP = re.compile(r"\d:\d\d:\d\d|^\[?\d{10}\b.*\s")
+# Text that may stand at the start of another format: cells, a blocklist's comments, binary data, a log's
+# line, or a caption, which has capitals or numbers.
+MAY_START_OTHER_FORMAT = re.compile(
+    r'[,;|"\0-\x1f\udc80-\udcff]|^\s*[!$@/`\[{]|^[A-Z][a-z]+:?$|^(?=.*\S\s+\S).*[A-Z\d:\x80-\U0010ffff]'
+)
 ADVICE = (
     "use ",
     Argument("input_format"),
@@ -46,7 +52,8 @@ ADVICE = (
 def recognise(head: bytes, final: bool, input_format: str | None, field: str | None) -> Layout | Undecided:
     """Return the layout of the input that starts with `head`, or `Undecided` if more of it is needed.
 
-    `final` means that `head` will not grow, so the result is a layout or an `InputError`.
+    `head` ends with a whole line, unless it is `final`. That means that it will not grow, so the result is a
+    layout or an `InputError`.
     """
     layout = find_layout(head, final, input_format, field)
     if isinstance(layout, Undecided):
@@ -71,11 +78,11 @@ def with_field(format: Format, field: str) -> Format:
 def find_layout(head: bytes, final: bool, input_format: str | None, field: str | None) -> Layout | Undecided:
     if input_format == "list":
         return Layout(LIST)
-    whole_lines = head if final else head[: head.rfind(b"\n") + 1]
-    text = whole_lines.decode("utf-8", "surrogateescape")
-    lines = list(split_lines(whole_lines).take(slice(SAMPLE_LINES)))
+    text = head.decode("utf-8", "surrogateescape")
+    sample = split_lines(head).take(slice(SAMPLE_LINES))
+    lines, names = list(sample), list(bare_names(sample))
     formats = [format for format in ALL if input_format in (None, format.name)]
-    is_list = not input_format and fraction_matching(lines, DOTTED_NAME.fullmatch) >= 0.5
+    is_list = not input_format and fraction_matching(names, DOTTED_NAME.fullmatch) >= 0.5
     if not is_list or b"\0" in head:
         reject_unsupported(head)
     if not is_list and (zeek := match_signature(formats, "zeek", text)):
@@ -84,24 +91,30 @@ def find_layout(head: bytes, final: bool, input_format: str | None, field: str |
         from dga.readers.detect.json_layout import detect_json
 
         if (json_layout := detect_json(head, lines, final, formats, field)) or not final:
-            return json_layout or Undecided.UNKNOWN
-    if table := detect_table(text, formats, field, looks_like_list=is_list):
+            return json_layout or Undecided.JSON
+    if table := detect_table(text, formats, field, is_list, final):
         return table
     if not lines:
         return Layout(LIST) if final else Undecided.UNKNOWN
-    if is_list:
+    if is_list and (field in (None, "1") or lines == names):
         return Layout(LIST)
     if field and field.isdecimal() and CSV.syntax in (format.syntax for format in formats):
-        return numbered_column_layout(text, formats, field)
+        return numbered_column_layout(text, formats, field, final)
     if input_format:
         return forced_layout(formats, text, lines, final)
-    if format := detect_text_log(text) or match_signature(formats, "rules", text):
-        return Layout(format)
-    layout = fallback_layout(text, lines, final)
+    if format := detect_log_or_blocklist(text, final):
+        return format if isinstance(format, Undecided) else Layout(format)
     is_quoted_list = all(re.fullmatch(r'"[^"]*"', line) for line in lines)  # as jq and spreadsheets write one
-    if is_quoted_list and layout not in (Undecided.UNKNOWN, Undecided.NON_DNS_LOG):
-        return numbered_column_layout(text, formats, "1")
-    return Undecided.UNKNOWN if layout is Undecided.INVALID_NAMES and len(whole_lines) < len(head) else layout
+    if is_quoted_list:
+        lines = names = [line[1:-1] for line in lines]
+    layout = fallback_layout(text, lines, names, final)
+    if is_quoted_list:
+        return (
+            Undecided.UNKNOWN
+            if isinstance(layout, Undecided)
+            else numbered_column_layout(text, formats, "1", True)
+        )
+    return layout
 
 
 def reject_unsupported(head: bytes) -> None:
@@ -115,8 +128,20 @@ def match_signature(formats: Iterable[Format], syntax: str, text: str) -> Format
     return next((format for format in candidates if re.search(format.signature, text, re.MULTILINE)), None)
 
 
-def detect_text_log(text: str) -> Format | None:
-    return match_signature(ALL, "pattern", text.replace("\xa0", " "))
+def detect_log_or_blocklist(text: str, final: bool) -> Format | Undecided | None:
+    log = detect_text_log(text, ALL, final)
+    return log if isinstance(log, Format) else match_signature(ALL, "rules", text) or log
+
+
+def shows_format(record: bytes, is_json: bool, input_format: str | None, field: str | None) -> bool:
+    """Return whether one line or JSON record is of a known format, whatever stands before it."""
+    text = record.decode("utf-8", "replace")
+    if not is_json:
+        return isinstance(detect_log_or_blocklist(text, final=False), Format)
+    from dga.readers.detect.json_layout import detect_json
+
+    formats = [format for format in ALL if input_format in (None, format.name)]
+    return detect_json(record, [text], False, formats, field) is not None
 
 
 def looks_like_json(lines: Sequence[str]) -> bool:
@@ -134,7 +159,7 @@ def forced_layout(
     if format.syntax != "table":
         return Layout(format, json_lines=format.syntax == "json")
     if column := headerless_column(format):
-        return numbered_column_layout(text, formats, column)
+        return numbered_column_layout(text, formats, column, final)
     if not final and len(lines) < FEW_LINES:
         return Undecided.UNKNOWN
     raise unknown_table_error(lines) or InputError(
@@ -142,26 +167,33 @@ def forced_layout(
     )
 
 
-def fallback_layout(text: str, lines: Sequence[str], final: bool) -> Layout | Undecided:
-    """Handle text that matches no signature: it is a list with invalid names, or else an error."""
-    if fraction_matching(lines, DOTTED_NAME.fullmatch) >= 0.1:
+def fallback_layout(text: str, lines: Sequence[str], names: Sequence[str], final: bool) -> Layout | Undecided:
+    """Handle text that matches no signature: it is a list with invalid names, or else an error.
+
+    `names` are the `lines` as a list would give them.
+    """
+    if fraction_matching(names, DOTTED_NAME.fullmatch) >= 0.1:
         return Layout(LIST)
     sample = text[:4096]
-    if len(sample) >= 64 and len(re.findall(r"[\0-\x08\x0e-\x1a\x1c-\x1f]", sample)) > len(sample) / 16:
-        raise InputError("this is binary data, or UTF-16 with no byte order mark: save it as UTF-8 text")
     has_many_lines = len(lines) > FEW_LINES
-    if has_many_lines and fraction_matching(lines, NAME.fullmatch) >= 0.5:
+    has_full_sample = len(lines) >= SAMPLE_LINES  # a known format may have a long preamble
+    if len(sample) >= 64 and len(re.findall(r"[\0-\x08\x0e-\x1a\x1c-\x1f]", sample)) > len(sample) / 16:
+        error = InputError("this is binary data, or UTF-16 with no byte order mark: save it as UTF-8 text")
+    elif has_many_lines and fraction_matching(names, NAME.fullmatch) >= 0.5:
         return Layout(LIST)
-    if error := unknown_table_error(lines):
-        final = final or has_many_lines  # more rows would not change the answer
+    elif table_error := unknown_table_error(lines):
+        error = table_error
     elif fraction_matching(lines, TIMESTAMP.search) >= 0.5:
-        if has_many_lines and not final:
-            return Undecided.NON_DNS_LOG
+        has_full_sample = False  # a system log's first DNS line may come at any point
         error = InputError(f"this is a log of an unknown kind, starting {lines[0][:80]!r}: ", *ADVICE)
     elif has_many_lines:
         error = InputError(f"this text holds no list of names, and starts {lines[0][:80]!r}: ", *ADVICE)
+    elif final:
+        return Layout(LIST)
     else:
-        return Layout(LIST) if final else Undecided.INVALID_NAMES
-    if final:
+        return (
+            Undecided.UNKNOWN if any(map(MAY_START_OTHER_FORMAT.search, names)) else Undecided.INVALID_NAMES
+        )
+    if final or has_full_sample:
         raise error
     return Undecided.UNKNOWN

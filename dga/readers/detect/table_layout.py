@@ -8,11 +8,13 @@ from typing import Any, NamedTuple
 
 from dga.errors import Argument, InputError
 from dga.readers.formats import AMBIGUOUS_NAME_FIELDS, CSV, NAME_FIELDS, Format
-from dga.readers.layout import Layout
+from dga.readers.layout import Layout, Undecided
 from dga.readers.syntax.tables import find_column, format_titles
 
 DELIMITERS = ",\t;|"
 MAX_LEADING_LINES = 30
+FEW_LINES = 20
+ROWS_BELOW_HEADER = 3  # to tell a header from a list's invalid first line
 MAX_ROW_LENGTH = 1 << 16
 REQUOTED_MESSAGE = (
     "a spreadsheet has put quotes into this feed's cells, and may have shifted them: use the download"
@@ -30,40 +32,72 @@ class Line(NamedTuple):
 
 
 def detect_table(
-    text: str, formats: Sequence[Format], field: str | None, looks_like_list: bool
-) -> Layout | None:
+    text: str, formats: Sequence[Format], field: str | None, looks_like_list: bool, final: bool
+) -> Layout | Undecided | None:
     """Return the layout of a table with a known header or first row, below any comments and captions."""
     formats = [format for format in formats if format.syntax == "table"]
+    may_be_list = not field and len(formats) > 1 and CSV in formats
     lines = list(leading_lines(text))
+    final = final or len(lines) > MAX_LEADING_LINES
     for index, line in enumerate(lines[:MAX_LEADING_LINES]):
         if looks_like_list and line.commented:
             continue
+        texts = [each.text for each in lines[index + 1 :]]
         # The two commonest delimiters, since a cell's text may hold more of another.
         for delimiter in sorted(allowed_delimiters(formats), key=line.text.count, reverse=True)[:2]:
-            row, *below = parse_rows([line.text for line in lines[index : index + 4]], delimiter) or [[]]
+            row, *below = parse_rows([line.text, *texts[:ROWS_BELOW_HEADER]], delimiter) or [[]]
             above = [parse_row(each.text, delimiter) for each in lines[:index] if not each.commented]
-            if looks_like_list and (above or len(row) > 1):
+            # A lone word such as "host" is a title only on the first line.
+            if above and (looks_like_list or (may_be_list and len(row) < 2)):
                 continue
             if not all(is_caption(each, row) for each in above):
                 continue
+            layout = Layout(CSV, delimiter, (), line.number, len(row), count_captions(lines[:index]))
             joined = "\t".join(" ".join(cell.split()) for cell in row).rstrip("\t")
             for format in formats:
                 if not re.match(format.signature, joined, re.IGNORECASE):
                     continue
                 if is_header(row, below, line.commented, format, field):
-                    if format.signature and below and is_requoted(below[0]):
-                        raise InputError(REQUOTED_MESSAGE)
-                    body = parse_rows([each.text for each in lines[index + 1 :]], delimiter)
-                    samples = [dict(zip(row, cells, strict=False)) for cells in body]
-                    format = format if field else with_name_field(format, row, samples)
-                    return Layout(format, delimiter, tuple(row), line.number + 1)
-                if headerless_column(format) and not line.commented:
-                    return Layout(format, delimiter, (), line.number)
+                    layout = layout._replace(format=format, header=tuple(row), first_line=line.number + 1)
+                    if confirmed := confirm_header(layout, texts, field, final):
+                        return confirmed
+                elif headerless_column(format) and not line.commented:
+                    return layout._replace(format=format)
     return None
 
 
-def with_name_field(format: Format, titles: Sequence[str], samples: Sequence[Mapping[str, Any]]) -> Format:
-    """If a generic format has only ambiguous titles, such as "host", pick the one that holds domain names."""
+def confirm_header(
+    layout: Layout, below: Sequence[str], field: str | None, final: bool
+) -> Layout | Undecided | None:
+    """Check a header against the lines below it. Return None if it is a list's invalid first line."""
+    format, delimiter = layout.format, layout.delimiter
+    if layout.width > 1 and not any(delimiter in text for text in below[:ROWS_BELOW_HEADER]):
+        if not final and len(below) < ROWS_BELOW_HEADER:
+            return Undecided.UNKNOWN
+        if below and not format.signature:
+            return None
+    rows = [parse_row(text, delimiter) for text in below]  # one by one, as a quote may be stray
+    if format.signature and rows and is_requoted(rows[0]):
+        raise InputError(REQUOTED_MESSAGE)
+    if field:
+        return layout
+    samples = [dict(zip(layout.header, row, strict=False)) for row in rows]
+    chosen = with_name_field(format, layout.header, samples, final or len(rows) >= FEW_LINES)
+    return layout._replace(format=chosen) if chosen else Undecided.UNKNOWN
+
+
+def count_captions(lines: Sequence[Line]) -> int:
+    """Count the lines of text above a table. Excel's `sep=` line is none."""
+    return sum(not (line.commented or line.text.strip('"').startswith("sep=")) for line in lines)
+
+
+def with_name_field(
+    format: Format, titles: Sequence[str], samples: Sequence[Mapping[str, Any]], final: bool
+) -> Format | None:
+    """If a generic format has only ambiguous titles, such as "host", pick the one that holds domain names.
+
+    Return None if that takes more samples, unless these are `final`.
+    """
     if format.signature or find_column(titles, NAME_FIELDS.split(",")) is not None:
         return format
     columns = {
@@ -76,6 +110,8 @@ def with_name_field(format: Format, titles: Sequence[str], samples: Sequence[Map
     }
     if fraction_matching(columns.get("url", []), lambda url: "://" in url) >= 0.5:
         candidates = {"url"}  # it holds the requested host, whatever the other columns are
+    elif len(columns) > 1 and not final:
+        return None
     if len(candidates) > 1:
         raise InputError(
             f"any of {format_titles(sorted(candidates))} may hold the names: choose one with ",
@@ -88,19 +124,30 @@ def fraction_matching(texts: Sequence[str], test: Callable[[str], object]) -> fl
     return sum(bool(test(text)) for text in texts) / max(len(texts), 1)
 
 
-def numbered_column_layout(text: str, formats: Sequence[Format], column: str) -> Layout:
+def numbered_column_layout(
+    text: str, formats: Sequence[Format], column: str, final: bool
+) -> Layout | Undecided:
     """Return the layout of an unknown table whose names are in a numbered column."""
     lines = [line for line in leading_lines(text) if not line.commented]
     delimiter, width = sniff_shape([line.text for line in lines], allowed_delimiters(formats))
+    rows = [parse_row(line.text, delimiter) for line in lines]
+    names = ["".join(row[int(column) - 1 : int(column)]) for row in rows]
+    # Until a name shows, the lines may be captions, which say nothing of the table's shape.
+    has_name = any(
+        DOTTED_NAME.fullmatch(name) for row, name in zip(rows, names, strict=True) if len(row) == width
+    )
+    if not (has_name or final or len(lines) > FEW_LINES):
+        return Undecided.UNKNOWN
     format = formats[0] if formats[0].syntax == "table" else CSV
     format = format._replace(fields={**format.fields, "name": column})
-    for line in lines:
-        row = parse_row(line.text, delimiter)
+    for index, (line, row, name) in enumerate(zip(lines, rows, names, strict=True)):
         if len(row) >= width and not (width > 2 and sum(map(bool, row)) < 2):
-            if 0 < int(column) <= len(row) and "." not in row[int(column) - 1] and has_no_numbers(row):
-                return Layout(format, delimiter, tuple(row), line.number + 1)
-            return Layout(format, delimiter, (), line.number)
-    return Layout(format, delimiter)
+            layout = Layout(format, delimiter, (), line.number, len(row), count_captions(lines[:index]))
+            is_title = 0 < int(column) <= len(row) and "." not in name and has_no_numbers(row)
+            if is_title and (len(row) > 1 or not name.islower()):  # a list may start with "wpad"
+                return layout._replace(header=tuple(row), first_line=line.number + 1)
+            return layout
+    return Layout(format, delimiter, width=width)
 
 
 def unknown_table_error(lines: Sequence[str]) -> InputError | None:
@@ -193,7 +240,5 @@ def is_header(
         return index is not None
     if commented:
         return len(row) > 1 and bool(below) and len(below[0]) == len(row)
-    if len(row) > 1 and below and all(len(cells) == 1 for cells in below):
-        return False  # a list with an invalid first line
     # A feed with no header may have "domain" as the type of its rows.
     return not (below and below[0][index : index + 1] == [row[index]] and below[0] != row)

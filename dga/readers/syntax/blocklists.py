@@ -77,12 +77,16 @@ class ZoneParser:
             self.apex = owner
         if record_type not in ("CNAME", "A", "AAAA") or record[1] == "@":
             return []
-        if action == "rpz-passthru.":
-            return "exceptions"
         name = owner.rstrip(".") if record[1].endswith(".") or self.origin else record[1]
         zone = "." + (self.apex or self.origin).rstrip(".").lower()
         if name.lower().endswith(zone):
             name = name[: -len(zone)]
+        # The older way to write a pass-through is a CNAME to the rule's own name. `*.` means NODATA.
+        is_own_name = action != "*." and (
+            action.rstrip(".") == name.lower() or self.absolute(action).lower() == owner.lower()
+        )
+        if record_type == "CNAME" and (action.rstrip(".") == "rpz-passthru" or is_own_name):
+            return "exceptions"
         return "rules on addresses or name servers" if name.lower().endswith(OTHER_TRIGGERS) else [name]
 
     def absolute(self, owner: str) -> str:

@@ -1,21 +1,23 @@
 """Read JSON records: one to a line, back to back, or in an array."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, TypeAlias, TypedDict
 
 import msgspec
 import numpy as np
 
-from dga._util.strings import StringArray
+from dga._util.strings import StringArray, to_bytes
 from dga.errors import InputError
 from dga.readers.batch import Records
 from dga.readers.context import ReadContext
 from dga.readers.rows import Rows
-from dga.readers.split import JsonScanner, count_lines, split_lines
+from dga.readers.split import MAX_NESTING, JsonScanner, count_lines, split_lines
 from dga.readers.stream import MAX_RECORD_SIZE, Chunks, check_size, line_blocks
 from dga.readers.syntax.json_paths import extract_columns
+from dga.readers.syntax.tables import normalise_title
 
-MAX_NESTING = 512
+KEY_SAMPLE_RECORDS = 1000
 MAX_PATH_KEYS = 12  # a path's tree doubles in size with each key
 NOT_JSON = "not a JSON object"
 PARSE_ERRORS = (ValueError, RecursionError)
@@ -25,25 +27,59 @@ PathTree: TypeAlias = tuple[tuple[str, "PathTree"], ...]
 
 
 def read_json(chunks: Chunks, context: ReadContext) -> Iterator[Rows]:
-    return (rows for _, rows in read_fields(chunks, context.fields(), context))
+    for _, rows in read_fields(chunks, context.fields(), context):
+        yield rows if context.records else Rows(rows.columns)
 
 
 def read_fields(
     chunks: Chunks, fields: Mapping[str, Sequence[str]], context: ReadContext
 ) -> Iterator[tuple[int, Rows]]:
-    """Yield the fields of each block's records, with the number of its first line."""
-    trees = [tuple(branch for path in paths for branch in path_tree(path)) for paths in fields.values()]
-    record_type = decoder_type([branch for tree in trees for branch in tree])
-    # Floats stay as text: formatting them again would take longer than all the parsing.
-    parse = msgspec.json.Decoder(record_type, float_hook=str).decode
+    """Yield each block's records and their fields, with the number of its first line."""
+    trees, parse = compile_paths(fields.values())
+    keys: dict[str, None] = {}  # the top-level keys seen, in order
+    to_sample = KEY_SAMPLE_RECORDS if context.layout.loose_keys else 0
     for line, texts in split_records(chunks, context):
+        sample, known = texts.take(slice(to_sample)), len(keys)
+        to_sample -= len(sample)
+        keys |= {key: None for record in parse_objects(sample) for key in record}
+        if len(keys) > known:
+            trees, parse = compile_paths(paths_for_keys(fields, keys))
         columns, record_indices, invalid = extract_columns(texts, parse, trees)
         if invalid:
             context.skipped.add_damaged_records(texts.take(np.array(invalid)), line, NOT_JSON)
             valid, record_indices = np.unique(record_indices, return_inverse=True)
             texts = texts.take(valid)
-        records = Records("json", texts, record_indices) if context.records else None
-        yield line, Rows(dict(zip(fields, columns, strict=True)), records)
+        yield line, Rows(dict(zip(fields, columns, strict=True)), Records("json", texts, record_indices))
+
+
+def compile_paths(fields: Iterable[Sequence[str]]) -> tuple[list[PathTree], Callable[[bytes], Any]]:
+    """Return a tree for each field's paths, and a parser that skips all other keys."""
+    trees = [tuple(branch for path in paths for branch in path_tree(path)) for paths in fields]
+    record_type = decoder_type([branch for tree in trees for branch in tree])
+    # Floats stay as text: formatting them again would take longer than all the parsing.
+    return trees, msgspec.json.Decoder(record_type, float_hook=str).decode
+
+
+def paths_for_keys(fields: Mapping[str, Sequence[str]], keys: Iterable[str]) -> Iterator[list[str]]:
+    """Yield each field's paths, with the keys that match them as a column's title would."""
+    matches: dict[str, list[str]] = {}
+    for key in keys:
+        matches.setdefault(normalise_title(key), []).append(key)
+    for attribute, paths in fields.items():
+        # Each path costs time in every record, so the name's alternatives count only once they are seen.
+        kept = paths[-1:] if attribute == "name" else paths
+        found = (
+            key for path in paths for key in [path] * (path in kept) + matches.get(normalise_title(path), [])
+        )
+        yield list(dict.fromkeys(found))
+
+
+def parse_objects(texts: Iterable[str]) -> Iterator[dict[str, Any]]:
+    """Yield the texts that are valid JSON objects, parsed."""
+    for text in texts:
+        with suppress(*PARSE_ERRORS):
+            if isinstance(value := msgspec.json.decode(to_bytes(text)), dict):
+                yield value
 
 
 def path_tree(path: str) -> PathTree:
@@ -77,12 +113,14 @@ def split_records(
     for chunk in chunks:
         spans = scanner.feed(chunk) - offset
         buffer += chunk
-        check_nesting(scanner)
+        if len(spans):  # only the first can be longer than a chunk
+            check_size(int(spans[0, 1] - spans[0, 0]), line + buffer.count(b"\n", 0, spans[0, 0]), max_size)
         if finished := scanner.start - offset:
             block = bytes(memoryview(buffer)[:finished])
             del buffer[:finished]
             yield line, StringArray(block, spans)
             line, offset = line + count_lines(block), scanner.start
+        check_nesting(scanner)
         check_size(len(buffer), line, max_size)
     if buffer or scanner.open_arrays:
         context.skipped.add_damage(line, "the JSON is cut short")

@@ -1,12 +1,9 @@
 """Read CSV and TSV."""
 
-import csv
-import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
-from itertools import accumulate, chain
-from typing import NamedTuple
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,29 +12,35 @@ from dga._util.strings import StringArray
 from dga.errors import InputError
 from dga.readers.batch import Records
 from dga.readers.context import ReadContext, field_argument
+from dga.readers.formats import NAME_FIELDS
+from dga.readers.layout import Layout
 from dga.readers.match import is_in
 from dga.readers.rows import Rows, non_empty
-from dga.readers.split import split_cells, split_lines
+from dga.readers.split import bare_names, split_cells, split_lines
 from dga.readers.stream import Chunks, check_size, line_blocks
+from dga.readers.syntax.quoting import Cells, QuotedRowParser
 
-
-class Cells(NamedTuple):
-    records: StringArray
-    columns: list[StringArray]
-    widths: NDArray[np.int64]  # cells in each row; 0 where `split_cells` cannot handle the quotes
+TITLES = "lines taken for a column's title"
 
 
 def read_table(chunks: Chunks, context: ReadContext) -> Iterator[Rows]:
     layout = context.layout
     indices = find_columns(layout.header, context)
     name_column, column_indices = indices["name"], list(indices.values())
+    is_list = layout.width == 1 or layout.format.name == "top-list"
+    if len(layout.header) == 1 and find_column(layout.header, NAME_FIELDS.split(",")) is None:
+        context.skipped.pass_over(TITLES)  # a word such as "host" may be a name too
     for line, (records, columns, widths) in split_rows(chunks, column_indices, context):
         commented = is_in(records, ["#"], as_prefix=True)
         if name_column > 0:  # a whole row may start with a cell such as "#1"
             commented &= widths != len(layout.header)
         ignored = commented | empty_rows(records, columns[0], layout.delimiter)
         if layout.header:  # concatenated files repeat it
-            ignored |= is_in(columns[0], [layout.header[name_column]])
+            repeats = repeated_headers(records, columns[0], layout, name_column)
+            context.skipped.pass_over(TITLES, int(repeats.sum()) if layout.width == 1 else 0)
+            ignored |= repeats
+        if is_list:
+            columns[0] = bare_names(columns[0])
         short = ~ignored & (widths <= name_column)
         context.skipped.add_damaged_records(
             records.take(short), line, f"the row ends before column {name_column + 1}"
@@ -105,11 +108,24 @@ def empty_rows(records: StringArray, names: StringArray, delimiter: str) -> NDAr
     return empty
 
 
+def repeated_headers(
+    records: StringArray, names: StringArray, layout: Layout, name_column: int
+) -> NDArray[np.bool_]:
+    """Return which rows are the header again, and not just a look-up of a name such as "domain"."""
+    repeats = is_in(names, [layout.header[name_column]])
+    titles = [title.lower() for title in layout.header]
+    repeats[repeats] = [
+        all(title in row.lower().replace('""', '"') for title in titles) for row in records.take(repeats)
+    ]
+    return repeats
+
+
 def split_rows(
     chunks: Chunks, column_indices: list[int], context: ReadContext
 ) -> Iterator[tuple[int, Cells]]:
     """Yield the cells of each block, with the number of its first line."""
     layout = context.layout
+    parser = QuotedRowParser(layout, column_indices, context.skipped)
     partial_row, partial_line = b"", 1  # a quoted cell may run on into the next block
     for line, block in chain(line_blocks(chunks), [(0, b"")]):
         at_end = not block
@@ -122,44 +138,7 @@ def split_rows(
         quoted = layout.format.has_quoting and b'"' in block
         cells = Cells(records, *split_cells(records, ord(layout.delimiter), column_indices, quoted))
         if partial_row or not cells.widths.all():
-            cells, partial_row = parse_with_csv_module(block, line, column_indices, at_end, context)
+            cells, partial_row = parser.complete(cells, line, at_end)
             partial_line = line + block.count(b"\n") - partial_row.count(b"\n")
             check_size(len(partial_row), partial_line)
         yield line, cells
-
-
-def parse_with_csv_module(
-    block: bytes, line: int, column_indices: list[int], at_end: bool, context: ReadContext
-) -> tuple[Cells, bytes]:
-    """Return the cells of the complete rows, and the bytes of a last row whose quote is not yet closed."""
-    # Latin-1 keeps one character for each byte, so offsets carry over.
-    lines = [text.decode("latin-1") for text in io.BytesIO(block)]
-    starts = [0, *accumulate(map(len, lines))]
-    rows, spans = [], []
-    done = 0
-    while done < len(lines):
-        first = done
-        parser = csv.reader(
-            map(lines.__getitem__, range(done, len(lines))),
-            delimiter=context.layout.delimiter,
-            skipinitialspace=True,
-            strict=True,
-        )
-        try:
-            for row in parser:
-                end = first + parser.line_num
-                rows.append(row)
-                spans.append((starts[done], starts[end - 1] + len(lines[end - 1].rstrip("\r\n"))))
-                done = end
-        except csv.Error as error:
-            if not lines[done].startswith("#"):
-                if "end of data" in str(error) and not at_end:
-                    break
-                context.skipped.add_damage(line + done, f"bad quoting ({error})")
-            done += 1
-    columns = [
-        StringArray.of([row[index].strip(" ").encode("latin-1") if index < len(row) else b"" for row in rows])
-        for index in column_indices
-    ]
-    widths = np.fromiter(map(len, rows), np.int64, len(rows))
-    return Cells(StringArray(block, spans), columns, widths), block[starts[done] :]

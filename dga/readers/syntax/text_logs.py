@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator
 
+import numpy as np
+
 from dga.readers.context import ReadContext
 from dga.readers.match import capture_groups
 from dga.readers.rows import Rows, non_empty, where
@@ -23,11 +25,13 @@ def read_text_log(chunks: Chunks, context: ReadContext) -> Iterator[Rows]:
             times = rows.columns.get("time", lines)
             rows.columns["time"] = lines if times is lines else where(~non_empty(times), lines, times)
         matched = non_empty(rows.columns["name"])
-        others = lines.take(~matched)
-        damaged = others.take(non_empty(capture_groups(damage_pattern, others, [0])[0]))
+        others = np.flatnonzero(~matched)
+        is_damaged = non_empty(capture_groups(damage_pattern, lines.take(others), [0])[0])
+        as_written = rows.records.texts.take(rows.records.record_indices) if rows.records else lines
+        damaged = as_written.take(others[is_damaged])
         context.skipped.add_damaged_records(damaged, line, f"not a whole {format.name} query")
         context.skipped.pass_over("other log lines", len(others) - len(damaged))
-        yield rows.take(matched)
+        yield (rows if context.records else Rows(rows.columns)).take(matched)
 
 
 def log_lines(chunks: Chunks, context: ReadContext) -> Iterator[tuple[int, Rows]]:

@@ -10,10 +10,12 @@ import msgspec
 from dga._util.strings import StringArray
 from dga.readers.context import ReadContext
 from dga.readers.converters import dgarchive_family, threatfox_family
+from dga.readers.formats import MISP_INDEX_ENTRIES, UUID_PATTERN
 from dga.readers.rows import Rows
 from dga.readers.skipped import SkipCounts
-from dga.readers.stream import Chunks
+from dga.readers.stream import Chunks, check_size
 from dga.readers.syntax.json_records import NOT_JSON, PARSE_ERRORS, split_records
+from dga.readers.syntax.stix_patterns import pattern_names
 
 MAX_DOCUMENT_SIZE = 256 << 20
 BATCH_ROWS = 16_384
@@ -23,7 +25,7 @@ MISP_TYPES = ("domain", "hostname", "domain|ip", "hostname|port")
 MALWARE_GALAXY = re.compile(
     r'misp-galaxy:(?:malpedia|botnet|banker|ransomware|rat|backdoor|stealer|tool|mitre-[\w-]*malware)="(.+)"'
 )
-STIX_COMPARISON = re.compile(r"domain-name:value\s*(?:=\s*('[^']*')|IN\s*\(([^)]*)\))")
+UUID = re.compile(UUID_PATTERN)
 
 Node = dict[str, Any]
 Entries = Iterator[tuple[str, str]]  # name and family
@@ -37,22 +39,45 @@ def read_documents(chunks: Chunks, context: ReadContext) -> Iterator[Rows]:
         "dgarchive": dgarchive_entries,
     }
     extract = extractors[context.layout.format.name]
-    for line, texts in split_records(chunks, context, MAX_DOCUMENT_SIZE):
-        entries = extract(parse_documents(texts, line, context.skipped), context.skipped)
+    for documents in document_groups(chunks, context):
+        entries = extract(documents, context.skipped)
         while batch := list(islice(entries, BATCH_ROWS)):
             names, families = map(StringArray.of, zip(*batch, strict=True))
             yield Rows({"name": names, "family": families})
 
 
-def parse_documents(texts: StringArray, line: int, skipped: SkipCounts) -> list[Node]:
-    documents = []
+def document_groups(chunks: Chunks, context: ReadContext) -> Iterator[list[Node]]:
+    """Yield the documents as they arrive.
+
+    STIX objects refer to each other, so each bundle is a group, and those outside any form a last one.
+    """
+    unbundled, unbundled_size = [], 0
+    for line, texts in split_records(chunks, context, MAX_DOCUMENT_SIZE):
+        parsed = parse_documents(texts, line, context.skipped)
+        if context.layout.format.name != "stix":
+            yield [document for document, _ in parsed]
+            continue
+        for document, size in parsed:
+            if "objects" in document:
+                yield [document]
+            else:
+                unbundled.append(document)
+                unbundled_size += size
+                check_size(unbundled_size, 1, MAX_DOCUMENT_SIZE)
+    yield unbundled
+
+
+def parse_documents(texts: StringArray, line: int, skipped: SkipCounts) -> Iterator[tuple[Node, int]]:
+    """Yield each valid document with its size in bytes."""
+    counted = 0  # the offset that `line` stands for
     for start, end in texts.spans.tolist():
         try:
-            documents.append(msgspec.json.decode(memoryview(texts.data)[start:end]))
+            documents = nodes(msgspec.json.decode(memoryview(texts.data)[start:end]))
         except PARSE_ERRORS as error:
-            lines_before = 0 if skipped.damaged else texts.data.count(b"\n", 0, start)
-            skipped.add_damage(line + lines_before, f"{NOT_JSON} ({error})")
-    return nodes(documents)
+            line, counted = line + texts.data.count(b"\n", counted, start), start
+            skipped.add_damage(line, f"{NOT_JSON} ({error})")
+        else:
+            yield from ((document, end - start) for document in documents)
 
 
 def nodes(value: object) -> list[Node]:
@@ -76,6 +101,9 @@ def type_of(node: Node, key: str = "type") -> str:
 
 def misp_entries(documents: list[Node], skipped: SkipCounts) -> Entries:
     for event in unwrapped(unwrapped(documents, "response"), "Event"):
+        if not (event.get("Attribute") or event.get("Object")):
+            # A feed's manifest is one object that holds each event's summary under its UUID.
+            skipped.pass_over(MISP_INDEX_ENTRIES, sum(bool(UUID.fullmatch(key)) for key in event) or 1)
         event_family = galaxy_family(event)
         for parent in [event, *nodes(event.get("Object"))]:
             for attribute in nodes(parent.get("Attribute")):
@@ -113,13 +141,17 @@ def stix_entries(documents: list[Node], skipped: SkipCounts) -> Entries:
             if type_of(node) not in ("domain-name", "malware", "relationship"):
                 skipped.pass_over("other STIX objects")
             continue
-        comparisons = STIX_COMPARISON.findall(string_at(node, "pattern"))
-        names = [name for operands in comparisons for name in re.findall("'([^']*)'", "".join(operands))]
-        if not names:
+        is_stix_pattern = type_of(node, "pattern_type") in ("", "stix")  # and not, say, Snort's or YARA's
+        compared = list(pattern_names(string_at(node, "pattern"))) if is_stix_pattern else []
+        if not compared:
             skipped.pass_over(OTHER_TYPES)
         elif node.get("revoked") is True:
             skipped.pass_over("withdrawn indicators")
+        elif is_benign(node):
+            skipped.pass_over("benign indicators")
         else:
+            names = [name for name, is_negated in compared if not is_negated]
+            skipped.pass_over("names that a pattern excludes", len(compared) - len(names))
             yield from ((name, families.get(string_at(node, "id"), "")) for name in names)
     # A bundle that has indicators uses bare observables for context, and often repeats its names in them.
     has_indicators = any(type_of(node) == "indicator" for node in objects)
@@ -129,6 +161,13 @@ def stix_entries(documents: list[Node], skipped: SkipCounts) -> Entries:
                 skipped.pass_over("observables beside indicators")
             else:
                 yield string_at(node, "value"), families.get(string_at(node, "id"), "")
+
+
+def is_benign(indicator: Node) -> bool:
+    """Return whether a STIX indicator is typed benign, and not also malicious. STIX 2.0 uses `labels`."""
+    given = indicator.get("indicator_types") or indicator.get("labels")
+    types = {str(each).strip().lower() for each in (given if isinstance(given, list) else [given])}
+    return "benign" in types and not types & {"malicious-activity", "compromised"}
 
 
 def threatfox_entries(documents: list[Node], skipped: SkipCounts) -> Entries:
