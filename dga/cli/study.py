@@ -1,5 +1,7 @@
 """`dga study`: what a model learns from the user's data, and how it should be built."""
 
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -47,6 +49,7 @@ def study(
         picture = plots / f"{question}.png"
         sources.check_writable(picture)
     with options.progress_bar() as progress:
+        from dga.detector import Detector
         from dga.reports.study import as_json, as_text
         from dga.study import run_study
         from dga.training import pipeline
@@ -55,6 +58,7 @@ def study(
 
         progress("Reading", 0.02)
         lexicon = build_lexicon()
+        load_options = replace(load_options, contamination_detector=partial(Detector, "shipped"))
         dataset = pipeline.load(sources.with_roles(dga_files, benign_files, calibrate), lexicon, load_options)
         result = run_study(
             question,

@@ -25,19 +25,24 @@ def clean(
     """Return the examples without repeats and conflicts, and the number dropped for each reason.
 
     A domain that is listed as both DGA and benign is dropped from both classes. An `established` one is
-    dropped from the DGA class only. With `hold_out`, a calibration name is dropped from the benign training
-    names. Every name with a calibration name's DNS label moves to the validation fold, so `examples` must
-    hold all rows of each of its DNS labels.
+    dropped from the DGA class only, and one in a threat feed from the benign class only. A threat feed's own
+    rows are never kept. With `hold_out`, a calibration name is dropped from the benign training names. Every
+    name with a calibration name's DNS label moves to the validation fold, so `examples` must hold all rows of
+    each of its DNS labels.
 
     The result is sorted by fingerprint, which shuffles it independently of the inputs' order.
     """
     keys = fingerprints(examples.domains)
+    is_threat_row = examples.where(groups, Role.THREAT)
+    threats = keys[is_threat_row]
     order = np.lexsort((examples.groups, ~examples.where(groups, Role.CALIBRATION), keys))
+    order = order[~is_threat_row[order]]
     examples, keys = examples.take(order), keys[order]
     is_dga = examples.where(groups, Role.DGA)
     is_established = is_dga & np.isin(keys, established)
     is_valid_dga = is_dga & ~is_established
     is_conflict = ~is_established & np.isin(keys, np.intersect1d(keys[is_valid_dga], keys[~is_dga]))
+    is_threat = ~is_dga & ~is_conflict & np.isin(keys, threats)
     # A domain is kept once for each DGA family, and once as benign. Without `hold_out`, it may be kept
     # for calibration as well.
     is_repeat = np.zeros(len(keys), bool)
@@ -50,9 +55,10 @@ def clean(
             "repeat": int(is_repeat.sum()),
             "established name in a DGA feed": int((is_established & ~is_repeat).sum()),
             "listed as both DGA and benign": int((is_conflict & ~is_repeat).sum()),
+            "benign name in a threat feed": int((is_threat & ~is_repeat).sum()),
         }
     )
-    kept = examples.take(~(is_repeat | is_established | is_conflict)).compacted()
+    kept = examples.take(~(is_repeat | is_established | is_conflict | is_threat)).compacted()
     kept.folds[np.isin(kept.label_hashes, kept.label_hashes[kept.where(groups, Role.CALIBRATION)])] = (
         VALIDATION
     )

@@ -27,6 +27,7 @@ class Role(StrEnum):
     BENIGN = "benign"
     CALIBRATION = "calibration"
     ESTABLISHED = "established"
+    THREAT = "threat"  # malicious, but not known to be generated
 
 
 @dataclass(frozen=True, order=True)

@@ -10,17 +10,23 @@ from dga._util.strings import to_bytes
 from dga.datasets.examples import Role
 from dga.detector import Detector
 from dga.errors import Argument, DgaWarning, InputError
-from dga.hunt import Hunter
 from dga.model import UNKNOWN_FAMILY
 from dga.readers import Batch, Reader
-from dga.readers.rows import non_empty
+from dga.readers.context import ReadContext
+from dga.readers.layout import Layout
 
 GENERAL_FEED_KINDS = ("threat feed", "blocklist")  # they hold DGA names among other malicious ones
 BENIGN_ARGUMENTS = {"field": Argument("benign_field"), "input_format": Argument("benign_input_format")}
 
 
 class BenignReader(Reader):
-    """A reader whose errors name the `LoadOptions` arguments for benign files, such as `benign_field`."""
+    """A reader whose errors name the `LoadOptions` arguments for benign files, such as `benign_field`.
+
+    With `details`, a generic table's batches also have their records, for `kinds.kind_of`.
+    """
+
+    def _context(self, layout: Layout) -> ReadContext:
+        return super()._context(layout)._replace(records=self.details and layout.format.kind == "table")
 
     def __iter__(self) -> Iterator[Batch]:
         try:
@@ -45,39 +51,24 @@ class LoadOptions:
     field: str | None = None
     benign_input_format: str | None = None
     benign_field: str | None = None
-    # Makes the detector that checks benign logs for infected clients. None skips that check.
+    # Makes the detector that finds the infected clients of benign logs. With None, a log is read as a list.
     contamination_detector: Callable[[], Detector] | None = None
     keep_unscorable: bool = False  # keep the DGA names that have no registrable domain
 
     def reader(self, file: StrPath, role: Role) -> Reader:
         if role is Role.DGA:
             return Reader(str(file), self.input_format, self.field)
-        if role is Role.ESTABLISHED:
+        if role in (Role.ESTABLISHED, Role.THREAT):
             return Reader(str(file))
         return BenignReader(
             str(file), self.benign_input_format, self.benign_field, bool(self.contamination_detector)
         )
 
-    def checked_batches(self, reader: Reader, role: Role) -> Iterator[Batch]:
-        """Yield the reader's batches without replies. Raise if the input does not suit its role."""
-        hunter = None
-        for batch in reader:
-            self._check_kind(reader, role, has_families=batch.families is not None)
-            if self.contamination_detector and batch.clients and non_empty(batch.clients).any():
-                hunter = hunter or Hunter(self.contamination_detector())
-                hunter.add_batch(batch)
-            yield batch if batch.is_reply is None else Batch(batch.names.take(~batch.is_reply))
-        # A model that learned an infected client's names as benign would miss that infection.
-        if hunter and (findings := hunter.findings()):
-            raise InputError(
-                f"{reader.name}: client {findings[0].client} looks infected. See dga hunt; "
-                "to take the names for benign all the same, give them as a plain list"
-            )
-
-    def _check_kind(self, reader: Reader, role: Role, has_families: bool) -> None:
+    def check_kind(self, reader: Reader, role: Role, has_families: bool) -> None:
+        """Raise InputError if the input does not suit its role."""
         kind = reader.format.kind if reader.format else ""
         if role is not Role.DGA:
-            if kind in ("dga feed", "threat feed"):
+            if role is not Role.THREAT and kind in ("dga feed", "threat feed"):
                 raise InputError(f"{reader.name} is a {kind}, and cannot serve as {role} names")
         elif not self.all_dga and (
             kind in ("log", "top list", "list of scores")

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -14,6 +15,8 @@ from dga._util.hashset import fingerprints
 from dga._util.strings import StringArray
 from dga.datasets.cleaning import clean
 from dga.datasets.examples import Examples, Group, Role
+from dga.datasets.kinds import has_lookups, kind_of
+from dga.datasets.logs import LookupCollector, Lookups, warn_of_infected
 from dga.datasets.options import LoadOptions
 from dga.datasets.parts import part_files
 from dga.datasets.provenance import UNSCORABLE, joint_provenance, provenance_of
@@ -34,6 +37,8 @@ class RawDataset:
     inputs: list[InputProvenance]
     repeats: int = 0  # already dropped while reading
     feed_families: frozenset[str] = frozenset()  # every family in the DGA feeds, selected or not
+    kinds: frozenset[str] = frozenset()  # of the inputs: see `Format.kind`
+    lookups: Lookups | None = None  # of one source's logs; `combined` drops them
 
     def cleaned(
         self, established: NDArray[np.uint64], hold_out: bool = True
@@ -44,23 +49,40 @@ class RawDataset:
 
 
 def read_pieces(
-    file: Path, source: StrPath, role: Role, parser: NameParser, load_options: LoadOptions
+    file: Path,
+    source: StrPath,
+    role: Role,
+    parser: NameParser,
+    load_options: LoadOptions,
+    collector: LookupCollector | None = None,
 ) -> Iterator[RawDataset]:
     """Yield one file of a source as datasets of about `PIECE_SIZE` names or fewer.
 
-    Only the last has the file's provenance and its count of repeats.
+    Only the last has the file's provenance and its count of repeats. A log's names go to `collector`.
     """
     reader = load_options.reader(file, role)
     provenance = provenance_of(file, role)
     group_ids: dict[str, int] = {}  # by group name; -1 for a family that is not selected
     dropped: Counter[str] = Counter()
-    empty = Examples.parse(parser, StringArray.of([]), 0)
+    kinds: set[str] = set()
+    is_log = False
+    empty = no_examples(parser)
     parts, buffered, repeats = [empty], 0, 0
 
     def groups() -> list[Group]:
         return [Group(name, role) for name, group_id in group_ids.items() if group_id >= 0]
 
-    for batch in load_options.checked_batches(reader, role):
+    for batch in reader:
+        assert reader.format
+        load_options.check_kind(reader, role, has_families=batch.families is not None)
+        if not kinds and len(batch.names):
+            kinds.add(kind_of(reader.format, batch))
+        if collector and (is_log := is_log or has_lookups(reader.format, batch)):
+            kinds = {"log"}
+            queries, unscorable = collector.add(batch)
+            provenance.names += queries
+            dropped[UNSCORABLE] += unscorable
+            continue
         if role is Role.DGA:
             row_groups = family_group_ids(batch, load_options, group_ids)
         else:
@@ -84,7 +106,7 @@ def read_pieces(
     provenance.dropped = dict(dropped + reader.passed_over + Counter({"damaged record": reader.damaged}))
     last = Examples.join(parts).distinct()
     offered = frozenset(group_ids if role is Role.DGA else ())
-    yield RawDataset(last, groups(), [provenance], repeats + buffered - len(last), offered)
+    yield RawDataset(last, groups(), [provenance], repeats + buffered - len(last), offered, frozenset(kinds))
 
 
 def family_group_ids(batch: Batch, load_options: LoadOptions, group_ids: dict[str, int]) -> NDArray[np.int32]:
@@ -99,14 +121,45 @@ def family_group_ids(batch: Batch, load_options: LoadOptions, group_ids: dict[st
     return np.array([group_ids[family] for family in families], np.int32)[inverse]
 
 
+def read_files(
+    files: Sequence[Path], source: StrPath, role: Role, parser: NameParser, load_options: LoadOptions
+) -> Iterator[RawDataset]:
+    """Yield the pieces of some files of a source.
+
+    The last has their joint provenance, and their logs' names as `lookups`: see `with_benign_lookups`.
+    """
+    make_detector = load_options.contamination_detector
+    collector = LookupCollector(parser, make_detector) if make_detector else None
+    inputs = []
+    with warnings.catch_warnings(action="ignore", category=TimeWarning):  # times are not reported here
+        for file in files:
+            for piece in read_pieces(file, source, role, parser, load_options, collector):
+                inputs += piece.inputs
+                yield replace(piece, inputs=[])
+    lookups = collector.finish(source) if collector else None
+    groups = [Group(Path(source).name, role)] if lookups else []
+    yield RawDataset(no_examples(parser), groups, [joint_provenance(source, inputs)], lookups=lookups)
+
+
+def no_examples(parser: NameParser) -> Examples:
+    return Examples.parse(parser, StringArray.of([]), 0)
+
+
+def with_benign_lookups(piece: RawDataset) -> RawDataset:
+    """Return a piece from `read_files`, with the benign names among any `lookups` as its examples."""
+    if piece.lookups is None:
+        return piece
+    examples, dropped, repeats = piece.lookups.benign()
+    provenance = msgspec.structs.replace(piece.inputs[0], dropped={**piece.inputs[0].dropped, **dropped})
+    return replace(piece, examples=examples, inputs=[provenance], repeats=repeats)
+
+
 def read_source(path: StrPath, role: Role, parser: NameParser, load_options: LoadOptions) -> RawDataset:
     """Read a file, or a folder or pattern of part files."""
-    with warnings.catch_warnings(action="ignore", category=TimeWarning):  # times are not reported here
-        files = part_files(path)
-        dataset = combined(
-            [piece for file in files for piece in read_pieces(file, path, role, parser, load_options)]
-        )
-    return replace(dataset, inputs=[joint_provenance(path, dataset.inputs)])
+    pieces = list(map(with_benign_lookups, read_files(part_files(path), path, role, parser, load_options)))
+    if lookups := pieces[-1].lookups:
+        warn_of_infected(path, lookups.infected)
+    return replace(combined(pieces), lookups=lookups)
 
 
 def read_sources(
@@ -133,4 +186,5 @@ def combined(datasets: Sequence[RawDataset]) -> RawDataset:
         [provenance for raw in datasets for provenance in raw.inputs],
         sum(raw.repeats for raw in datasets),
         frozenset(family for raw in datasets for family in raw.feed_families),
+        frozenset(kind for raw in datasets for kind in raw.kinds),
     )

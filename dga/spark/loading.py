@@ -1,6 +1,6 @@
 """Read, de-duplicate and shard the training names on the executors. The driver sees no name."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -9,14 +9,15 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from pyspark import SparkContext, StorageLevel
+from pyspark import RDD, SparkContext, StorageLevel
 
 from dga._util.files import StrPath
 from dga._util.hashset import fingerprints, keys_of
 from dga.datasets import Examples, LoadOptions, RawDataset, Role, clean, combined, shard_by_label
+from dga.datasets.logs import warn_of_infected
 from dga.datasets.parts import part_files
 from dga.datasets.provenance import joint_provenance
-from dga.datasets.reading import read_pieces, regrouped
+from dga.datasets.reading import read_files, regrouped, with_benign_lookups
 from dga.domains.parser import NameParser
 from dga.errors import Argument, DgaError, InputError
 from dga.spark.shards import SparkShards
@@ -38,6 +39,13 @@ class Task(NamedTuple):
     role: Role
 
 
+class Part(NamedTuple):
+    """A piece of a source, as it was read."""
+
+    source: str
+    raw: RawDataset
+
+
 class Summary(NamedTuple):
     """What the driver learns of one task."""
 
@@ -57,16 +65,14 @@ def load(
     """Like `pipeline.load`. Every executor must see the files, under the same paths."""
     tasks = [[Task(absolute_file(file), path, role) for file in part_files(path)] for path, role in sources]
     work: list[Task | RawDataset] = [*(task for source in tasks for task in source), *given]
-    pieces = (
+    parts = (
         context.parallelize(work, len(work))
         .flatMap(partial(read, parser=lexicon.parser, load_options=load_options))
         .persist(StorageLevel.DISK_ONLY)
     )
-    summaries = []
-    for summary in pieces.mapPartitions(lambda part: [summarise(part)]).collect():
-        if not isinstance(summary, Summary):
-            raise summary
-        summaries.append(summary)
+    infected = infected_clients(parts)
+    pieces = parts.map(partial(without_infected, infected=infected))
+    summaries = pieces.mapPartitions(lambda part: [summarise(part)]).collect()
 
     whole = combined([summary.raw for summary in summaries])
     load_options.check_families(whole.feed_families)
@@ -74,14 +80,14 @@ def load(
     count = shards or max(MIN_SHARDS, -(-distinct_names(summaries) // NAMES_PER_SHARD))
     established = keys_of(lexicon.established)
     cleaned = SparkShards(
-        pieces.flatMap(lambda piece: shard_by_label(regrouped(piece, groups), count))  # type: ignore[arg-type]
+        pieces.flatMap(lambda piece: shard_by_label(regrouped(piece, groups), count))
         .partitionBy(count, int)
         .mapPartitions(lambda rows: [clean(Examples.join([part for _, part in rows]), groups, established)])
     )
     dropped = cleaned.sum(lambda shard: shard[1]) + Counter(repeat=whole.repeats)
     examples = cleaned.map(lambda _, shard: shard[0])
     check_size(GroupCounts.of(examples, groups), count, config.min_names, dropped)
-    pieces.unpersist()
+    parts.unpersist()
     cleaned.parts.unpersist()
 
     each = iter(whole.inputs)
@@ -98,19 +104,47 @@ def absolute_file(file: Path) -> Path:
 
 def read(
     task: Task | RawDataset, parser: NameParser, load_options: LoadOptions
-) -> Iterator[RawDataset | Exception]:
+) -> Iterator[Part | Exception]:
     """A bad file is reported as a value: Spark would try it again, and then bury the message."""
+    if isinstance(task, RawDataset):
+        yield Part("", task)
+        return
     try:
-        yield from [task] if isinstance(task, RawDataset) else read_pieces(*task, parser, load_options)
+        for piece in read_files([task.file], task.source, task.role, parser, load_options):
+            yield Part(str(task.source), piece)
     except (DgaError, OSError) as error:
         yield error
 
 
-def summarise(pieces: Iterable[RawDataset | Exception]) -> Summary | Exception:
+def infected_clients(parts: RDD[Part | Exception]) -> dict[str, frozenset[str]]:
+    """Return, and warn of, the clients with findings in any file of each source. Raise for a bad file."""
+
+    def report(part: Part | Exception) -> list[Exception | tuple[str, frozenset[str]]]:
+        if isinstance(part, Exception):
+            return [part]
+        return [(part.source, part.raw.lookups.infected)] if part.raw.lookups else []
+
+    infected: dict[str, frozenset[str]] = defaultdict(frozenset)
+    for reported in parts.flatMap(report).collect():
+        if isinstance(reported, Exception):
+            raise reported
+        source, clients = reported
+        infected[source] |= clients
+    for source, clients in infected.items():
+        warn_of_infected(source, clients)
+    return infected
+
+
+def without_infected(part: Part | Exception, infected: dict[str, frozenset[str]]) -> RawDataset:
+    """Return a piece with only the benign names of its logs, whichever file showed a client's infection."""
+    assert isinstance(part, Part)
+    lookups = part.raw.lookups and replace(part.raw.lookups, infected=infected[part.source])
+    return with_benign_lookups(replace(part.raw, lookups=lookups))
+
+
+def summarise(pieces: Iterable[RawDataset]) -> Summary:
     emptied, keys = [], np.zeros(0, np.uint64)
     for piece in pieces:
-        if isinstance(piece, Exception):
-            return piece
         emptied.append(replace(piece, examples=piece.examples.take(np.arange(0)).compacted()))
         keys = lowest([keys, fingerprints(piece.examples.domains)])
     return Summary(combined(emptied), keys)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +13,7 @@ from dga import dictionary
 from dga._util.files import StrPath
 from dga._util.hashset import build_hashset, fingerprints, keys_of
 from dga._util.strings import StringArray
-from dga.datasets import LoadOptions, Role, provenance_of, read_source
+from dga.datasets import LoadOptions, RawDataset, Role, provenance_of, read_source
 from dga.domains import zones
 from dga.domains.parser import NameParser
 from dga.errors import InputError
@@ -28,6 +28,8 @@ class Lexicon:
     arrays: LexiconArrays
     established: NDArray[np.uint64]  # a hash set
     inputs: list[InputProvenance]
+    # The names that would be established, were they not in a threat feed.
+    listed_threats: list[str] = field(default_factory=list)
 
     @property
     def parser(self) -> NameParser:
@@ -55,8 +57,12 @@ def build_lexicon(
     word_files: Sequence[StrPath] = (),
     established_files: Sequence[StrPath] = (),
     config: TrainingConfig = TrainingConfig(),
+    threats: Sequence[RawDataset] = (),
 ) -> Lexicon:
-    """Return the lexicon. With no `established_files`, the shipped model's established names carry over."""
+    """Return the lexicon. With no `established_files`, the shipped model's established names carry over.
+
+    No name in `threats`, which are from `read_threats`, is established.
+    """
     zipfs = dictionary.frequencies()
     inputs = []
     for path in word_files:
@@ -74,5 +80,12 @@ def build_lexicon(
         inputs += raw.inputs
     if not established_files:
         keys.append(keys_of(shipped_model().arrays["established"]))
+    established = np.concatenate(keys)
+    listed = {name for raw in threats for name in among(raw.examples.domains, established)}
+    established = established[~np.isin(established, fingerprints(StringArray.of(listed)))]
     arrays: LexiconArrays = {"suffix_rules": rules, "trie": trie, "word_entropies": entropies}
-    return Lexicon(arrays, build_hashset(np.concatenate(keys)), inputs)
+    return Lexicon(arrays, build_hashset(established), inputs, sorted(listed))
+
+
+def among(domains: StringArray, keys: NDArray[np.uint64]) -> StringArray:
+    return domains.take(np.isin(fingerprints(domains), keys))

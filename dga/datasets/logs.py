@@ -1,0 +1,163 @@
+"""Take benign names from DNS logs, without those of clients with findings and those that do not exist."""
+
+import warnings
+from collections import Counter
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dga._util.files import StrPath
+from dga._util.hashset import fingerprints
+from dga._util.strings import StringArray
+from dga.datasets.examples import Examples
+from dga.detector import Detector
+from dga.domains.parser import NameParser
+from dga.errors import DgaWarning, InputError
+from dga.hunt import Hunter
+from dga.readers import Batch, Outcome
+from dga.readers.rows import non_empty
+
+PAIR = np.dtype(
+    [
+        ("domain", np.uint64),  # these two are fingerprints
+        ("client", np.uint64),
+        ("queries", np.int64),
+        ("outcomes", np.uint8),  # a bit for each `Outcome` seen
+    ]
+)
+Pairs = NDArray[np.void]
+MIN_ROWS_TO_MERGE = 500_000
+UNKNOWN_CLIENT = ""
+
+
+@dataclass(frozen=True)
+class Lookups:
+    """Which clients asked for which registrable domains, and how the look-ups ended."""
+
+    examples: Examples  # each domain once, in group 0
+    pairs: Pairs  # each client and domain once
+    resolvers: NDArray[np.uint64]  # the fingerprints of the servers that were queried
+    infected: frozenset[str]  # the clients with findings
+
+    def benign(self) -> tuple[Examples, Counter[str], int]:
+        """Return the benign examples, the number of queries left out for each reason, and of repeats."""
+        is_infected = self._is_infected()
+        is_nonexistent = (
+            ~is_infected & self._domain_had(Outcome.NXDOMAIN) & ~self._domain_had(Outcome.RESOLVED)
+        )
+        kept = self.pairs[~is_infected & ~is_nonexistent & (self.pairs["queries"] > 0)]
+        examples = self.examples.take(np.isin(fingerprints(self.examples.domains), kept["domain"]))
+        dropped = {
+            "from a client with findings": int(self.pairs["queries"][is_infected].sum()),
+            "non-existent name": int(self.pairs["queries"][is_nonexistent].sum()),
+        }
+        return examples.compacted(), +Counter(dropped), int(kept["queries"].sum()) - len(examples)
+
+    def client_counts(self, domains: StringArray) -> list[int]:
+        """Return how many clients without findings asked for each domain, or 0 if it never resolved."""
+        is_client = ~np.isin(self.pairs["client"], [*self.resolvers, *client_keys([UNKNOWN_CLIENT])])
+        asked = np.sort(
+            self.pairs["domain"][is_client & ~self._is_infected() & self._domain_had(Outcome.RESOLVED)]
+        )
+        keys = fingerprints(domains)
+        return list(map(int, np.searchsorted(asked, keys, "right") - np.searchsorted(asked, keys)))
+
+    def _is_infected(self) -> NDArray[np.bool_]:
+        """Return a mask of the infected clients' pairs, and of a resolver's that may forward those."""
+        domains, clients = self.pairs["domain"], self.pairs["client"]
+        is_own = np.isin(clients, client_keys(self.infected))
+        return is_own | (np.isin(clients, self.resolvers) & np.isin(domains, domains[is_own]))
+
+    def _domain_had(self, outcome: Outcome) -> NDArray[np.bool_]:
+        """Return a mask of the pairs whose domain had this outcome for any client."""
+        domains = self.pairs["domain"]
+        return np.isin(domains, domains[self.pairs["outcomes"] & (1 << outcome) != 0])
+
+
+class LookupCollector:
+    """Hunts through the batches of one or more logs, and keeps a row for each client and domain."""
+
+    def __init__(self, parser: NameParser, make_detector: Callable[[], Detector]) -> None:
+        self._parser = parser
+        self._make_detector = make_detector
+        self._examples: list[Examples] = []
+        self._pairs: list[Pairs] = []
+        self._resolvers = np.zeros(0, np.uint64)
+        self._rows, self._merge_at = 0, MIN_ROWS_TO_MERGE
+
+    @cached_property
+    def _hunter(self) -> Hunter:
+        return Hunter(self._make_detector())
+
+    def add(self, batch: Batch) -> tuple[int, int]:
+        """Add a batch with details. Return its number of queries, and of those for no registrable name."""
+        assert batch.clients is not None and batch.servers is not None
+        assert batch.outcomes is not None and batch.is_reply is not None
+        self._hunter.add_batch(batch)
+        # With a group for each row, the examples say which rows they came from.
+        examples = Examples.parse(self._parser, batch.names, np.arange(len(batch.names), dtype=np.int32))
+        rows = examples.groups.copy()
+        pairs = np.zeros(len(rows), PAIR)
+        pairs["domain"], pairs["client"] = fingerprints(examples.domains), fingerprints(batch.clients)[rows]
+        pairs["queries"], pairs["outcomes"] = ~batch.is_reply[rows], 1 << batch.outcomes[rows]
+        examples.groups[:] = 0
+        self._examples.append(examples.distinct())
+        self._pairs.append(merged(pairs))
+        is_forwarded = non_empty(batch.servers) & (fingerprints(batch.servers) != fingerprints(batch.clients))
+        self._resolvers = np.union1d(self._resolvers, fingerprints(batch.servers.take(is_forwarded)))
+        self._rows += len(self._pairs[-1])
+        if self._rows >= self._merge_at:
+            self._merge()
+        queries = int((~batch.is_reply).sum())
+        return queries, queries - int(pairs["queries"].sum())
+
+    def finish(self, source: StrPath) -> Lookups | None:
+        """Return the look-ups, or None if there were none. Raise if an infection cannot be left out."""
+        if not self._pairs:
+            return None
+        self._merge()
+        infected = frozenset(finding.client or UNKNOWN_CLIENT for finding in self._hunter.findings())
+        clients = np.unique(self._pairs[0]["client"])
+        has_clients = (clients != client_keys([UNKNOWN_CLIENT])).any()
+        if infected and not (has_clients and np.isin(client_keys(infected), clients).all()):
+            raise InputError(
+                f"{display_name(source)} shows an infection, and does not say which client to leave out. "
+                "See dga hunt; to take the names for benign all the same, give them as a plain list"
+            )
+        return Lookups(self._examples[0], self._pairs[0], self._resolvers, infected)
+
+    def _merge(self) -> None:
+        self._examples = [Examples.join(self._examples).distinct()]
+        self._pairs = [merged(np.concatenate(self._pairs))]
+        self._rows = len(self._pairs[0])
+        self._merge_at = max(2 * self._rows, MIN_ROWS_TO_MERGE)
+
+
+def merged(pairs: Pairs) -> Pairs:
+    """Return one row for each client and domain."""
+    pairs = pairs[np.lexsort((pairs["client"], pairs["domain"]))]
+    is_first = np.ones(len(pairs), bool)
+    is_first[1:] = (np.diff(pairs["domain"]) != 0) | (np.diff(pairs["client"]) != 0)
+    starts = np.flatnonzero(is_first)
+    result = pairs[starts]
+    result["queries"] = np.add.reduceat(pairs["queries"], starts)
+    result["outcomes"] = np.bitwise_or.reduceat(pairs["outcomes"], starts)
+    return result
+
+
+def client_keys(clients: Collection[str]) -> NDArray[np.uint64]:
+    return fingerprints(StringArray.of(clients))
+
+
+def display_name(source: StrPath) -> str:
+    return "standard input" if str(source) == "-" else str(source)
+
+
+def warn_of_infected(source: StrPath, clients: Collection[str]) -> None:
+    if clients:
+        listed = ", ".join(client or "the look-ups with no client" for client in sorted(clients))
+        message = f"{display_name(source)}: left out the clients with findings: {listed}. See dga hunt"
+        warnings.warn(DgaWarning(message), stacklevel=1)
