@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -9,10 +10,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from dga import InputError
-from dga.cli.options import field_option, format_option, not_empty
+from dga._util.files import write_lock
+from dga.cli.options import field_option, format_option, not_empty, print_message
 
 if TYPE_CHECKING:
     from dga.datasets import LoadOptions, Role
+    from dga.model import Model
 
 DGA_PANEL = "Reading the --dga files"
 BENIGN_PANEL = "Reading the benign files"
@@ -111,3 +114,19 @@ def check_writable(output: Path, inputs: Sequence[Path] = ()) -> None:
         raise InputError(f"{output} is an input too, and would be lost: write to another file")
     if str(output) == "shipped":
         raise InputError('the word "shipped" stands for the shipped model: write to another file')
+
+
+def locked(output: Path) -> AbstractContextManager[None]:
+    """Return the lock that makes the commands that replace `output` run in turn."""
+    return write_lock(output, partial(print_message, f"waiting for another command that writes {output}"))
+
+
+def save_model(model: "Model", output: Path, base: "Model | None" = None) -> None:
+    """Save a model, after keeping the one at `output` if that has learned more. Hold the lock meanwhile."""
+    from dga.training.update.history import back_up
+
+    if backup := back_up(output, model, base):
+        had = "; ".join(loss.subject + " (an earlier version)" * loss.is_superseded for loss in backup.losses)
+        advice = ". To add to a model, give it as --model" if base else ""
+        print_message(f"warning: {output} is kept as {backup.path}, since the new model lacks {had}{advice}")
+    model.save(output)

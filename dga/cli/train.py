@@ -1,5 +1,6 @@
 """`dga train`: a new model from feeds and benign lists."""
 
+from collections import Counter
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
@@ -32,6 +33,10 @@ def train(
     established: Annotated[
         list[Path],
         sources.file_option(help="Long-popular names, in place of the shipped model's. Repeatable."),
+    ] = [],
+    threats: Annotated[
+        list[Path],
+        sources.file_option(help="A threat feed, whose names are never benign or established. Repeatable."),
     ] = [],
     words: Annotated[
         list[Path], sources.file_option(help="Your own words, for the dictionary. Repeatable.")
@@ -84,7 +89,7 @@ def train(
     A FILE of names may be a folder of part files, or a quoted pattern.
     With no --benign, it uses the Tranco and CrUX lists from the feeds extra.
     """
-    sources.check_writable(output, [*dga_files, *benign_files, *calibrate, *established, *words])
+    sources.check_writable(output, [*dga_files, *benign_files, *calibrate, *established, *threats, *words])
     if not tune and (trials, merge, fpr) != (None, None, None):
         raise InputError("--trials, --merge and --fpr need --tune")
     if shards and spark is None:
@@ -94,8 +99,9 @@ def train(
         raise InputError(f"cannot merge the best {merge} of {trials} settings: raise --trials")
 
     with options.progress_bar() as progress, ExitStack() as cluster:
+        from dga.datasets.threats import read_threats
         from dga.datasets.top_lists import read_top_lists
-        from dga.detector import Detector
+        from dga.detector import Detector, quiet_detector
         from dga.model.thresholds import check_rate
         from dga.reports.model_info import describe
         from dga.training import pipeline, tuning
@@ -108,8 +114,9 @@ def train(
         config = TrainingConfig(learner, seed)
         candidates = tuning.candidates(config, trials) if tune else []
         inputs = sources.with_roles(dga_files, benign_files, calibrate)
-        lexicon = build_lexicon(words, established, config)
-        given = [] if benign_files else [read_top_lists(lexicon.parser)]
+        feeds = list(map(read_threats, threats))
+        lexicon = build_lexicon(words, established, config, feeds)
+        given = feeds if benign_files else [read_top_lists(lexicon.parser), *feeds]
         if spark is None:
             dataset = pipeline.load(inputs, lexicon, load_options, given)
         else:
@@ -117,6 +124,7 @@ def train(
 
             context = cluster.enter_context(session.spark_session(spark)).sparkContext
             dataset = loading.load(context, inputs, lexicon, load_options, given, shards, config)
+        dataset.dropped.update(+Counter({"established name in a threat feed": len(lexicon.listed_threats)}))
         check_not_swapped(dataset)
         prepared = pipeline.prepare(dataset, lexicon, config, progress)
         if tune:
@@ -124,5 +132,10 @@ def train(
             model = tuning.tune(prepared, candidates, fpr, merge, at_once, progress)
         else:
             model = pipeline.fit(prepared, progress)
-        model.save(output)
+        with sources.locked(output):
+            sources.save_model(model, output)
     print(describe(model))
+    if flagged := [
+        each.name for each in quiet_detector(model).score_many(lexicon.listed_threats) if each.is_dga
+    ]:
+        print("Flagged, now that a threat feed keeps them from being established:", *flagged, sep="\n  ")

@@ -2,18 +2,22 @@
 
 import textwrap
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
 from dga import DEFAULT_FPR
 from dga._util.hashset import keys_of
 from dga.model import UNKNOWN_FAMILY, Model
-from dga.model.schema import Change, InputProvenance, Tuning
+from dga.model.schema import InputProvenance, Tuning
 from dga.model.scorer import SCORE_UNITS
 from dga.model.thresholds import RATES, too_few_for
 from dga.reports.tables import Table
 from dga.writers.escapes import one_line
+
+if TYPE_CHECKING:
+    from dga.training.update.review import Review
+    from dga.training.update.updater import UpdateResult
 
 
 def facts(model: Model) -> dict[str, Any]:
@@ -97,10 +101,22 @@ def describe(model: Model) -> str:
     return "\n".join(map(one_line, model_lines(model)))
 
 
-def describe_update(model: Model, changes: Sequence[Change]) -> str:
-    """Return the inputs of the model's last update, and a table of what it changed."""
-    update = model.manifest.updates[-1]
-    inputs = map(one_line, input_lines(update.inputs, update.dropped))
+def review_lines(review: "Review") -> Iterator[str]:
+    yield (
+        f"{review.file} is a {review.kind}, and cleared nothing: "
+        f"{review.flagged:,} of its {review.names:,} usable names are flagged."
+    )
+    if review.common:
+        yield "Those that resolved and that the most clients asked for, to review and put in a plain list:"
+        yield from (f"  {name}  # {clients:,} clients" for name, clients in review.common)
+    elif review.common is not None and review.flagged:
+        yield "It shows none that resolved and that several clients asked for."
+
+
+def describe_update(result: "UpdateResult") -> str:
+    """Return an update's inputs, a table of what it changed, and the names cleared or left for review."""
+    update, changes = result.model.manifest.updates[-1], result.changes
+    lines = ["Inputs:", *input_lines(update.inputs, update.dropped)]
     rows = [
         [
             each.subject,
@@ -113,7 +129,12 @@ def describe_update(model: Model, changes: Sequence[Change]) -> str:
     table = str(
         Table(f"Flagged at FPR {DEFAULT_FPR:g}:", ["", "names", "before", "after"], rows)
     ).splitlines()
-    notes = ["", "", *(one_line(each.note) for each in changes)]
-    return "\n".join(
-        ["Inputs:", *inputs, *(f"{row}  {note}".rstrip() for row, note in zip(table, notes, strict=True))]
-    )
+    notes = ["", "", *(each.note for each in changes)]
+    lines += (f"{row}  {note}".rstrip() for row, note in zip(table, notes, strict=True))
+    if result.cleared:
+        lines += [
+            f"Flagged names cleared: {len(result.cleared):,}",
+            *(f"  {name}" for name in result.cleared),
+        ]
+    lines += (line for review in result.reviews for line in review_lines(review))
+    return "\n".join(map(one_line, lines))

@@ -26,8 +26,13 @@ def check_dga_names(raw: RawDataset, established: NDArray[np.uint64], config: Up
         raise refusal(f"{share:.0%} of the names given as DGA are established sites")
 
 
-def check_benign_names(model: Model, results: Results, config: UpdateConfig) -> None:
-    """Raise InputError if many flagged names fit one known family, or most names clearly fit some family."""
+def check_benign_names(
+    model: Model, results: Results, config: UpdateConfig, tolerated_share: float = 0
+) -> None:
+    """Raise InputError if many flagged names fit one known family, or most names clearly fit some family.
+
+    Up to `tolerated_share` of all the names may fit one family.
+    """
     flagged, featurizer, guards = results.take(results.is_dga), model.scorer.featurizer, config.guards
     column = dict(zip(FEATURES, featurizer.features(flagged.names).T, strict=True))
     fits, learned = featurizer.profile_fits(flagged.names), model.scorer.rules.family_profiles
@@ -38,7 +43,7 @@ def check_benign_names(model: Model, results: Results, config: UpdateConfig) -> 
     is_feed = certain >= max(config.min_names, guards.max_certain_share * len(results))
     likely = flagged.take(margins > guards.likely_margin)
     for family, count in Counter(likely.families).most_common(1):
-        if is_feed or count >= max(config.min_names, len(flagged) / 4):
+        if is_feed or count >= max(config.min_names, len(flagged) / 4, tolerated_share * len(results)):
             example = likely.names[likely.families.index(family)]
             raise refusal(
                 f"{count:,} of the names given as benign, such as {example}, look like {family}. "

@@ -1,15 +1,16 @@
 """Update a model with new families, false positives or thresholds, without its training data."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from dga import DEFAULT_FPR
 from dga._util.hashset import build_hashset, fingerprints, keys_of
 from dga._util.strings import StringArray
-from dga.datasets import Examples, RawDataset, Role
+from dga.datasets import Examples, RawDataset, Role, combined
 from dga.detector import quiet_detector
 from dga.errors import Argument, InputError
 from dga.model import UNKNOWN_FAMILY, Model
@@ -22,7 +23,17 @@ from dga.training.config import UpdateConfig
 from dga.training.pipeline import Progress, silent
 from dga.training.update import rules
 from dga.training.update.guards import check_benign_names, check_dga_names, refusal
+from dga.training.update.review import Review, needs_review, review
 from dga.training.update.surrogates import Surrogates, surrogates_for
+
+
+class UpdateResult(NamedTuple):
+    """An updated model and what changed. The names in `cleared` and `reviews` are not in its manifest."""
+
+    model: Model
+    changes: list[Change]
+    cleared: list[str]  # the flagged names that are now established
+    reviews: list[Review]
 
 
 class Updater:
@@ -33,6 +44,7 @@ class Updater:
         self.config = config
         # As they were before the update. Those that it adds score highest, so calibration must not skip them.
         self.established = keys_of(model.arrays["established"])
+        self.cleared: list[str] = []
 
     @cached_property
     def negatives(self) -> Surrogates:
@@ -84,6 +96,7 @@ class Updater:
     def learn_benign(self, examples: Examples) -> Change:
         results, config = self.score(examples.domains), self.config
         check_benign_names(self.model, results, config)
+        self.cleared = sorted(examples.domains.take(results.is_dga))
         high_scoring = examples.take(self.score(examples.domains, config.benign_rate).is_dga)
         note = f"{len(high_scoring):,} added to the established names"
         if len(high_scoring) >= config.min_names:
@@ -98,7 +111,8 @@ class Updater:
         after = self.score(examples.domains).is_dga.mean()
         return Change("benign names", len(examples), float(results.is_dga.mean()), float(after), note)
 
-    def calibrate(self, examples: Examples) -> Change:
+    def calibrate(self, examples: Examples, is_hunted: bool) -> Change:
+        """Set the thresholds. `is_hunted` says that the names are from logs, less any infected clients."""
         domains = examples.domains.take(~np.isin(fingerprints(examples.domains), self.established))
         if caveat := too_few_for(DEFAULT_FPR, len(domains)):
             raise refusal(f"counting distinct names that are not established, {caveat}")
@@ -110,14 +124,15 @@ class Updater:
                 f"{before:.1%} of the calibration names are flagged, and thresholds set on them would miss "
                 "most DGA names. Look for infected clients with dga hunt"
             )
-        check_benign_names(self.model, results, self.config)
+        # A site's own false positives often fit one family. A hunt tells them from an infection.
+        check_benign_names(self.model, results, self.config, DEFAULT_FPR if is_hunted else 0)
         self.model = self.model.replace(
             calibration_arrays(self.model.scorer, domains), added_false_positives=0
         )
         return Change("calibration names", len(domains), before, float(self.score(domains).is_dga.mean()))
 
     def learn_all(self, examples: Examples, raw: RawDataset, progress: Progress) -> Iterator[Change]:
-        """Learn each family, then the benign names, and last the thresholds."""
+        """Learn each family, and then the benign names."""
         for number, group in enumerate(raw.groups):
             own = examples.take(np.flatnonzero(examples.groups == number)[: self.config.max_names])
             if group.role is Role.DGA and len(own):
@@ -125,8 +140,6 @@ class Updater:
                 yield self.learn_family(group.name, own)
         if len(benign := examples.take(examples.where(raw.groups, Role.BENIGN))):
             yield self.learn_benign(benign)
-        if any(group.role is Role.CALIBRATION for group in raw.groups):
-            yield self.calibrate(examples.take(examples.where(raw.groups, Role.CALIBRATION)))
 
 
 def side_effects(before: Model, after: Model) -> list[Change]:
@@ -140,22 +153,44 @@ def side_effects(before: Model, after: Model) -> list[Change]:
     ]
 
 
+def check_enough_names(examples: Examples, raw: RawDataset, config: UpdateConfig) -> None:
+    """Raise InputError if the inputs hold nothing that could be learned."""
+    if not len(examples) and (others := [each for each in raw.inputs if each.role != Role.DGA]):
+        causes = "".join(f"; {cause}: {count:,}" for each in others for cause, count in each.dropped.items())
+        files = ", ".join(each.file for each in others)
+        raise InputError(
+            f"no usable names in {files}{causes or ': each must have a label before its suffix'}"
+        )
+    largest = np.bincount(examples.groups, minlength=1).max()
+    if raw.inputs and largest < config.min_names and examples.where(raw.groups, Role.DGA).all():
+        raise InputError(f"too few names: {len(examples)} are usable, and a family takes {config.min_names}")
+
+
 def update(
-    model: Model, raw: RawDataset, config: UpdateConfig = UpdateConfig(), progress: Progress = silent
-) -> tuple[Model, list[Change]]:
-    """Return the updated model and what changed. Raise InputError for inputs that would do harm."""
+    model: Model,
+    sources: Sequence[RawDataset],
+    config: UpdateConfig = UpdateConfig(),
+    progress: Progress = silent,
+) -> UpdateResult:
+    """Update a model from sources that `read_source` returned. Raise InputError if they would do harm.
+
+    Of the benign sources, only the user's own lists are learned. The others are reviewed.
+    """
     updater = Updater(model, config)
+    nothing = RawDataset(sources[0].examples.take(slice(0)), [], [])
+    raw = combined([nothing if needs_review(source) else source for source in sources])
     check_dga_names(raw, updater.established, config)
     examples, dropped = raw.cleaned(updater.established, hold_out=False)
-    if not len(examples) and (files := [each.file for each in raw.inputs if each.role != Role.DGA]):
-        raise InputError(f"no usable names in {', '.join(files)}: each must have a label before its suffix")
-    largest = np.bincount(examples.groups, minlength=1).max()
-    if largest < config.min_names and examples.where(raw.groups, Role.DGA).all():
-        raise InputError(f"too few names: {len(examples)} are usable, and a family takes {config.min_names}")
+    check_enough_names(examples, raw, config)
     changes = list(updater.learn_all(examples, raw, progress))
-    if all(change.is_refused for change in changes):
+    if calibration := [source for source in sources if source.inputs[0].role == Role.CALIBRATION]:
+        names = examples.take(examples.where(raw.groups, Role.CALIBRATION))
+        changes.append(updater.calibrate(names, is_hunted=all(source.lookups for source in calibration)))
+    if changes and all(change.is_refused for change in changes):
         raise refusal(f"{changes[0].subject} cannot be learned without breaking the false-positive rate")
-    summary = ", ".join(change.subject for change in changes)
-    record = Update(summary, raw.inputs, dict(dropped), changes, asdict(config))
+    summary = ", ".join(change.subject for change in changes) or "nothing learned"
+    inputs = [source.inputs[0] for source in sources]
+    record = Update(summary, inputs, dict(dropped), changes, asdict(config))
     updated = updater.model.replace(updates=[*model.manifest.updates, record])
-    return updated, changes + side_effects(model, updated)
+    reviews = [review(source, quiet_detector(updated)) for source in sources if needs_review(source)]
+    return UpdateResult(updated, changes + side_effects(model, updated), updater.cleared, reviews)

@@ -10,7 +10,8 @@ import pytest
 
 import dga
 from dga.dictionary import common_words, frequencies
-from dga.model import SHIPPED
+from dga.model import SHIPPED, read_model
+from dga.model.file import checksum
 
 EXAMPLES = Path(__file__).parents[3] / "examples"
 FOREIGN = sorted(word for word, zipf in frequencies().items() if len(word) > 7 and 3.2 < zipf < 4)
@@ -127,14 +128,93 @@ def test_harmful_input_is_refused_and_the_old_model_stays(cli, tmp_path, option,
     assert model.read_bytes() == b"the old model"
 
 
+def as_log(rows):
+    """Return a CSV log of (client, name, response code) rows, one a second."""
+    lines = (f"{1_767_600_000 + second},{','.join(row)}\n" for second, row in enumerate(rows))
+    return "".join(["ts,client,query,rcode\n", *lines])
+
+
+def normal_day(names):
+    return [(f"10.0.1.{number % 200}", name, "NOERROR") for number, name in enumerate(names)]
+
+
+def same_arrays(*paths):
+    first, second = (checksum(read_model(path).arrays) for path in paths)
+    return first == second
+
+
+INFECTION = [("10.0.0.23", name, "NXDOMAIN") for name in drawn(jumble, 400)] + [
+    ("10.0.0.23", name, "NOERROR") for name in drawn(hex_names, 400)
+]
+
+
+@pytest.mark.parametrize("source", ["dns.csv", "-"])
+def test_calibration_leaves_an_infected_client_out(cli, tmp_path, source):
+    clean = normal_day(drawn(ordinary, 20_000))
+    (tmp_path / "clean.csv").write_text(as_log(clean))
+    (tmp_path / "dns.csv").write_text(log := as_log(clean + INFECTION))
+    done = cli("update", "--calibrate", source, "-o", "site.dga", input=log, cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    assert "left out the clients with findings: 10.0.0.23. See" in done.stderr
+    assert "from a client with findings 800" in done.stdout
+    assert b"10.0.0.23" not in (tmp_path / "site.dga").read_bytes()
+    assert cli("update", "--calibrate", "clean.csv", "-o", "clean.dga", cwd=tmp_path).stderr == ""
+    assert same_arrays(tmp_path / "site.dga", tmp_path / "clean.dga")
+
+
+def test_false_positives_of_one_family_do_not_stop_calibration_on_a_log(cli, tmp_path):
+    names = drawn(ordinary, 40_000)
+    names = [each.name for each in dga.Detector().score_many(names) if not each.is_dga] + drawn(hex_names, 20)
+    refused = cli("update", "--calibrate", listed(tmp_path, names), "-o", tmp_path / "site.dga")
+    assert "look like monerominer" in refused.stderr  # a list cannot be hunted
+    done = cli("update", "--calibrate", "-", "-o", tmp_path / "site.dga", input=as_log(normal_day(names)))
+    assert (done.returncode, done.stderr) == (0, "")
+
+
 @pytest.mark.parametrize("command", [["update"], ["train", "--dga", EXAMPLES / "domains.txt"]])
-@pytest.mark.parametrize("source", [EXAMPLES / "dns.log", "-"])
-def test_an_infected_log_is_not_taken_for_benign(cli, tmp_path, command, source):
-    done = cli(
-        *command, "--benign", source, "-o", tmp_path / "new.dga", input=(EXAMPLES / "dns.log").read_text()
-    )
+@pytest.mark.parametrize("option", ["--benign", "--calibrate"])
+def test_an_infected_log_with_no_clients_is_refused(cli, tmp_path, command, option):
+    log = as_log(("", name, code) for _, name, code in INFECTION)
+    benign = ["--benign", listed(tmp_path, ["example.com"])]
+    done = cli(*command, *benign, option, "-", "-o", tmp_path / "new.dga", input=log)
     assert done.returncode == 2
-    assert "client 10.0.0.23 looks infected" in done.stderr
+    assert "standard input shows an infection" in done.stderr
+
+
+def test_a_log_clears_nothing_and_suggests_its_common_names(cli, tmp_path):
+    common, rarer, lone, absent, beacon = drawn(jumble, 5, seed=7)
+    rows = [
+        *((f"10.0.1.{number}", f"www.{common}", "NOERROR") for number in range(9)),
+        *((f"10.0.2.{number}", rarer, "NOERROR") for number in range(3)),
+        *((f"10.0.3.{number}", absent, "NXDOMAIN") for number in range(9)),
+        *[("10.0.4.1", lone, "NOERROR")] * 20,
+        *((client, beacon, "NOERROR") for client in ("10.0.0.23", "10.0.5.1")),
+        ("10.0.0.23", common, "NOERROR"),
+        *INFECTION,
+    ]
+    done = cli("update", "--benign", "-", "-o", tmp_path / "site.dga", input=as_log(rows))
+    assert done.returncode == 0, done.stderr
+    assert "standard input is a log, and cleared nothing" in done.stderr
+    assert done.stdout.endswith(f"plain list:\n  {common}  # 9 clients\n  {rarer}  # 3 clients\n")
+    assert same_arrays(tmp_path / "site.dga", SHIPPED)
+    assert common.encode() not in (tmp_path / "site.dga").read_bytes()
+
+
+def test_only_the_list_is_learned_beside_a_top_list(cli, tmp_path):
+    ours, ranked = drawn(jumble, 2, seed=7)
+    (top := tmp_path / "top.csv").write_text(f"1,wikipedia.org\n2,{ranked}\n")
+    model = tmp_path / "site.dga"
+    done = cli("update", "--benign", top, "--benign", listed(tmp_path, [ours, "wikipedia.org"]), "-o", model)
+    assert f"Flagged names cleared: 1\n  {ours}\ntop.csv is a top list, and cleared nothing" in done.stdout
+    assert dga.Detector(model).score_many([ours, ranked]).is_dga.tolist() == [False, True]
+    assert ours.encode() not in model.read_bytes()
+
+
+def test_a_log_does_not_take_names_from_a_family(cli, updated, tmp_path):
+    names, model = drawn(stealthy, 150), tmp_path / "site.dga"
+    inputs = "--dga", listed(tmp_path, names), "--family", "stealthy", "--benign", "-"
+    assert cli("update", *inputs, "-o", model, input=as_log(normal_day(names))).returncode == 0
+    assert same_arrays(model, updated[0])
 
 
 def test_a_false_positive_from_the_calibration_traffic_is_cleared(cli, tmp_path):
