@@ -45,7 +45,7 @@ def write_lists(train: Path, folder: Path) -> None:
 
 
 def train_command(train: Path, folder: Path) -> list[str]:
-    command = ["dga", "train", "--dga", str(train / "dga.csv.gz")]
+    command = ["dga", "train", "--public", "--dga", str(train / "dga.csv.gz")]
     for name in "sites", "listed", "china", "international":
         command += ["--benign", str(folder / f"{name}.txt")]
     command += [

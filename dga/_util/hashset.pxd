@@ -20,11 +20,17 @@ cdef inline const uint64_t* first_slot(const HashSet* hashset, uint64_t fingerpr
     return hashset.slots + ((fingerprint >> 32) * hashset.buckets >> 32)
 
 
-cdef inline uint8_t flags_of(const HashSet* hashset, uint64_t fingerprint) noexcept nogil:
-    """Return the fingerprint's flags, or 0 if it is absent."""
+cdef inline const uint64_t* probe(const HashSet* hashset, uint64_t fingerprint) noexcept nogil:
+    """Return the slot that holds the fingerprint, if any does."""
     cdef const uint64_t* slot = first_slot(hashset, fingerprint)
     while slot[0] < fingerprint:
         slot += 1
+    return slot
+
+
+cdef inline uint8_t flags_of(const HashSet* hashset, uint64_t fingerprint) noexcept nogil:
+    """Return the fingerprint's flags, or 0 if it is absent."""
+    cdef const uint64_t* slot = probe(hashset, fingerprint)
     return <uint8_t>slot[0] if slot[0] ^ fingerprint < 256 else 0
 
 

@@ -11,7 +11,7 @@ import typer
 
 from dga import DEFAULT_FPR, InputError
 from dga.cli import options, sources
-from dga.training.config import Learner, TrainingConfig
+from dga.training.config import Learner, PrivacyConfig, TrainingConfig
 
 if TYPE_CHECKING:
     from dga.datasets import LoadOptions
@@ -41,6 +41,10 @@ def train(
     words: Annotated[
         list[Path], sources.file_option(help="Your own words, for the dictionary. Repeatable.")
     ] = [],
+    public: Annotated[
+        bool,
+        typer.Option("--public", help="The benign names are no secret: learn even what could reveal one."),
+    ] = False,
     learner: Annotated[Learner, typer.Option(help="How the trees are grown.")] = "forest",
     seed: sources.Seed = 0,
     tune: Annotated[
@@ -111,7 +115,7 @@ def train(
         check_rate(fpr)
         load_options = replace(load_options, contamination_detector=partial(Detector, "shipped"))
         progress("Reading", 0.02)
-        config = TrainingConfig(learner, seed)
+        config = TrainingConfig(learner, seed, privacy=PrivacyConfig(public=public))
         candidates = tuning.candidates(config, trials) if tune else []
         inputs = sources.with_roles(dga_files, benign_files, calibrate)
         feeds = list(map(read_threats, threats))

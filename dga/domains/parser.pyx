@@ -160,6 +160,7 @@ cdef Status read_labels(const uint8_t* text, Py_ssize_t size, Name* name) noexce
         return EMPTY
     size -= text[size - 1] == c'.'
     if size == 0:
+        name.size = 0
         return BARE_SUFFIX
     if size > MAX_NAME:
         return LONG_NAME

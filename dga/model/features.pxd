@@ -3,7 +3,7 @@ from libc.stdint cimport int8_t, int16_t, uint8_t, uint16_t
 
 from dga._util.strings cimport StringArray
 from dga.domains.parser cimport Name, NameParser
-from dga.model.tokens cimport Tokens
+from dga.model.tokens cimport SuffixIndex, Tokens
 from dga.words.segmenter cimport Segmenter
 
 # The one list of features. docs/model-card.md defines them. A model names those that it uses, so a field may be
@@ -62,6 +62,7 @@ cdef class Featurizer:
     cdef readonly int known_end
     cdef readonly int synthetic_end
     cdef readonly int width
+    cdef SuffixIndex suffix_index
     cdef const int8_t[:, ::1] fourgrams
     cdef const int8_t[::1] sixgrams
     cdef const int8_t[::1] length_bigrams

@@ -53,6 +53,7 @@ cdef class Featurizer:
     def __cinit__(self, arrays):
         self.parser = NameParser(arrays["suffix_rules"])
         self.segmenter = Segmenter(arrays["trie"], arrays["word_entropies"])
+        self.suffix_index = SuffixIndex(arrays["suffix_keys"])
         self.fourgrams = arrays["fourgrams"]
         self.sixgrams = arrays["sixgrams"]
         self.length_bigrams = arrays["length_bigrams"]
@@ -77,6 +78,7 @@ cdef class Featurizer:
         """Tokenize the label, and prefetch the table entries that `cheap_features` will read."""
         cdef int at
         tokenize(name, &extraction.tokens)
+        extraction.tokens.suffix = self.suffix_index.row(name)
         for at in range(extraction.tokens.size + 1):
             prefetch(&self.fourgrams[0, 0] + 2 * fourgram_token(&extraction.tokens, at))
             prefetch(&self.sixgrams[0] + sixgram_token(&extraction.tokens, at))

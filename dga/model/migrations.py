@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dga.model.schema import FORMAT_VERSION
+from dga.model.thresholds import shape_counts
 
 Arrays = dict[str, NDArray[Any]]
 Json = dict[str, Any]
@@ -30,6 +31,11 @@ def format_1_to_2(arrays: Arrays, manifest: Json) -> None:
     arrays["nodes"] = arrays["nodes"].copy()
     links = arrays["nodes"][:, 1]
     links |= (links & 255 == len(manifest["features"])) * np.uint32(255)
+    arrays["suffix_keys"] = np.zeros(0, np.uint64)  # its suffixes stay hashed
+    # Format 1 has a length and a suffix for each calibration name.
+    arrays["benign_lengths"] = shape_counts(arrays["benign_lengths"].astype(np.uint8), 64)
+    suffixes = len(arrays["suffix_names"].tobytes().split())
+    arrays["benign_suffixes"] = shape_counts(arrays["benign_suffixes"].astype(np.uint16), suffixes)
     for record in manifest, *manifest.get("updates", []):
         record["config"] = {}
 

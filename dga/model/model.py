@@ -50,6 +50,8 @@ class Model:
         self.scorer.flagging(SCORE_UNITS, self.arrays["established"])  # checks that set
         if len(self.families) != self.scorer.featurizer.synthetic_end + self.scorer.rules.count:
             raise ValueError("its families do not match its profiles")
+        if self.arrays["benign_suffixes"].shape[1] != len(self.arrays["suffix_names"].tobytes().split()):
+            raise ValueError("its suffix counts do not match their names")
         check_leaves(self.arrays)
         if not len(self.benign_scores) or (self.benign_scores[1:] < self.benign_scores[:-1]).any():
             raise ValueError("its calibration scores are not a sorted list")

@@ -33,7 +33,13 @@ class LexiconArrays(TypedDict):
     word_entropies: Annotated[Float64, ANY]  # of a word of each length
 
 
-class FeatureArrays(LexiconArrays):
+class TokenArrays(LexiconArrays):
+    """What turns a name into profile tokens."""
+
+    suffix_keys: Annotated[UInt64, ANY]  # the fingerprint of each suffix row's suffix; see `SuffixIndex`
+
+
+class FeatureArrays(TokenArrays):
     """The learned tables that features are read from. 8-bit values are in sixteenths of a nat."""
 
     fourgrams: Annotated[Int8, ANY, 2]  # benign log-probability against uniform, and a logistic weight
@@ -65,17 +71,20 @@ class ScoringArrays(FeatureArrays, TreeArrays):
 
 
 class CalibrationArrays(TypedDict):
-    """What is kept of the held-out benign names: a row for each, by ascending score."""
+    """What is kept of the held-out benign names. training/calibration.py makes sure that none shows in it."""
 
-    benign_scores: Annotated[Int32, "calibration names"]  # in millionths. A threshold is a quantile of these
-    benign_lengths: Annotated[UInt8, "calibration names"]
-    benign_suffixes: Annotated[UInt16, "calibration names"]  # indices into `suffix_names`
+    benign_scores: Annotated[Int32, ANY]  # sorted, in millionths. A threshold is a quantile of these
+    # Counts among all the names, and among the tenth that score highest:
+    benign_lengths: Annotated[Int32, 2, 64]  # by label length
+    benign_suffixes: Annotated[Int32, 2, ANY]  # by suffix, in the order of `suffix_names`
     suffix_names: Annotated[UInt8, ANY]  # text, separated by spaces
 
 
 class ModelArrays(ScoringArrays, CalibrationArrays):
     established: Annotated[UInt64, ANY]  # a hash set of the registrable domains that are always benign
-    spliced_names: Annotated[UInt8, ANY]  # made-up benign names for updates, as text packed with zlib
+    spliced_names: Annotated[
+        UInt8, ANY
+    ]  # surrogate negatives as text packed with zlib, if the data was public
     family_scores: Annotated[Int32, ANY]  # quantiles of the held-out DGA names' scores
     typical_features: Annotated[Float32, "features"]  # the benign median, which explanations start from
 

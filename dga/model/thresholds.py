@@ -61,3 +61,9 @@ def roc(
         fpr: mean_over_families(dga_scores > threshold_at(benign_scores, fpr), families, min_names)
         for fpr in rates
     }
+
+
+def shape_counts(values: NDArray[Any], size: int) -> NDArray[np.int32]:
+    """Count each value among all calibration names, given by ascending score, and among the top tenth."""
+    parts = values, values[len(values) * 9 // 10 :]
+    return np.array([np.bincount(part, minlength=size) for part in parts], np.int32)

@@ -1,5 +1,7 @@
-from libc.stdint cimport uint8_t, uint32_t
+cimport cython
+from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
 
+from dga._util.hashset cimport HashSet, probe
 from dga.domains.parser cimport MAX_LABEL, Name
 from dga.words.segmenter cimport Match
 
@@ -25,9 +27,24 @@ cdef enum:  # where each kind of token starts among the rows of the family profi
 
 cdef struct Tokens:
     int size  # of the label
-    uint32_t suffix  # its row in the suffix tables
+    uint32_t suffix  # from a `SuffixIndex`
     # The six symbols up to each position, the last in the lowest bits. One more entry ends on the boundary.
     uint32_t history[MAX_LABEL + 1]
+
+
+@cython.final
+cdef class SuffixIndex:
+    cdef object slots  # keeps alive what `hashset` points into
+    cdef HashSet hashset
+    cdef uint16_t[::1] rows  # for each slot
+    cdef bint is_hashed
+
+    cdef inline uint32_t row(self, const Name* name) noexcept nogil:
+        cdef uint64_t key = name.zones[name.registrable - 1]
+        if self.is_hashed:
+            return key >> (64 - SUFFIX_BITS)
+        cdef const uint64_t* slot = probe(&self.hashset, key)
+        return self.rows[slot - self.hashset.slots] if slot[0] ^ key < 256 else 0
 
 
 cdef inline uint32_t fourgram_token(const Tokens* tokens, int at) noexcept nogil:

@@ -12,7 +12,10 @@ SIXGRAM_COUNT: int
 LENGTH_BIGRAM_COUNT: int
 ROWS: dict[str, slice]
 
+class SuffixIndex:
+    def __init__(self, keys: NDArray[np.uint64]) -> None: ...
+
 def ngram_tokens(parser: NameParser, names: StringArray) -> tuple[NDArray[np.int32], NDArray[np.int64]]: ...
 def profile_tokens(
-    parser: NameParser, segmenter: Segmenter, names: StringArray
+    parser: NameParser, segmenter: Segmenter, suffixes: SuffixIndex, names: StringArray
 ) -> tuple[NDArray[np.int32], NDArray[np.int64]]: ...

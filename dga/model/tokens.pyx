@@ -1,12 +1,16 @@
 """Turn a name into the tokens that index the learned tables: character n-grams, words, length and suffix."""
 
+cimport cython
 from libc.stdint cimport int32_t
 
+from dga._util.hashset cimport view_hashset
 from dga.domains.parser cimport SCORED, NameParser, label_of, label_size
 from dga.words.segmenter cimport Segmentations, Segmenter
 from dga._util.strings cimport StringArray
 
 import numpy as np
+
+from dga._util.hashset import build_hashset
 
 ALPHABET = (".", *"abcdefghijklmnopqrstuvwxyz", "-_", "0", "12", "3457", "689")
 SCALE = UNITS_PER_NAT  # table units in a nat
@@ -27,12 +31,31 @@ for symbol, characters in enumerate(ALPHABET):
         SYMBOL_OF[ord(character)] = symbol
 
 
+@cython.final
+cdef class SuffixIndex:
+    """Finds a name's row in the suffix tables. `keys` has the fingerprint of each row's suffix.
+
+    Row 0 is for every other suffix. With no keys, as in a format 1 model, the row is a hash of the suffix.
+    """
+
+    def __cinit__(self, keys):
+        if len(keys) > 1 << SUFFIX_BITS or (keys & np.uint64(255)).any():
+            raise ValueError("the suffix keys do not match the suffix tables")
+        self.is_hashed = not len(keys)
+        self.slots = build_hashset(keys)
+        self.hashset = view_hashset(self.slots)
+        self.rows = np.zeros(len(self.slots), np.uint16)
+        cdef uint64_t key
+        cdef int row
+        for row, key in enumerate(keys.tolist()):
+            self.rows[probe(&self.hashset, key) - self.hashset.slots] = row
+
+
 cdef void tokenize(const Name* name, Tokens* tokens) noexcept nogil:
     cdef const uint8_t* label = label_of(name)
     cdef uint32_t history = 0
     cdef int at, size = label_size(name)
     tokens.size = size
-    tokens.suffix = name.zones[name.registrable - 1] >> (64 - SUFFIX_BITS)
     for at in range(size + 1):  # the dot that follows the label is its boundary
         history = (history << SYMBOL_BITS | SYMBOL_OF[label[at]]) & ((1 << 6 * SYMBOL_BITS) - 1)
         tokens.history[at] = history
@@ -61,7 +84,9 @@ def ngram_tokens(NameParser parser not None, StringArray names not None):
     return found[:used], offsets
 
 
-def profile_tokens(NameParser parser not None, Segmenter segmenter not None, StringArray names not None):
+def profile_tokens(
+    NameParser parser not None, Segmenter segmenter not None, SuffixIndex suffixes not None, StringArray names not None
+):
     """Return the profile tokens of all names, and where each name's start. Words are not yet mapped to rows."""
     found = np.empty(2 * max_positions(names, 2), np.int32)
     offsets = np.zeros(names.count + 1, np.int64)
@@ -87,7 +112,7 @@ def profile_tokens(NameParser parser not None, Segmenter segmenter not None, Str
                     words += 1
                 used += words + 3
                 out[used - 3] = LENGTH_ROWS + tokens.size
-                out[used - 2] = SUFFIX_ROWS + tokens.suffix
+                out[used - 2] = SUFFIX_ROWS + suffixes.row(&name)
                 out[used - 1] = WORD_COUNT_ROWS + words
             ends[row + 1] = used
     return found[:used], offsets

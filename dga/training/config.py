@@ -157,6 +157,21 @@ class DiagnosisConfig:
 
 
 @dataclass(frozen=True)
+class PrivacyConfig:
+    """What keeps a model from revealing the benign names that it was made from."""
+
+    min_bin_names: int = 10  # in each bin of the calibration names' histograms
+    score_step: float = 0.02  # in log-odds, between the possible edges of those bins
+    min_support: int = 5  # benign names must use an n-gram, word or suffix this often for it to be counted
+    # The benign names are public. Then rare n-grams and words count too, and spliced names are kept.
+    public: bool = False
+
+    @property
+    def min_token_support(self) -> int:
+        return 1 if self.public else self.min_support
+
+
+@dataclass(frozen=True)
 class TrainingConfig:
     learner: Learner = "forest"
     seed: int = 0
@@ -178,6 +193,7 @@ class TrainingConfig:
     memorizing: BoostingConfig = MEMORIZING
     combiner: CombinerConfig = CombinerConfig()
     diagnosis: DiagnosisConfig = DiagnosisConfig()
+    privacy: PrivacyConfig = PrivacyConfig()
 
     def with_trees(self, learner: Learner | None = None, **settings: Any) -> Self:
         """Return this with `learner`, and with settings such as `depth` on each member that has them."""
@@ -255,3 +271,4 @@ class UpdateConfig:
     profiles: ProfileConfig = ProfileConfig()
     surrogates: SurrogateConfig = SurrogateConfig()
     guards: GuardConfig = GuardConfig()
+    privacy: PrivacyConfig = PrivacyConfig()

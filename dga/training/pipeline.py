@@ -209,10 +209,10 @@ def assemble(prepared: Prepared, members: Sequence[Member]) -> Model:
     )
     scoring = scoring_arrays(prepared, members)
     scorer = build_scorer(scoring)
-    spliced = prepared.calibration.take(slice(config.max_spliced_names))
+    spliced = prepared.calibration.take(slice(config.max_spliced_names * config.privacy.public))
     arrays: ModelArrays = {
         **scoring,
-        **calibration_arrays(scorer, prepared.calibration),
+        **calibration_arrays(scorer, prepared.calibration, config.privacy),
         "established": prepared.lexicon.established,
         "spliced_names": pack_spliced_names(scorer, spliced, dataset.shards),
         "family_scores": family_scores(scorer, held_out, config.diagnosis.min_family_names),

@@ -1,7 +1,7 @@
 """Make surrogate negatives by splicing the halves of held-out benign names.
 
-They have the real names' languages and topics, and are on no list. A model carries them so that an update can
-estimate the false positives that it would add.
+They have the real names' languages and topics, and are on no list. An update estimates its false positives
+on them. Real names could be pieced together from them, so only a model of public names has any.
 """
 
 import zlib

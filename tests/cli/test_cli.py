@@ -343,7 +343,7 @@ def test_the_word_shipped_names_the_shipped_model(cli):
 
 
 def test_records_without_a_name_are_reported_in_a_pipe_too(cli):
-    done = cli("score", input='{"domain":"xjkqwzrtplmvbn.com"}\n{"query":"wikipedia.org"}\n')
+    done = cli("score", input='{"domain":"xjkqwzrtplmvbn.com"}\n{"size":1}\n')
     assert "passed over records with no name: 1" in done.stderr
 
 

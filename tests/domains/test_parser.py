@@ -217,3 +217,8 @@ def test_texts_refuse_spans_outside_their_buffer():
     for span in (0, 4), (-1, 2), (2, 1):
         with pytest.raises(ValueError, match="outside the buffer"):
             StringArray(b"abc", [span])
+
+
+@pytest.mark.parametrize("root", [".", "http://./"])
+def test_the_root_is_the_empty_host(root):
+    assert (host_of("example.com"), host_of(root)) == ("example.com", "")

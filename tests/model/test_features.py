@@ -81,3 +81,20 @@ def test_every_scored_name_has_finite_features_and_no_other_has_any(detector):
 def test_a_row_does_not_depend_on_its_neighbours(detector, batch):
     names = [f"{label}.com" for label in batch]
     np.testing.assert_array_equal(detector.features(names), [detector.features([name])[0] for name in names])
+
+
+def test_every_suffix_that_training_saw_has_a_row_of_its_own():
+    """Their hashes are the same in the first twelve bits, by which format 1 tells suffixes apart."""
+    shipped = dga.Detector()
+    for one, other in ("com", "info"), ("de", "webflow.io"):
+        assert (
+            features_of(shipped, f"garden.{one}")["suffix_use"]
+            > features_of(shipped, f"garden.{other}")["suffix_use"]
+        )
+
+
+def test_no_unknown_suffix_is_taken_for_a_known_one(detector):
+    uses = detector.features(f"garden.zone{number}x" for number in range(50_000))[
+        :, dga.FEATURES.index("suffix_use")
+    ]
+    assert len(set(uses.tolist())) == 1

@@ -122,6 +122,7 @@ HOSTILE = {
     "a negative entropy": ("word_entropies", 3, -1),
     "suffix rules with no end mark": ("suffix_rules", -1, 0),
     "established names with no end mark": ("established", -1, 0),
+    "a suffix key that is no fingerprint": ("suffix_keys", 1, 7),
     "unsorted calibration scores": ("benign_scores", 0, 999_999),
     "a manifest that is not JSON": ("manifest", 0, 0),
 }

@@ -16,7 +16,7 @@ from dga.detector import UnmeasuredRateWarning
 from dga.model import read_model
 from dga.model.features import Featurizer
 from dga.training import pipeline
-from dga.training.config import TrainingConfig
+from dga.training.config import PrivacyConfig, TrainingConfig
 from dga.training.features.lexicon import build_lexicon, read_words
 from dga.training.swap_check import check_not_swapped
 
@@ -255,7 +255,8 @@ def test_trees_see_no_feature_that_has_memorised_its_name(load, lexicon):
     """Both classes come from one generator, so a feature can tell them apart only through a leak."""
     draw = random.Random(0)
     names = ["".join(draw.choices("abcdefghijklmnopqrstuvwxyz", k=12)) + ".com" for _ in range(3000)]
-    prepared = pipeline.prepare(load([f"{name},a" for name in names[:1500]], names[1500:]), lexicon)
+    config = TrainingConfig(privacy=PrivacyConfig(public=True))  # which lets the tables memorise most
+    prepared = pipeline.prepare(load([f"{name},a" for name in names[:1500]], names[1500:]), lexicon, config)
     (rows,) = prepared.rows.collect(lambda _, matrix: matrix)
     seen = Featurizer(prepared.tables).features(StringArray.of(names))
 

@@ -43,14 +43,33 @@ def fit_ngrams(
     counts: GroupCounts,
     sample_weights: Floats,
     config: NgramConfig,
+    min_support: int,
     jobs: int,
 ) -> Floats:
     """Return a row of coefficients that never saw each fold, and then one that saw all. A bias comes last.
 
     `sample_weights` has an entry for each group. The shards' coefficients are averaged after each epoch.
+    Benign names do not train the n-grams that they use under `min_support` times, which would reveal them.
     """
     alpha = config.l2_penalty / max(counts.training.sum(), 100_000)
     sgd = partial(SGDClassifier, "log_loss", alpha=alpha, learning_rate="constant", max_iter=1, tol=None)
+
+    def benign_uses(examples: Examples) -> NDArray[np.int64]:
+        benign = examples.domains.take(~counts.is_dga[examples.groups] & (examples.folds < FOLDS))
+        uses = np.zeros(BLOCK_STARTS[-1], np.int64)
+        for first in range(0, len(benign), CHUNK_SIZE):
+            columns = design_matrix(parser, benign.take(slice(first, first + CHUNK_SIZE)), config).indices
+            uses += np.bincount(columns, minlength=len(uses))
+        return uses
+
+    is_rare = shards.sum(benign_uses) < min_support if min_support > 1 else None
+
+    def chunk_matrix(chunk: Examples) -> csr_array:
+        matrix = design_matrix(parser, chunk.domains, config)
+        if is_rare is not None:
+            is_benign = np.repeat(~counts.is_dga[chunk.groups], np.diff(matrix.indptr))
+            matrix.data[is_benign & is_rare[matrix.indices]] = 0
+        return matrix
 
     def epoch(examples: Examples, start: csr_array, learning_rate: float) -> csr_array:
         coefficients = start.astype(np.float32).toarray()
@@ -68,9 +87,7 @@ def fit_ngrams(
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             for first in range(0, len(examples), CHUNK_SIZE):
                 chunk = examples.take(slice(first, first + CHUNK_SIZE))
-                fit_chunk = partial(
-                    fit_fold, chunk=chunk, matrix=design_matrix(parser, chunk.domains, config)
-                )
+                fit_chunk = partial(fit_fold, chunk=chunk, matrix=chunk_matrix(chunk))
                 map_all(fit_chunk, range(FOLDS + 1), jobs)
                 del fit_chunk  # or two matrices would be in memory at once
         # Sparse, as it may cross a network, and rounded to fixed point, so that sums are exact.

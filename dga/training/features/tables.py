@@ -12,12 +12,13 @@ from dga.datasets import FOLDS, Examples, Role
 from dga.domains.parser import NameParser
 from dga.model import UNKNOWN_FAMILY
 from dga.model.features import PROFILE_LANES
-from dga.model.schema import FeatureArrays, LexiconArrays
-from dga.model.tokens import ALPHABET, FOURGRAM_COUNT, ROWS, ngram_tokens, profile_tokens
+from dga.model.schema import FeatureArrays, LexiconArrays, TokenArrays
+from dga.model.tokens import ALPHABET, FOURGRAM_COUNT, ROWS, SuffixIndex, ngram_tokens, profile_tokens
 from dga.training.config import ProfileConfig, TrainingConfig
 from dga.training.counts import GroupCounts
 from dga.training.features.ngrams import fit_ngrams, ngram_tables
 from dga.training.features.smoothing import benign_shares, language_model, profile, quantised, shares
+from dga.training.features.suffixes import choose_suffixes
 from dga.training.shards import Shards
 from dga.training.weights import SampleWeights
 from dga.words.segmenter import Segmenter
@@ -26,16 +27,17 @@ FIRST_WORD = ROWS["words"].start
 CHUNK_SIZE = 1 << 17  # names that one thread counts at once
 
 
-def token_matrix(lexicon: LexiconArrays, names: StringArray) -> csr_array:
+def token_matrix(lexicon: TokenArrays, names: StringArray) -> csr_array:
     """Return a row for each name, with the counts of its profile tokens. Every word has a column."""
     segmenter = Segmenter(lexicon["trie"], lexicon["word_entropies"])
-    tokens, offsets = profile_tokens(NameParser(lexicon["suffix_rules"]), segmenter, names)
+    parser, suffixes = NameParser(lexicon["suffix_rules"]), SuffixIndex(lexicon["suffix_keys"])
+    tokens, offsets = profile_tokens(parser, segmenter, suffixes, names)
     # A word has two tokens: one at a label's start, and one elsewhere.
     width = FIRST_WORD + 2 * (len(ALPHABET) + len(lexicon["trie"]))
     return csr_array((np.ones(len(tokens)), tokens, offsets), shape=(len(names), width))
 
 
-def count_tokens(examples: Examples, lexicon: LexiconArrays, counts: GroupCounts, jobs: int) -> csr_array:
+def count_tokens(examples: Examples, lexicon: TokenArrays, counts: GroupCounts, jobs: int) -> csr_array:
     """Return a row for each fold and group: its profile tokens' counts, then its 4-grams' if it is benign."""
     examples = examples.take(examples.folds < FOLDS)
     parser = NameParser(lexicon["suffix_rules"])
@@ -108,7 +110,10 @@ def learn_tables(
     jobs: int,
 ) -> list[FeatureArrays]:
     """Return the tables for each fold's names, and last the ones that the model keeps."""
-    all_counts = shards.sum(partial(count_tokens, lexicon=lexicon, counts=counts, jobs=jobs))
+    parser, min_support = NameParser(lexicon["suffix_rules"]), config.privacy.min_token_support
+    suffix_keys = choose_suffixes(shards, parser, counts, config.privacy.min_support)
+    token_arrays: TokenArrays = {**lexicon, "suffix_keys": suffix_keys}
+    all_counts = shards.sum(partial(count_tokens, lexicon=token_arrays, counts=counts, jobs=jobs))
     all_counts.sort_indices()
     token_counts, fourgram_counts = all_counts[:, :-FOURGRAM_COUNT], all_counts[:, -FOURGRAM_COUNT:]
     group_count, is_benign = len(counts.groups), counts.has_role(Role.BENIGN)
@@ -117,8 +122,7 @@ def learn_tables(
     )
     word_rows = choose_vocabulary(word_counts, counts, config.profiles)
     token_counts = by_profile_row(token_counts, word_rows)
-    parser = NameParser(lexicon["suffix_rules"])
-    coefficients = fit_ngrams(shards, parser, counts, weights.tables, config.ngrams, jobs)
+    coefficients = fit_ngrams(shards, parser, counts, weights.tables, config.ngrams, min_support, jobs)
     profiled = profiled_groups(counts, config.profiles)
     is_known = counts.has_role(Role.DGA)[profiled]
     penalties = np.where(is_known, 0, config.profiles.synthetic_penalty)
@@ -132,10 +136,10 @@ def learn_tables(
         seen = (rows // group_count != fold) & (counts.left_out_fold[rows % group_count] != fold)
         sum_by_group = csr_array((seen.astype(float), (rows % group_count, rows)))
         tokens = sum_by_group @ token_counts
-        benign = benign_shares((weights.files * is_benign) @ tokens)
-        benign_model = language_model(
-            np.asarray(is_benign @ (sum_by_group @ fourgram_counts)), config.ngrams.discount
-        )
+        benign = benign_shares((weights.files * is_benign) @ tokens * (is_benign @ tokens >= min_support))
+        seen_fourgrams = np.asarray(is_benign @ (sum_by_group @ fourgram_counts))
+        seen_fourgrams[seen_fourgrams < min_support] = 0
+        benign_model = language_model(seen_fourgrams, config.ngrams.discount)
         fourgrams, sixgrams, length_bigrams = map(quantised, ngram_tables(coefficients[fold], config.ngrams))
         suffix_use, smoothing = benign[ROWS["suffixes"]], config.suffix_smoothing
         suffix_odds = shares(((weights.tables * counts.is_dga) @ tokens)[ROWS["suffixes"]]) / suffix_use
@@ -145,7 +149,7 @@ def learn_tables(
             for group, penalty in zip(profiled, penalties, strict=True)
         ]
         return {
-            **lexicon,
+            **token_arrays,
             "fourgrams": np.column_stack([quantised(benign_model), fourgrams]),
             "sixgrams": sixgrams,
             "length_bigrams": length_bigrams,

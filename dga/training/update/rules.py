@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from sklearn.linear_model import LogisticRegression
 
 from dga import DEFAULT_FPR
+from dga._util.hashset import fingerprints
 from dga._util.strings import StringArray
 from dga.datasets import Examples
 from dga.model import Model
@@ -19,8 +20,10 @@ from dga.model.rules import rule_row
 from dga.model.schema import ModelArrays
 from dga.model.scorer import to_logit
 from dga.model.thresholds import RATES
+from dga.model.tokens import ROWS
 from dga.training.config import RuleConfig, UpdateConfig
 from dga.training.features.smoothing import profile
+from dga.training.features.suffixes import MAX_SUFFIXES, count_suffixes
 from dga.training.features.tables import FIRST_WORD, by_profile_row, profile_table, token_matrix
 from dga.training.update.surrogates import Surrogates
 
@@ -31,7 +34,7 @@ Rule = NDArray[np.float32]  # from `rule_row`
 class NewProfile:
     """A profile of some names that is not in the model yet."""
 
-    arrays: ModelArrays  # the model's, with rows added for the names' words
+    arrays: ModelArrays  # the model's, with rows added for the names' words and suffixes
     column: NDArray[np.uint8]
     out_of_fold_fits: NDArray[
         np.float32
@@ -74,10 +77,31 @@ def with_words(arrays: ModelArrays, word_counts: NDArray[np.float64], config: Ru
     }
 
 
+def with_suffixes(model: Model, domains: StringArray, config: UpdateConfig) -> ModelArrays:
+    """Give rows to the names' suffixes that have none. The trees and older profiles treat them as before."""
+    arrays, keys = model.arrays, model.arrays["suffix_keys"]
+    uses = count_suffixes(model.scorer.featurizer.parser, domains)
+    common = (suffix for suffix, count in uses.most_common() if count >= config.privacy.min_support)
+    new = fingerprints(StringArray.of(common))
+    new = new[~np.isin(new, keys)][: MAX_SUFFIXES - len(keys) if len(keys) else 0]
+    rows = np.arange(MAX_SUFFIXES)
+    rows[len(keys) : len(keys) + len(new)] = 0
+    tokens = np.arange(len(arrays["profiles"]))
+    tokens[ROWS["suffixes"]] = ROWS["suffixes"].start + rows
+    return {
+        **arrays,
+        "suffix_keys": np.append(keys, new),
+        "suffixes": arrays["suffixes"][rows],
+        "profiles": arrays["profiles"][tokens],
+        "benign_token_shares": arrays["benign_token_shares"][tokens],
+    }
+
+
 def fit_profile(model: Model, examples: Examples, config: UpdateConfig) -> NewProfile:
     """Return the profile of the examples, with their fits to it by cross-validation."""
-    tokens = token_matrix(model.arrays, examples.domains)
-    arrays = with_words(model.arrays, tokens[:, FIRST_WORD:].sum(0), config.rules)
+    arrays = with_suffixes(model, examples.domains, config)
+    tokens = token_matrix(arrays, examples.domains)
+    arrays = with_words(arrays, tokens[:, FIRST_WORD:].sum(0), config.rules)
     tokens = by_profile_row(tokens, arrays["word_rows"])
     folds = examples.buckets(config.rules.folds)
     benign = arrays["benign_token_shares"].astype(float)

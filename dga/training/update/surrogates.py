@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from dga import dictionary
 from dga._util.strings import StringArray
 from dga.errors import ModelError
-from dga.model import Model
+from dga.model import Model, shipped_model
 from dga.model.tokens import ALPHABET, SCALE
 from dga.training.config import SurrogateConfig
 from dga.training.features.smoothing import SYMBOLS, shares
@@ -33,7 +33,7 @@ class Surrogates:
 
 
 def draw_labels(
-    model: Model, lengths: NDArray[np.uint8], power: float, letters_only: bool, draw: np.random.Generator
+    model: Model, lengths: NDArray[np.int64], power: float, letters_only: bool, draw: np.random.Generator
 ) -> list[str]:
     """Draw a label of each length from the benign language model, with its probabilities to this power."""
     odds = np.exp(power * model.arrays["fourgrams"][:, 0].reshape(-1, SYMBOLS) / SCALE)
@@ -66,15 +66,18 @@ def draw_phrases(count: int, draw: np.random.Generator) -> list[str]:
 def draw_names(model: Model, config: SurrogateConfig) -> StringArray:
     """Return phrases, and labels from the language model, with calibration names' lengths and suffixes."""
     draw, arrays = np.random.default_rng(0), model.arrays
-    real = len(model.benign_scores)
-    labels, rows = draw_phrases(config.phrases, draw), [draw.integers(real, size=config.phrases)]
+    # The pseudocounts serve a model whose calibration names were too few to leave any counts.
+    lengths = shares(arrays["benign_lengths"] + np.isin(np.arange(64), range(5, 20)) / 10)
+    suffixes = shares(np.column_stack([arrays["benign_suffixes"], [1.0, 1.0]]))
+    suffix_names = [*arrays["suffix_names"].tobytes().decode().split(), "com"]
+    labels = draw_phrases(config.phrases, draw)
+    picks = draw.choice(len(suffix_names), config.phrases, p=suffixes[0]).tolist()
     for power, letters_only, count in config.draws:
         # Random-looking labels take the lengths and suffixes of the tenth of real names that score highest.
-        rows.append(draw.integers(0 if power == 1 else real * 9 // 10, real, count))
-        labels += draw_labels(model, arrays["benign_lengths"][rows[-1]], power, letters_only, draw)
-    known = arrays["suffix_names"].tobytes().decode().split()
-    suffixes = [known[number] for number in arrays["benign_suffixes"][np.concatenate(rows)].tolist()]
-    return StringArray.of(map(".".join, zip(labels, suffixes, strict=True)))
+        row = int(power < 1)
+        labels += draw_labels(model, draw.choice(64, count, p=lengths[row]), power, letters_only, draw)
+        picks += draw.choice(len(suffix_names), count, p=suffixes[row]).tolist()
+    return StringArray.of(f"{label}.{suffix_names[pick]}" for label, pick in zip(labels, picks, strict=True))
 
 
 def band_weights(model: Model, scores: NDArray[np.int32], bands: int) -> NDArray[np.float64]:
@@ -88,10 +91,15 @@ def band_weights(model: Model, scores: NDArray[np.int32], bands: int) -> NDArray
 def surrogates_for(model: Model, config: SurrogateConfig) -> Surrogates:
     """Return drawn names, which are many, and spliced ones, which have real topics.
 
-    Each set is weighted to stand for all benign names, so an estimate on both errs on the safe side.
+    Each set is weighted to stand for all benign names, so an estimate on both errs on the safe side. A
+    model of private names has no spliced ones, and borrows the shipped model's.
     """
     try:
-        sets = [draw_names(model, config), unpack_spliced_names(model.arrays["spliced_names"])]
+        spliced = unpack_spliced_names(model.arrays["spliced_names"])
+        sets = [
+            draw_names(model, config),
+            spliced or unpack_spliced_names(shipped_model().arrays["spliced_names"]),
+        ]
     except (LookupError, ValueError, zlib.error) as error:
         raise ModelError(f"the model's record of its benign names is malformed ({error!r})") from error
     scored = [(names, model.scorer.score_many(names)[0]) for names in sets]

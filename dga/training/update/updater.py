@@ -18,7 +18,7 @@ from dga.model.features import PROFILE_LIMIT
 from dga.model.schema import Change, Update
 from dga.model.thresholds import too_few_for
 from dga.results import Results
-from dga.training.calibration import calibration_arrays
+from dga.training.calibration import calibration_arrays, without_single_names
 from dga.training.config import UpdateConfig
 from dga.training.pipeline import Progress, silent
 from dga.training.update import rules
@@ -127,7 +127,7 @@ class Updater:
         # A site's own false positives often fit one family. A hunt tells them from an infection.
         check_benign_names(self.model, results, self.config, DEFAULT_FPR if is_hunted else 0)
         self.model = self.model.replace(
-            calibration_arrays(self.model.scorer, domains), added_false_positives=0
+            calibration_arrays(self.model.scorer, domains, self.config.privacy), added_false_positives=0
         )
         return Change("calibration names", len(domains), before, float(self.score(domains).is_dga.mean()))
 
@@ -176,7 +176,9 @@ def update(
 
     Of the benign sources, only the user's own lists are learned. The others are reviewed.
     """
-    updater = Updater(model, config)
+    updater = Updater(
+        without_single_names(model, config.privacy) if model.file_format == 1 else model, config
+    )
     nothing = RawDataset(sources[0].examples.take(slice(0)), [], [])
     raw = combined([nothing if needs_review(source) else source for source in sources])
     check_dga_names(raw, updater.established, config)

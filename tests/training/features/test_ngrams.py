@@ -28,7 +28,11 @@ def fitted(parser, names, shards=1, weights=(1, 1, 1)):
     examples = examples.take(np.random.default_rng(0).permutation(len(examples)))
     parts = LocalShards(part for _, part in shard_by_label(examples, shards))
     counts = GroupCounts.of(parts, GROUPS)
-    return fit_ngrams(parts, parser, counts, np.array(weights, float), CONFIG, jobs=1), examples, counts
+    return (
+        fit_ngrams(parts, parser, counts, np.array(weights, float), CONFIG, min_support=1, jobs=1),
+        examples,
+        counts,
+    )
 
 
 def logits(parser, coefficients, names):

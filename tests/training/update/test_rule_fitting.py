@@ -90,3 +90,15 @@ def test_a_benign_rule_clears_its_pattern_and_no_other(model):
     assert flagged(model, fresh).mean() > 0.9 and cleared.mean() > 0.95
     assert flagged(updated, fresh).mean() < 0.05
     np.testing.assert_array_equal(flagged(updated, others), flagged(model, others))
+
+
+def test_a_family_under_a_new_suffix_is_told_from_other_unknown_suffixes(model, negatives):
+    new = profile_of(model, drawn("abcdefgh", 8, ".newroot"))
+    own, other = (
+        new.fits(drawn("abcdefgh", 8, suffix, seed=1))[:, 0] for suffix in (".newroot", ".otherroot")
+    )
+    assert (own - other).min() > 5
+    names = drawn("abcdefgh", 8, ".newroot")
+    np.testing.assert_array_equal(
+        model.replace(new.arrays).scorer.score_many(names), model.scorer.score_many(names)
+    )

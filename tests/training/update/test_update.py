@@ -23,7 +23,7 @@ def stealthy(draw):
 
 
 def build_server(draw):
-    return f"qz{''.join(draw.choices('kxvw', k=3))}-{''.join(draw.choices('bdfhj', k=9))}.top"
+    return f"qz{''.join(draw.choices('kxvw', k=3))}-{''.join(draw.choices('bdfhj', k=14))}.top"
 
 
 def ordinary(draw):
