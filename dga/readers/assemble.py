@@ -6,9 +6,10 @@ import numpy as np
 
 from dga._util.strings import StringArray
 from dga.errors import InputError
+from dga.readers.answer_lines import join_answer_lines
 from dga.readers.batch import Batch
 from dga.readers.context import ReadContext, field_argument
-from dga.readers.details import PendingQueries, add_details
+from dga.readers.details import PendingQueries, TypeColumnFilter, add_details
 from dga.readers.formats import Format
 from dga.readers.match import is_in
 from dga.readers.rows import Mask, Rows, non_empty
@@ -18,9 +19,12 @@ def assemble(source: Iterator[Rows], context: ReadContext) -> Iterator[Batch]:
     """Yield a batch for each block of rows, with the queries that count and the details asked for."""
     format = context.layout.format
     pending = PendingQueries()
+    type_filter = TypeColumnFilter()
     replies = RepeatedReplies(format)
     # The user's fields that no JSON record has had yet. A table's are checked against its header instead.
     missing = dict(context.detail_fields) if context.details and format.syntax == "json" else {}
+    if format.replies == "no client" and context.details:
+        source = join_answer_lines(source)
     for rows in source:
         missing = {
             attribute: field
@@ -35,6 +39,7 @@ def assemble(source: Iterator[Rows], context: ReadContext) -> Iterator[Batch]:
         rows = convert_values(rows, context)
         batch = Batch(rows.columns["name"], rows.columns.get("family"), records=rows.records)
         if context.details:
+            type_filter.fill_query_types(rows.columns)
             batch = add_details(batch, rows.columns, context, reply_mask(rows, format), replies.mask(rows))
         yield batch
     for attribute, field in missing.items():

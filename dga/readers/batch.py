@@ -44,3 +44,5 @@ class Batch(NamedTuple):
     is_reply: NDArray[np.bool_] | None = None  # the row is the reply to a query that has its own row
     records: Records | None = None
     servers: StringArray | None = None  # the DNS server that was queried, "" where unknown
+    query_types: NDArray[np.uint16] | None = None  # IANA numbers, 0 where unknown
+    answers: StringArray | None = None  # up to 8 IP addresses joined by commas, "" where none or unknown

@@ -5,11 +5,14 @@ from typing import NamedTuple
 
 from dga.errors import Argument
 from dga.readers.dates import DateParser
+from dga.readers.formats import EPOCH_FIELDS
 from dga.readers.layout import Layout
 from dga.readers.skipped import SkipCounts
 
+ANSWER_ATTRIBUTES = {"answers", "addresses", "aaaa"}  # these take every value of a JSON array
 # Parsed only for `Reader(details=True)`.
 DETAIL_ATTRIBUTES = {"client", "time", "rcode", "answers", "blocked", "port", "peer", "peer_port", "serial"}
+DETAIL_ATTRIBUTES |= {"qtype", "possible_qtype", "ttl", *ANSWER_ATTRIBUTES}
 
 
 class ReadContext(NamedTuple):
@@ -31,7 +34,22 @@ class ReadContext(NamedTuple):
     def fields(self) -> dict[str, list[str]]:
         """Return the candidate fields of each needed attribute. "name" comes first."""
         fields = {**self.layout.format.fields, **self.detail_fields}
-        return {attribute: text.split(",") for attribute, text in fields.items() if self.needs(attribute)}
+        needed = {attribute: text.split(",") for attribute, text in fields.items() if self.needs(attribute)}
+        times = needed.get("time", [])
+        if (epochs := list(filter(is_epoch_field, times))) and epochs != times:
+            needed["epoch"] = epochs
+        return needed
+
+    def time_is_epoch(self) -> bool:
+        """Return whether all the time's candidates are epoch fields. If only some are, see "epoch"."""
+        fields = self.detail_fields.get("time") or self.layout.format.fields.get("time", "")
+        return all(map(is_epoch_field, fields.split(",")))
+
+
+def is_epoch_field(field: str) -> bool:
+    """Return whether a field's small numbers are times in 1970, and not a spreadsheet's serial dates."""
+    key = field.rpartition(".")[2].lower()
+    return "epoch" in key or key in ("ts", *EPOCH_FIELDS.split(","))
 
 
 def field_argument(attribute: str) -> Argument:

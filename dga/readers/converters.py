@@ -1,7 +1,8 @@
-"""Convert format-specific values to plain names, families and response codes. See `Format.convert`."""
+"""Convert format-specific values to plain names, families, codes and addresses. See `Format.convert`."""
 
 import re
 from binascii import a2b_base64
+from contextlib import suppress
 
 
 def is_address(host: str) -> bool:
@@ -34,6 +35,32 @@ def message_rcode(message: str) -> str:
     except (ValueError, IndexError):
         return ""
     return str(rcode) if rcode or answers else "NODATA"
+
+
+def message_addresses(message: str) -> str:
+    """Return the A and AAAA records among the answers of a base64-encoded DNS message, joined by commas."""
+    import socket
+
+    families = {(b"\0\1", 4): socket.AF_INET, (b"\0\x1c", 16): socket.AF_INET6}  # by type and size
+    addresses = []
+    with suppress(ValueError, IndexError):
+        data, at = a2b_base64(message), 12
+        for _ in range(int.from_bytes(data[4:6])):
+            at = name_end(data, at) + 4
+        for _ in range(int.from_bytes(data[6:8])):
+            header = name_end(data, at)
+            size = int.from_bytes(data[header + 8 : header + 10])
+            at = header + 10 + size
+            if family := families.get((data[header : header + 2], size)):
+                addresses.append(socket.inet_ntop(family, data[at - size : at]))
+    return ",".join(addresses)
+
+
+def name_end(message: bytes, at: int) -> int:
+    """Return the offset after a name in a DNS message. It ends in an empty label or a pointer."""
+    while 0 < message[at] < 64:
+        at += message[at] + 1
+    return at + (2 if message[at] else 1)
 
 
 def bambenek_family(description: str) -> str:

@@ -1,4 +1,4 @@
-"""Add each look-up's client, server, time and outcome to a batch."""
+"""Add each look-up's client, server, time, outcome, query type and answers to a batch."""
 
 from collections import OrderedDict
 
@@ -6,12 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dga._util.strings import StringArray
+from dga.readers.addresses import extract_addresses
 from dga.readers.batch import Batch, Outcome
 from dga.readers.context import ReadContext
 from dga.readers.formats import Format
-from dga.readers.match import is_in
+from dga.readers.match import blank_where, is_in
+from dga.readers.query_types import TYPE_NUMBERS, parse_query_types
 from dga.readers.rows import Columns, Mask, Rows, non_empty, where
-from dga.readers.timestamps import parse_timestamps
+from dga.readers.timestamps import parse_seconds, parse_timestamps
 
 # pandas writes 3 as 3.0 in a column that has gaps.
 DNS_PORT = ("53", "53.0")
@@ -19,7 +21,13 @@ NOERROR_CODES = ("NOERROR", "0", "0.0", "SUCCESS")
 NXDOMAIN_CODES = ("NXDOMAIN", "3", "3.0", "9003", "9003.0", "DNS_ERROR_RCODE_NAME_ERROR")  # 9003 is Windows's
 MISSING_VALUES = ("-", "n/a", "nan", "null", "none")
 BLOCK_PREFIXES = ("block", "true", "denied", "blacklisted", "special")
-NULL_ADDRESS_PREFIXES = ("0.0.0.0", "::ffff:0.0.0.0", "0000:0000:0000:0000:0000:0000:0000:0000")
+# A line feed follows the first value of a JSON array.
+NULL_ADDRESS_PREFIXES = ("0.0.0.0", "::\n", "::ffff:0.0.0.0", "0000:0000:0000:0000:0000:0000:0000:0000")
+# What a table may have in place of an answer.
+NO_ANSWER_VALUES = (*MISSING_VALUES, "(empty)", "[]", "0", "0.0", "false")
+FAILURE_NAMES = ("NXDOMAIN", "SERVFAIL", "REFUSED", "NODATA", "FORMERR", "NOTIMP", "TIMEOUT")
+# Records that a reply may hold whatever the query's type.
+INCIDENTAL_TYPES = [TYPE_NUMBERS[name] for name in ("CNAME", "DNAME", "NS", "SOA", "RRSIG", "NSEC", "NSEC3")]
 
 
 def add_details(
@@ -32,6 +40,10 @@ def add_details(
     """Return the batch with its details. A reply that does not repeat a query counts as one."""
     format, count = context.layout.format, len(batch.names)
     blank = batch.names.blank()
+    query_types = read_query_types(columns, blank)
+    addresses = read_addresses(columns, blank, query_types, "answers" in context.detail_fields)
+    if format.kind == "table":
+        columns = with_plain_answers(columns, blank, addresses)
     outcomes = read_outcomes(columns, blank, format)
     if format.query_marker and is_reply is not None:
         outcomes[~is_reply] = Outcome.UNKNOWN  # a query's header says NOERROR too
@@ -39,14 +51,58 @@ def add_details(
     return batch._replace(
         clients=clients,
         servers=servers,
-        times=read_times(columns.get("time", blank), context),
+        times=read_times(columns, blank, context),
         outcomes=outcomes,
         is_reply=np.zeros(count, np.bool_) if repeats_query is None else repeats_query,
+        query_types=query_types,
+        answers=addresses,
     )
 
 
-def read_times(timestamps: StringArray, context: ReadContext) -> NDArray[np.float64]:
+def read_query_types(columns: Columns, blank: StringArray) -> NDArray[np.uint16]:
+    texts = columns.get("qtype", blank)
+    types = parse_query_types(texts)
+    if (is_null := types == TYPE_NUMBERS["NULL"]).any():  # in lower case it is a missing value
+        types[is_null] *= np.array([text != "null" for text in texts.take(is_null)])
+    if "ttl" in columns:
+        types[non_empty(columns["ttl"]) & np.isin(types, INCIDENTAL_TYPES)] = 0
+    return types
+
+
+def read_addresses(
+    columns: Columns, blank: StringArray, query_types: NDArray[np.uint16], is_field_given: bool
+) -> StringArray:
+    """Return the addresses in each answer. `is_field_given` says that the user chose the answers' field."""
+    answers = columns.get("answers", blank)
+    if not is_field_given:
+        answers = columns.get("addresses", answers)
+    if not is_field_given and "aaaa" in columns:
+        has_ipv6 = non_empty(columns["aaaa"])
+        pairs = zip(answers.take(has_ipv6), columns["aaaa"].take(has_ipv6), strict=True)
+        answers = answers.replace(has_ipv6, StringArray.of(map(",".join, pairs)))
+    return extract_addresses(blank_where(answers, query_types == TYPE_NUMBERS["TXT"]))
+
+
+def with_plain_answers(columns: Columns, blank: StringArray, addresses: StringArray) -> Columns:
+    """Return a table's columns with its answers as a log has them: addresses first, and no placeholders."""
+    answers, rcodes = columns.get("answers", blank), columns.get("rcode", blank)
+    is_failure = is_in(answers, FAILURE_NAMES)
+    plain = blank_where(answers, is_failure | is_in(answers, NO_ANSWER_VALUES))
+    return {
+        **columns,
+        "rcode": where(is_failure & ~non_empty(rcodes), answers, rcodes),
+        "answers": where(non_empty(addresses), addresses, plain),
+    }
+
+
+def read_times(columns: Columns, blank: StringArray, context: ReadContext) -> NDArray[np.float64]:
+    timestamps = columns.get("time", blank)
     times = parse_timestamps(timestamps, context.date_parser.parse)
+    if not (missing := np.isnan(times)).any():
+        return times
+    # A small number is a time in 1970, as a lab's clock may give, only in an epoch field.
+    epochs = timestamps if context.time_is_epoch() else columns.get("epoch", blank)
+    times[missing] = parse_seconds(epochs.take(missing))
     if context.layout.format.syntax != "pattern":  # a text log passes whole lines, which may have no time
         unparsed = timestamps.take(np.isnan(times) & non_empty(timestamps))
         unparsed = unparsed.take(~is_in(unparsed, MISSING_VALUES))
@@ -66,7 +122,7 @@ def read_hosts(
     from_server = is_in(port, DNS_PORT) & ~to_server
     if is_reply is not None:
         to_server, from_server = ~is_reply, is_reply
-    server = StringArray(peer.data, peer.spans * to_server[:, None])
+    server = blank_where(peer, ~to_server)
     return where(from_server, peer, source), where(from_server, source, server)
 
 
@@ -90,6 +146,27 @@ def read_outcomes(columns: Columns, blank: StringArray, format: Format) -> NDArr
     ).astype(np.uint8)
 
 
+class TypeColumnFilter:
+    """Takes query types from a column titled just "type", while nearly all its values so far name one."""
+
+    MIN_SHARE = 0.9
+
+    def __init__(self) -> None:
+        self.values = self.type_names = 0
+
+    def fill_query_types(self, columns: Columns) -> None:
+        """Fill the gaps in the "qtype" column. Call it once for each block, in order."""
+        texts = columns.get("possible_qtype")
+        if texts is None or not (has_value := non_empty(texts) & ~is_in(texts, MISSING_VALUES)).any():
+            return
+        is_name = has_value & (parse_query_types(texts) > 0) & ~is_in(texts, "0123456789", as_prefix=True)
+        values, type_names = self.values + has_value.cumsum(), self.type_names + is_name.cumsum()
+        self.values, self.type_names = int(values[-1]), int(type_names[-1])
+        types = columns.get("qtype", texts.blank())
+        is_used = is_name & (type_names >= self.MIN_SHARE * values) & ~non_empty(types)
+        columns["qtype"] = where(is_used, texts, types)
+
+
 class PendingQueries:
     """The unanswered queries, for logs whose replies do not name the client."""
 
@@ -97,28 +174,41 @@ class PendingQueries:
     MAX_CLIENTS = 8  # for one name
 
     def __init__(self) -> None:
-        self.clients_by_query: OrderedDict[tuple[str, str], list[str]] = OrderedDict()  # by serial and name
+        # The client and type of each query, by serial and name.
+        self.queries: OrderedDict[tuple[str, str], list[tuple[str, str]]] = OrderedDict()
 
     def match_replies(self, rows: Rows, is_reply: Mask) -> Rows:
-        """Give each reply the client of the latest matching query.
+        """Give each reply the client and type of the latest matching query.
 
         Replies that match none, such as further answers and CNAME targets, are dropped.
         """
-        clients_by_query, clients = self.clients_by_query, list(rows.columns["client"])
-        keys = zip(rows.columns["serial"], map(str.lower, rows.columns["name"]), strict=True)
+        queries, columns = self.queries, rows.columns
+        clients, types = list(columns["client"]), list(columns["qtype"])
+        keys = zip(columns["serial"], map(str.lower, columns["name"]), strict=True)
         for row, (key, reply) in enumerate(zip(keys, is_reply.tolist(), strict=True)):
-            waiting_clients = clients_by_query.get(key)
+            waiting = queries.get(key)
             if reply:
-                if waiting_clients:
-                    clients[row] = waiting_clients.pop()
-                    if not waiting_clients:
-                        del clients_by_query[key]
-            elif waiting_clients:
-                waiting_clients.append(clients[row])
-                del waiting_clients[: -self.MAX_CLIENTS]
+                if waiting:
+                    clients[row], types[row] = waiting.pop()
+                    if not key[0] and types[row] in ("A", "AAAA"):  # with no serial, these are easily swapped
+                        types[row] = (
+                            address_type(columns["answers"][row] or columns["rcode"][row]) or types[row]
+                        )
+                    if not waiting:
+                        del queries[key]
+            elif waiting:
+                waiting.append((clients[row], types[row]))
+                del waiting[: -self.MAX_CLIENTS]
             elif len(key[1]) < 256:
-                clients_by_query[key] = [clients[row]]
-                if len(clients_by_query) > self.MAX_NAMES:
-                    clients_by_query.popitem(last=False)
-        rows.columns["client"] = StringArray.of(clients)
-        return rows.take(non_empty(rows.columns["client"]))
+                queries[key] = [(clients[row], types[row])]
+                if len(queries) > self.MAX_NAMES:
+                    queries.popitem(last=False)
+        columns["client"], columns["qtype"] = StringArray.of(clients), StringArray.of(types)
+        return rows.take(non_empty(columns["client"]))
+
+
+def address_type(answer: str) -> str:
+    """Return the type, A or AAAA, that an answer such as 192.0.2.1 or NODATA-IPv6 shows, if any."""
+    if ":" in answer or answer.endswith("IPv6"):
+        return "AAAA"
+    return "A" if answer[:1].isdigit() or answer.endswith("IPv4") else ""

@@ -20,6 +20,10 @@ class Format(NamedTuple):
         name, family                    the domain name, and its malware family
         client, port, peer, peer_port   the source and destination; the side on port 53 is the server
         time, rcode, answers, blocked   when the look-up was made, and how it ended
+        qtype, possible_qtype           the query type, and a field that may hold it or something else
+        addresses, aaaa                 answers that are read only for their addresses, in one field or two
+        ttl                             marks a record that is one answer, and has that answer's type
+        epoch                           the time, if in an epoch field; `ReadContext.fields` adds it
         serial                          an id that a query shares with its replies
 
     `keep` and `query_marker` may use further attributes, such as "type".
@@ -55,6 +59,7 @@ NAME_FIELDS = (
     "domains,domain_name,fqdn,indicator,ioc"
 )
 AMBIGUOUS_NAME_FIELDS = "hostname,host,url,name"  # these may also hold a path, a person or the client
+EPOCH_FIELDS = "epoch,epoch_time,time_epoch,unix_time,unixtime,unix_timestamp"
 GENERIC_DETAILS = {
     "client": "client,client_ip,client.ip,src_ip,src,source_ip,source.ip,srcaddr,SrcIpAddr,id.orig_h,ip.src,"
     "device_name,computer_name",
@@ -62,9 +67,15 @@ GENERIC_DETAILS = {
     "peer": "server,server_ip,dest_ip,dst_ip,dest,dst,destination.ip,DstIpAddr,id.resp_h,ip.dst",
     "peer_port": "dest_port,dst_port,destination.port,udp.dstport,DstPortNumber,id.resp_p",
     "time": "ts,timestamp,@timestamp,time,_time,datetime,query_timestamp,frame.time_epoch,TimeGenerated,"
-    "UtcTime,date",
+    f"UtcTime,{EPOCH_FIELDS},date",
     "rcode": "rcode_name,rcode,response_code,reply_code,dns.response_code,dns.flags.rcode,"
     "DnsResponseCodeName,result_code,QueryStatus",
+    "qtype": "qtype,qtype_name,query_type,QueryType,query_type_name,DnsQueryType,DnsQueryTypeName,"
+    "question_type,dns.question.type,dns.qry.type,record_type,rrtype",
+    "possible_qtype": "type",
+    "answers": "answers,answer,rdata,resolved_ip,resolved_ips,dns.resolved_ip,dns_answer,answer_ip,"
+    "response_ip,QueryResults,DnsResponseName,answers.rdata,answers.data,dns.a",
+    "aaaa": "dns.aaaa",
 }
 GENERIC_FIELDS = {
     "name": f"{NAME_FIELDS},{AMBIGUOUS_NAME_FIELDS}",
@@ -78,6 +89,7 @@ ZEEK_FIELDS = {
     "peer_port": "id.resp_p",
     "time": "ts",
     "rcode": "rcode_name,rcode",
+    "qtype": "qtype,qtype_name",
     "answers": "answers",
 }
 ECS_FIELDS = {
@@ -89,7 +101,9 @@ ECS_FIELDS = {
     "peer_port": "destination.port",
     "time": "@timestamp",
     "rcode": "dns.response_code",
+    "qtype": "dns.question.type",
     "answers": "dns.resolved_ip",
+    "addresses": "dns.resolved_ip,dns.answers.data",
 }
 ECS_QUERY = ("type", ("query", "request"))
 QUERY_HAS_NO_RCODE = ("rcode", ("",))
@@ -153,6 +167,9 @@ ALL = (
             "peer": "_ws.col.Destination,_ws.col.def_dst,ip.dst,ipv6.dst",
             "time": GENERIC_DETAILS["time"],
             "rcode": "dns.flags.rcode",
+            "qtype": "dns.qry.type",
+            "addresses": "dns.a",
+            "aaaa": "dns.aaaa",
         },
         query_marker=QUERY_HAS_NO_RCODE,
         replies="reversed",
@@ -173,7 +190,7 @@ ALL = (
         "log",
         "table",
         r"\d([^\t]*\t){6}(\d+ \(\w+\)|Other)\t\w+\t\S",
-        {"name": "9", "client": "4,5", "time": "1", "rcode": "8", "blocked": "6"},
+        {"name": "9", "client": "4,5", "time": "1", "rcode": "8", "blocked": "6", "qtype": "7"},
     ),
     Format(
         "bambenek",
@@ -225,6 +242,9 @@ ALL = (
             "rcode": "QueryStatus,sysmon.dns.status,winlog.event_data.QueryStatus,"
             "Event.EventData.QueryStatus,EventData.QueryStatus",
             "answers": "QueryResults,dns.resolved_ip,winlog.event_data.QueryResults",
+            "addresses": "QueryResults,dns.resolved_ip,winlog.event_data.QueryResults,"
+            "Event.EventData.QueryResults,EventData.QueryResults",
+            "qtype": "QueryType,dns.question.type",
         },
     ),
     Format(
@@ -261,6 +281,8 @@ ALL = (
             "time": "timestamp",
             "rcode": "dns.rcode",
             "answers": "dns.answers.rdata,dns.grouped.A,dns.grouped.AAAA,dns.rdata",
+            "qtype": "dns.rrtype,dns.queries.rrtype",
+            "ttl": "dns.ttl",
         },
         keep={"event": ("dns",)},
         query_marker=("type", ("query", "request")),
@@ -277,6 +299,7 @@ ALL = (
             "client": "srcaddr",
             "time": "query_timestamp",
             "rcode": "rcode",
+            "qtype": "query_type",
             "answers": "answers.Rdata",
             "blocked": "firewall_rule_action",
         },
@@ -287,8 +310,16 @@ ALL = (
         "log",
         "json",
         r'"QH"\s*:',
-        {"name": "QH", "client": "IP", "time": "T", "rcode": "Answer", "blocked": "Result.IsFiltered"},
-        convert={"rcode": converters.message_rcode},
+        {
+            "name": "QH",
+            "client": "IP",
+            "time": "T",
+            "rcode": "Answer",
+            "blocked": "Result.IsFiltered",
+            "qtype": "QT",
+            "addresses": "Answer",
+        },
+        convert={"rcode": converters.message_rcode, "addresses": converters.message_addresses},
     ),
     Format(
         "splunk",
@@ -308,7 +339,7 @@ ALL = (
         "pattern",
         r"^DNS Server log file creation| PACKET +\w+ +(UDP|TCP) +(Rcv|Snd) ",
         pattern=r"P +(?:(?P<type>Rcv)|Snd) +(?P<client>\S+) +\w+ +(?(type)|R +)Q +"
-        r"\[[^\]]{0,32} (?P<rcode>\w+)\] +\S+ +(?P<name>.*\S)",
+        r"\[[^\]]{0,32} (?P<rcode>\w+)\] +(?P<qtype>\S+) +(?P<name>.*\S)",
         damage_pattern=r" PACKET (?!.{0,160}\] +\S+ +\S)",
         query_marker=("type", ("Rcv",)),
         convert={"name": converters.windows_name},
@@ -319,7 +350,7 @@ ALL = (
         "pattern",
         r"\b(dnsmasq|pihole-FTL)(\[\d+\])?: |: (\d+ \S+ )?query\[[\w=]+\] \S+ from ",
         pattern=r": (?:(?:UDP |TCP )?(?P<serial>\d+) \S+/\d+ )?"
-        r"(?:(?P<type>query)\[[^\]]{1,16}\]|reply|cached(?:-stale)?|config"
+        r"(?:(?P<type>query)\[(?P<qtype>[^\]]{1,16})\]|reply|cached(?:-stale)?|config"
         r"|(?:\w+ )?(?P<blocked>blocked(?: upstream with \w+ address)?|denied|blacklisted|special domain)"
         r"|/\S+)"
         r" (?P<name>\S+(?: \S+){0,8}?) (?(type)from (?P<client>\S+)"
@@ -334,8 +365,8 @@ ALL = (
         "pattern",
         r"\bclient (@\w+ )?[\da-fA-F.:]+#\d+[: ]",
         pattern=r"client (?:@\w+ )?(?P<client>[^\s#]+)#\d+(?:\S* ){1,8}?"
-        r"(?:query|(?P<answer>answer)): (?P<name>\S+) IN \S+"
-        r"(?:(?(answer) .{0,80}?->| response:) (?P<rcode>\w+))?",
+        r"(?:query|(?P<answer>answer)): (?P<name>\S+) IN (?P<qtype>\S+)"
+        r"(?:(?(answer) .{0,80}?->| response:) (?P<rcode>\w+)(?P<addresses>.*))?",
         damage_pattern=r" query: (?!\S+ (CH|HS|ANY) )",
         query_marker=QUERY_HAS_NO_RCODE,
     ),
@@ -344,7 +375,7 @@ ALL = (
         "log",
         "pattern",
         r"\bunbound(\[[\d:a-f]+\]|:)|\[\d+:[\da-f]+\] (info|query|reply|notice|error): ",
-        pattern=r": (?P<client>[\da-fA-F.:]+) (?P<name>\S+) \w+ IN(?: (?P<rcode>[A-Z]+) |\s*$)",
+        pattern=r": (?P<client>[\da-fA-F.:]+) (?P<name>\S+) (?P<qtype>\w+) IN(?: (?P<rcode>[A-Z]+) |\s*$)",
         damage_pattern=r"(info|query): [\da-f]*[.:][\da-f.:]+ (?!\S+ \w+ \w\w)",
         query_marker=QUERY_HAS_NO_RCODE,
     ),
@@ -353,8 +384,8 @@ ALL = (
         "log",
         "pattern",
         r'\[INFO\] \S+:\d+ - \d+ "|^CoreDNS-\d|^\.:\d+\r?$',
-        pattern=r'INFO\] \[?(?P<client>[^\s\]]+)\]?:\d+ - \d+ "\S+ \S+ (?P<name>.{1,1024}?) (?:udp|tcp) '
-        r'[^"]*"(?: (?P<rcode>[A-Z]+))?',
+        pattern=r'INFO\] \[?(?P<client>[^\s\]]+)\]?:\d+ - \d+ "(?P<qtype>\S+) \S+ '
+        r'(?P<name>.{1,1024}?) (?:udp|tcp) [^"]*"(?: (?P<rcode>[A-Z]+))?',
         damage_pattern=r"INFO\].{1,60}:\d+\W{1,5}\d+\W",
     ),
     # Blocklists

@@ -13,8 +13,18 @@ def is_in(StringArray strings not None, values, bint as_prefix=False):
     mask = np.zeros(strings.count, np.bool_)
     cdef uint8_t[::1] out = mask.view(np.uint8)
     cdef Py_ssize_t row, choice, size, at
+    cdef bint[256] is_initial  # rules out most strings at their first byte
+    for at in range(256):
+        is_initial[at] = False
+    for choice in range(choices.count):
+        if choices.size(choice):
+            is_initial[lower(choices.start(choice)[0])] = True
+        elif as_prefix:
+            return ~mask
     with nogil:
         for row in range(strings.count):
+            if strings.size(row) and not is_initial[lower(strings.start(row)[0])]:
+                continue
             for choice in range(choices.count):
                 size = choices.size(choice)
                 if strings.size(row) == size or (as_prefix and strings.size(row) > size):
@@ -23,6 +33,21 @@ def is_in(StringArray strings not None, values, bint as_prefix=False):
                         at += 1
                     out[row] |= at == size
     return mask
+
+
+def blank_where(StringArray strings not None, mask):
+    """Return the strings, with an empty one wherever the mask is true."""
+    if not mask.any():
+        return strings
+    spans = strings.spans.copy()
+    cdef int64_t[:, ::1] out = spans
+    cdef const uint8_t[:] is_blank = mask.view(np.uint8)
+    cdef Py_ssize_t row
+    if len(is_blank) != strings.count:
+        raise ValueError("the mask and the strings differ in length")
+    for row in range(strings.count):
+        out[row, 1] = out[row, 0] if is_blank[row] else out[row, 1]
+    return StringArray(strings.data, spans)
 
 
 def capture_groups(pattern, StringArray lines not None, list groups not None):

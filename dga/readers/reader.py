@@ -24,9 +24,10 @@ class Reader(SkipCounts):
     """Iterate over the names of a list, a DNS log or a feed, in batches, as soon as they arrive.
 
     `source` is a path, "-" for standard input, or a binary file. `field` is a column's name, its number from
-    1, or a dotted JSON path. `details` adds replies, and each row's client, time and outcome. `records`
-    adds replies, and the records themselves. `day_first` says how to read 05/01/2024. `detail_fields` maps
-    "client", "time" or "rcode" to its field. An input that is not understood raises `InputError`.
+    1, or a dotted JSON path. `details` adds replies, and each row's client, server, time, outcome, query type
+    and answers. `records` adds replies, and the records themselves. `day_first` says how to read 05/01/2024.
+    `detail_fields` maps "client", "time", "rcode", "qtype" or "answers" to its field. An input that is not
+    understood raises `InputError`.
     """
 
     def __init__(

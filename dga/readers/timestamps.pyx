@@ -5,16 +5,12 @@ from libc.stdint cimport uint8_t
 from libc.string cimport memcmp
 
 from dga._util.strings cimport StringArray
-from dga.readers.match cimport lower
+from dga.readers.match cimport is_digit, lower
 
 import numpy as np
 
 cdef enum:
     MAX_TIME_OFFSET = 48  # a time of day further into a line is not its timestamp
-
-
-cdef inline bint is_digit(uint8_t byte) noexcept nogil:
-    return c"0" <= byte <= c"9"
 
 
 cdef struct Cursor:
@@ -47,14 +43,20 @@ cdef inline double parse_fraction(Cursor* text) noexcept nogil:
     return value / scale
 
 
+cdef inline double parse_number(Cursor* text) noexcept nogil:
+    cdef double value = parse_digits(text, 19), sign
+    value += parse_fraction(text)
+    if skip(text, c"e"):  # as Java prints it
+        sign = -1 if skip(text, c"-") else 1
+        skip(text, c"+")
+        value *= pow(10, sign * parse_digits(text, 2))
+    return value
+
+
 cdef double parse_epoch(Cursor text) noexcept nogil:
     """Return a leading epoch time in seconds, or NaN. It may be written in s, ms, us or ns."""
     skip(&text, c"[")
-    cdef double value = parse_digits(&text, 19)
-    value += parse_fraction(&text)
-    if skip(&text, c"e"):  # as Java prints it
-        skip(&text, c"+")
-        value *= pow(10, parse_digits(&text, 2))
+    cdef double value = parse_number(&text)
     while value > 1e11:
         value /= 1000
     return value if value >= 1e8 else NAN
@@ -90,6 +92,23 @@ cdef double parse_time_of_day(Cursor text, bint* twelve_hour) noexcept nogil:
         skip(&text, c":")
         minutes += sign * parse_digits(&text, 2)
     return 3600 * hours + 60 * minutes + seconds
+
+
+def parse_seconds(StringArray strings not None):
+    """Return each string that is a number, however small, as epoch seconds, and NaN for the others."""
+    times = np.full(strings.count, np.nan)
+    cdef double[::1] out = times
+    cdef Cursor text
+    cdef Py_ssize_t row
+    cdef double value
+    with nogil:
+        for row in range(strings.count):
+            text.at, text.end = strings.start(row), strings.start(row) + strings.size(row)
+            if text.at < text.end and is_digit(text.at[0]):
+                value = parse_number(&text)
+                if text.at == text.end:
+                    out[row] = value
+    return times
 
 
 def parse_timestamps(StringArray strings not None, parse_date):

@@ -36,14 +36,16 @@ cdef int collect(node, tuple tree, list found, Py_ssize_t max_size) except -1:
     return 0
 
 
-def extract_columns(StringArray records not None, parse, list trees not None):
+def extract_columns(StringArray records not None, parse, list trees not None, list joined not None):
     """Return a column for each path tree, each row's record index, and the indices of invalid records.
 
     A record gives one row for each value under the first tree, or one row if it has none. The other columns
-    repeat their first value. A record is invalid unless it is a JSON object.
+    repeat their first value or, where `joined` is true, all their values with a line feed between them.
+    A record is invalid unless it is a JSON object.
     """
     cdef list columns = [[] for _ in trees], record_indices = [], invalid = [], column
     cdef Py_ssize_t row, index, before, after = 0
+    cdef bint takes_all
     for row in range(records.count):
         try:
             record = parse((<const char*>records.start(row))[:records.size(row)])
@@ -55,9 +57,12 @@ def extract_columns(StringArray records not None, parse, list trees not None):
         before = len(record_indices)
         for index in range(len(trees)):
             column = <list>columns[index]
-            collect(record, <tuple>trees[index], column, before + 1 if index else PY_SSIZE_T_MAX)
+            takes_all = index == 0 or joined[index] is True
+            collect(record, <tuple>trees[index], column, PY_SSIZE_T_MAX if takes_all else before + 1)
             if len(column) == before:
                 column.append("")
+            elif index and len(column) > before + 1:
+                column[before:] = ["\n".join(column[before:])]
             if index == 0:
                 after = len(column)
             while len(column) < after:

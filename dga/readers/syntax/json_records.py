@@ -10,7 +10,7 @@ import numpy as np
 from dga._util.strings import StringArray, to_bytes
 from dga.errors import InputError
 from dga.readers.batch import Records
-from dga.readers.context import ReadContext
+from dga.readers.context import ANSWER_ATTRIBUTES, ReadContext
 from dga.readers.rows import Rows
 from dga.readers.split import MAX_NESTING, JsonScanner, count_lines, split_lines
 from dga.readers.stream import MAX_RECORD_SIZE, Chunks, check_size, line_blocks
@@ -36,6 +36,7 @@ def read_fields(
 ) -> Iterator[tuple[int, Rows]]:
     """Yield each block's records and their fields, with the number of its first line."""
     trees, parse = compile_paths(fields.values())
+    joined = [attribute in ANSWER_ATTRIBUTES for attribute in fields]
     keys: dict[str, None] = {}  # the top-level keys seen, in order
     to_sample = KEY_SAMPLE_RECORDS if context.layout.loose_keys else 0
     for line, texts in split_records(chunks, context):
@@ -44,7 +45,7 @@ def read_fields(
         keys |= {key: None for record in parse_objects(sample) for key in record}
         if len(keys) > known:
             trees, parse = compile_paths(paths_for_keys(fields, keys))
-        columns, record_indices, invalid = extract_columns(texts, parse, trees)
+        columns, record_indices, invalid = extract_columns(texts, parse, trees, joined)
         if invalid:
             context.skipped.add_damaged_records(texts.take(np.array(invalid)), line, NOT_JSON)
             valid, record_indices = np.unique(record_indices, return_inverse=True)

@@ -14,10 +14,14 @@ from dga.readers.stream import Chunks, line_blocks
 
 def read_text_log(chunks: Chunks, context: ReadContext) -> Iterator[Rows]:
     format = context.layout.format
-    pattern, damage_pattern = (
-        re.compile(text.encode(), re.MULTILINE) for text in (format.pattern, format.damage_pattern)
+    # Each group that captures costs time.
+    needed = re.sub(
+        r"\(\?P<(\w+)>", lambda group: group[0] if context.needs(group[1]) else "(?:", format.pattern
     )
-    groups = {attribute: group for attribute, group in pattern.groupindex.items() if context.needs(attribute)}
+    pattern, damage_pattern = (
+        re.compile(text.encode(), re.MULTILINE) for text in (needed, format.damage_pattern)
+    )
+    groups = pattern.groupindex
     for line, rows in log_lines(chunks, context):
         lines = rows.columns.pop("line")
         rows.columns.update(zip(groups, capture_groups(pattern, lines, list(groups.values())), strict=True))

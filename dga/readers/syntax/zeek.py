@@ -8,7 +8,7 @@ from dga._util.strings import StringArray, to_bytes
 from dga.errors import InputError
 from dga.readers.batch import Records
 from dga.readers.context import ReadContext
-from dga.readers.match import is_in
+from dga.readers.match import blank_where, is_in
 from dga.readers.rows import Rows
 from dga.readers.split import split_cells, split_lines
 from dga.readers.stream import Chunks, line_blocks
@@ -76,7 +76,7 @@ def read_rows(lines: StringArray, line: int, header: Header, context: ReadContex
     )
     null_values = (*header.values("#unset_field", "-"), *header.values("#empty_field", "(empty)"))
     columns = {
-        attribute: StringArray(column.data, column.spans * ~is_in(column, null_values)[:, None])
+        attribute: blank_where(column, is_in(column, null_values))
         for attribute, column in zip(indices, cells, strict=True)
     }
     if not is_complete.all():

@@ -1,0 +1,3 @@
+from dga._util.strings import StringArray
+
+def extract_addresses(answers: StringArray) -> StringArray: ...
