@@ -19,7 +19,7 @@ DIRECTIVES = {
 }
 # The Cython sources are installed too, for dga/_clone.py to compare.
 PACKAGE_DATA = ["py.typed", "*.pyi", "*.pyx", "*.pxd"]
-PACKAGE_DATA += ["*.dat", "*.dga", "*.html", "*.marisa", "*.md", "*.toml", "*.txt"]
+PACKAGE_DATA += ["*.dat", "*.dga", "*.html", "*.json", "*.marisa", "*.md", "*.toml", "*.txt"]
 DATA_FOLDERS = {"dga.dictionaries": "dictionaries", "dga.feeds": "feeds"}
 
 setup(

@@ -4,7 +4,7 @@ import filecmp
 import sys
 from pathlib import Path
 
-SOURCE_SUFFIXES = {".dat", ".dga", ".html", ".marisa", ".pxd", ".py", ".pyx", ".toml", ".txt"}
+SOURCE_SUFFIXES = {".dat", ".dga", ".html", ".json", ".marisa", ".pxd", ".py", ".pyx", ".toml", ".txt"}
 DATA_FOLDERS = ("dictionaries", "feeds")  # beside the package in a clone, and inside it once installed
 
 

@@ -89,6 +89,10 @@ class Detector:
         """Score one of a `Reader`'s batches on the calling thread."""
         return self._results(names, *self._scorer.score_many(names))
 
+    def reason_indices(self, names: StringArray) -> NDArray[np.uint8]:
+        """Return each name's index in the parser's REASONS, without scoring any."""
+        return self._scorer.reasons(names)
+
     def segment(self, label: str) -> list[Word]:
         """Split a label into the words with the lowest total entropy."""
         return self._scorer.featurizer.segmenter.segment(label)

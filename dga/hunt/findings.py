@@ -1,100 +1,126 @@
-"""Group the observations that have evidence into episodes, and describe each as a `Finding`."""
+"""What a hunt reports."""
 
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from typing import Literal
 
 import numpy as np
 
-from dga.hunt.observations import (
-    NO_TIME,
-    RESOLVED,
-    Observations,
-    group_starts,
-    has_status,
-    is_nxdomain,
-    merge_duplicates,
-)
-from dga.model import UNKNOWN_FAMILY
+from dga.hunt.infections import Infection
+from dga.hunt.observations import NO_TIME, RESOLVED, key_of
+from dga.readers import Outcome
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 MAX_EXAMPLES = 5
 MAX_RESOLVED = 100
-MIN_FAMILY_SHARE = 0.3
+
+
+@dataclass(frozen=True, slots=True)
+class Domain:
+    """One of a finding's registrable domains, and the client's look-ups of it."""
+
+    domain: str
+    score: float
+    outcome: Literal["resolved", "nxdomain", "other", "unknown"]
+    lookups: int
+    first_seen: datetime | None
+    last_seen: datetime | None
+    addresses: tuple[str, ...]
 
 
 @dataclass(frozen=True, slots=True)
 class Finding:
-    """One client's episode of generated names. Names are registrable domains, the most suspicious first."""
+    """One infected client. Names are registrable domains, the highest score first."""
 
     client: str | None
     """None if the log does not say."""
     evidence: float
-    """The log-likelihood ratio of the episode's strongest run of names, less a multiple-testing penalty."""
+    """The sum of the signals' log-likelihood ratios, in nats."""
     first_seen: datetime | None
     """In UTC. None if the log has no times."""
     last_seen: datetime | None
     names: int
-    """How many distinct suspicious names. The next three count among these."""
+    """How many distinct generated names. The next three count among these."""
     flagged: int
-    """Those that are suspicious enough to be flagged alone."""
+    """Those that score high enough to be flagged alone."""
     nxdomain: int
     resolved_count: int
     lookups: int
     """Queries for the names, repeats included."""
     family: str
-    """The family that most of the names fit, or "unknown"."""
+    """The known family that fits the names together, or "unknown"."""
     examples: tuple[str, ...]
     resolved: tuple[str, ...]
-    """The names that resolved, which are the likely live servers. At most 100."""
-
-    def overlaps(self, other: "Finding") -> bool:
-        """Return whether the episodes overlap in time. Two that have no times do."""
-        if self.first_seen and self.last_seen and other.first_seen and other.last_seen:
-            return self.first_seen <= other.last_seen and other.first_seen <= self.last_seen
-        return self.first_seen == other.first_seen
-
-
-def episodes(rows: Observations, window: float) -> Iterator[Observations]:
-    """Yield the rows that have evidence, split by client and at each gap longer than a window."""
-    rows = rows.compress(rows["evidence"] > 0)
-    if not len(rows):
-        return
-    rows = rows.take(np.lexsort((rows["first_seen"], rows["client"])))
-    for client_rows in np.split(rows, group_starts(rows["client"])[1:]):
-        gaps = client_rows["first_seen"][1:] - np.maximum.accumulate(client_rows["last_seen"])[:-1]
-        yield from np.split(client_rows, np.flatnonzero(gaps > window) + 1)
+    """The likely live servers. At most 100."""
+    generator: str
+    """What the names have in common, such as "two English words, .net"."""
+    outbreak: str
+    """An id that is the same for the findings that share names, a server or a generator."""
+    signals: tuple[str, ...]
+    reasons: tuple[str, ...]
+    """One for each signal, in plain words."""
+    domains: tuple[Domain, ...]
+    """All of its names, in order of time."""
 
 
-def describe(
-    episode: Observations, texts: Mapping[int, str], families: Sequence[str | None], fpr: float
-) -> Finding:
-    """Return the finding for an episode. `texts` gives clients and domains by fingerprint."""
-    names = merge_duplicates(episode, across_buckets=True)
-    names = names.take(np.lexsort((names["domain"], names["p_value"])))
-    resolved = names["domain"][has_status(names, RESOLVED)]
-    family, votes = Counter(map(families.__getitem__, names["family"].tolist())).most_common(1)[0]
+def finding_of(infections: Sequence[tuple[Infection, str]], addresses: Mapping[int, set[str]]) -> Finding:
+    """Return the finding for one client's infections, each with its outbreak. The strongest gives the family."""
+    infections = sorted(infections, key=lambda pair: -pair[0].evidence)
+    strongest, outbreak = infections[0]
+    domains = [domain for infection, _ in infections for domain in domains_of(infection, addresses)]
+    domains.sort(key=lambda domain: domain.first_seen or EPOCH)
+    by_score = sorted(domains, key=lambda domain: (-domain.score, domain.domain))
+    servers = {domain for infection, _ in infections for domain in infection.servers.domains}
+    resolved = [domain.domain for domain in by_score if domain.domain in servers]
+    signals = [signal for infection, _ in infections for signal in infection.signals]
     return Finding(
-        client=texts[int(names["client"][0])] or None,
-        evidence=round(float(names["evidence"].max()), 1),
-        first_seen=to_datetime(names["first_seen"].min()),
-        last_seen=to_datetime(names["last_seen"].max()),
-        names=len(names),
-        flagged=int(np.count_nonzero(names["p_value"] <= fpr)),
-        nxdomain=int(np.count_nonzero(is_nxdomain(names))),
+        client=strongest.names.clients[0] or None,
+        evidence=round(sum(signal.evidence for signal in signals), 1),
+        first_seen=min(filter(None, (domain.first_seen for domain in domains)), default=None),
+        last_seen=max(filter(None, (domain.last_seen for domain in domains)), default=None),
+        names=len(domains),
+        flagged=sum(int(infection.flagged.sum()) for infection, _ in infections),
+        nxdomain=sum(domain.outcome == "nxdomain" for domain in domains),
         resolved_count=len(resolved),
-        lookups=int(names["lookups"].sum()),
-        family=family if family and votes >= MIN_FAMILY_SHARE * len(names) else UNKNOWN_FAMILY,
-        examples=tuple(texts[key] for key in names["domain"][:MAX_EXAMPLES].tolist()),
-        resolved=tuple(texts[key] for key in resolved[:MAX_RESOLVED].tolist()),
+        lookups=sum(domain.lookups for domain in domains),
+        family=strongest.generator.family,
+        examples=tuple(domain.domain for domain in by_score[:MAX_EXAMPLES]),
+        resolved=tuple(resolved[:MAX_RESOLVED]),
+        generator=strongest.generator.description,
+        outbreak=outbreak,
+        signals=tuple(signal.name for signal in signals),
+        reasons=tuple(signal.reason for signal in signals),
+        domains=tuple(domains),
     )
 
 
+def domains_of(infection: Infection, addresses: Mapping[int, set[str]]) -> list[Domain]:
+    names = infection.names
+    outcomes = np.select(
+        [names.has(RESOLVED), names.failed, names.has(1 << Outcome.OTHER)],
+        ["resolved", "nxdomain", "other"],
+        "unknown",
+    )
+    columns = (
+        names.domains,
+        infection.scores.tolist(),
+        outcomes.tolist(),
+        names["lookups"].tolist(),
+        map(to_datetime, names["first_seen"].tolist()),
+        map(to_datetime, names["last_seen"].tolist()),
+        (tuple(sorted(addresses.get(key, ()))) for key in key_of(names["client"], names["domain"]).tolist()),
+    )
+    return list(map(Domain, *columns))
+
+
 def to_datetime(seconds: float) -> datetime | None:
-    # On Windows, fromtimestamp refuses times before 1970 and after 3000.
+    # On Windows, fromtimestamp refuses times after the year 3000.
     return None if seconds == NO_TIME else EPOCH + timedelta(seconds=seconds)
 
 
-def strongest_first(findings: list[Finding]) -> list[Finding]:
-    return sorted(findings, key=lambda finding: (-finding.evidence, finding.client or ""))
+def most_urgent_first(findings: list[Finding]) -> list[Finding]:
+    """Return the clients that have a live server first, and then by evidence."""
+    return sorted(
+        findings, key=lambda finding: (not finding.resolved, -finding.evidence, finding.client or "")
+    )

@@ -1,9 +1,10 @@
 """Read logs, and report the clients that they show to be infected."""
 
+import math
 import re
+import time
 import warnings
-from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import timedelta
 from functools import partial
 from typing import IO
@@ -13,8 +14,11 @@ from dga._util.parallel import ordered_map, usable_threads
 from dga.detector import Detector
 from dga.errors import Argument, DgaWarning, InputError
 from dga.hunt import live
-from dga.hunt.findings import Finding, describe, episodes, strongest_first
-from dga.hunt.observations import Aggregator, BatchSummary
+from dga.hunt.aggregator import BatchSummary, aggregate
+from dga.hunt.clients import AllowedClients
+from dga.hunt.findings import Finding
+from dga.hunt.infections import Judge
+from dga.hunt.search import search
 from dga.hunt.store import Store
 from dga.readers import Batch, Reader
 
@@ -27,22 +31,28 @@ DURATION_PART = (
 )
 MAX_WINDOW = 366 * UNIT_SECONDS["d"]
 MIN_LOOKUPS_TO_CHECK, MAX_UNUSABLE_SHARE = 20, 0.99  # for the check that the right column was read
-MAX_REPORTED_CLIENTS = 100_000  # beyond this, the earliest are forgotten and may be reported again
 
 
 class Hunter:
     """Gathers evidence over any number of logs, in any order. Use it from one thread at a time.
 
-    `window` is how close in log time names must be to add up: seconds, a timedelta, or text such as "15m".
+    `window` limits how far apart in log time names may be and still add up: seconds, a timedelta, or text such
+    as "15m". `allow_clients` are never reported: addresses, networks and host names.
     """
 
-    def __init__(self, detector: Detector | None = None, window: Duration = "1h") -> None:
-        self.window = window_seconds(window)
+    def __init__(
+        self,
+        detector: Detector | None = None,
+        window: Duration | None = None,
+        allow_clients: Iterable[str] = (),
+    ) -> None:
+        self.window = math.inf if window is None else window_seconds(window)
         self.detector = detector or Detector()
         self.lookups = 0
-        self._aggregator = Aggregator(self.detector, self.window)
-        self._store = Store(self.window, self.detector.fpr)
-        self._reported: dict[str | None, list[Finding]] = {}
+        self._allowed = AllowedClients([allow_clients] if isinstance(allow_clients, str) else allow_clients)
+        self._judge = Judge(self.detector, self.window)
+        self._store = Store()
+        self._reported: dict[str | None, live.Report] = {}
 
     def read(self, log: Log) -> None:
         """Add a whole log: a path, "-", a binary file, or a `Reader` with `details=True`."""
@@ -51,21 +61,23 @@ class Hunter:
 
     def add_batch(self, batch: Batch) -> None:
         """Add one batch from a `Reader` with `details=True`."""
-        self._add(self._aggregator.aggregate(batch))
+        self._add(aggregate(self.detector, batch))
 
     def follow(self, log: Log) -> Iterator[Finding]:
         """Add a stream, yielding findings as they appear while it is live. Call `remaining` afterwards."""
-        checked = 0  # the first sequence number that no check has covered
+        checked, next_check = 0, 0.0  # the first sequence number that no check has covered, and a clock time
         for summary in live.with_checks(self._aggregate(log)):
             if summary:
                 self._add(summary)
-            elif checked < self._store.next_sequence:
-                findings, checked = self._find(since=checked), self._store.next_sequence
-                yield from self._report(findings, partial(live.should_report_again, window=self.window))
+            elif checked < self._store.next_sequence and (start := time.monotonic()) >= next_check:
+                self._store.expire(live.MEMORY_DAYS)
+                findings, checked = self.findings(), self._store.next_sequence
+                next_check = start + (time.monotonic() - start) / live.MAX_CHECKING_SHARE
+                yield from self._report(findings, live.should_report_again)
 
     def findings(self) -> list[Finding]:
-        """Return all findings so far, the strongest first."""
-        return self._find(since=0)
+        """Return all findings so far: those with a live server first, and then by evidence."""
+        return search(self._store, self._judge, self._allowed)
 
     def remaining(self) -> list[Finding]:
         """Return the findings that `follow` has not yielded, or that have gained names since."""
@@ -80,7 +92,7 @@ class Hunter:
             raise InputError("hunting needs a Reader with details=True")
         lookups, unusable, has_clients = 0, 0, False
         threads = self.detector.threads or usable_threads()
-        for summary in ordered_map(self._aggregator.aggregate, reader, threads):
+        for summary in ordered_map(partial(aggregate, self.detector), reader, threads):
             lookups, unusable = lookups + summary.lookups, unusable + summary.unusable_lookups
             has_clients |= summary.has_clients
             yield summary
@@ -99,33 +111,29 @@ class Hunter:
 
     def _add(self, summary: BatchSummary) -> None:
         self.lookups += summary.lookups
-        self._store.add(summary)
-
-    def _find(self, since: int) -> list[Finding]:
-        found = episodes(self._store.evaluate(since), self.window)
-        texts, families = self._store.texts, self._aggregator.families
-        return strongest_first([describe(episode, texts, families, self.detector.fpr) for episode in found])
+        self._store.add(summary.observations)
 
     def _report(
-        self, findings: list[Finding], has_grown: Callable[[Finding, Finding], bool]
+        self, findings: list[Finding], has_grown: Callable[[live.Report, live.Report], bool]
     ) -> list[Finding]:
         """Return the findings that are new or have grown, and remember them as reported."""
         to_report = []
-        reported = defaultdict(list)
         for finding in findings:
-            last_report = next(filter(finding.overlaps, self._reported.get(finding.client, ())), None)
-            if last_report is None or has_grown(finding, last_report):
-                to_report.append(last_report := finding)
-            reported[finding.client].append(last_report)
-        self._reported |= reported
-        for client in list(self._reported)[:-MAX_REPORTED_CLIENTS]:
-            del self._reported[client]
+            report = live.Report(finding.names, finding.resolved_count, finding.last_seen)
+            if finding.client not in self._reported or has_grown(report, self._reported[finding.client]):
+                to_report.append(finding)
+                self._reported[finding.client] = report
         return to_report
 
 
-def hunt(*logs: Log, detector: Detector | None = None, window: Duration = "1h") -> list[Finding]:
-    """Return the infected clients that the logs show, the strongest finding first."""
-    hunter = Hunter(detector, window)
+def hunt(
+    *logs: Log,
+    detector: Detector | None = None,
+    window: Duration | None = None,
+    allow_clients: Iterable[str] = (),
+) -> list[Finding]:
+    """Return the infected clients that the logs show. The arguments are those of `Hunter`."""
+    hunter = Hunter(detector, window, allow_clients)
     for log in logs:
         hunter.read(log)
     return hunter.findings()

@@ -2,13 +2,25 @@
 
 import time
 from collections.abc import Iterable, Iterator
+from datetime import datetime
+from typing import NamedTuple
 
 from dga._util.parallel import read_ahead
-from dga.hunt.findings import Finding
-from dga.hunt.observations import BatchSummary
+from dga.hunt.aggregator import BatchSummary
 
 CHECK_INTERVAL = 2.0  # seconds between checks for findings
 MIN_REPLAY_RATE = 10_000  # look-ups a second; a stored log is read at least this fast
+MAX_CHECKING_SHARE = 0.25  # of the time. A check judges everything again, so a large store gets fewer
+MEMORY_DAYS = 7
+REPEAT_SECONDS = 3600
+
+
+class Report(NamedTuple):
+    """What a client's finding had when it was reported."""
+
+    names: int
+    resolved_count: int
+    last_seen: datetime | None
 
 
 def with_checks(stream: Iterable[BatchSummary]) -> Iterator[BatchSummary | None]:
@@ -19,12 +31,12 @@ def with_checks(stream: Iterable[BatchSummary]) -> Iterator[BatchSummary | None]
         return
     yield first
     waited, lookups = 0.0, first.lookups
-    log_time = previous_log_time = first.latest_time
+    log_time = previous_log_time = first.typical_time
     wait_start = time.monotonic()
     for summary in items:
         waited += time.monotonic() - wait_start  # leaves out the time that the consumer takes
         if summary:
-            lookups, log_time = lookups + summary.lookups, max(log_time, summary.latest_time)
+            lookups, log_time = lookups + summary.lookups, summary.typical_time
             yield summary
         if waited >= CHECK_INTERVAL:
             if is_live(lookups, log_time - previous_log_time, waited):
@@ -38,12 +50,11 @@ def is_live(lookups: int, log_seconds: float, seconds: float) -> bool:
     return lookups < MIN_REPLAY_RATE * seconds or 0 < log_seconds < 2 * seconds
 
 
-def should_report_again(finding: Finding, reported: Finding, window: float) -> bool:
-    """Return whether an episode has grown enough since it was last reported."""
-    if finding.names >= 10 * reported.names:
+def should_report_again(now: Report, before: Report) -> bool:
+    """Return whether a finding has grown enough since it was last reported."""
+    if now.names >= 10 * before.names:
         return True
-    if finding.resolved_count <= reported.resolved_count:
+    if now.resolved_count <= before.resolved_count:
         return False
-    now, before = finding.last_seen, reported.last_seen
-    elapsed = (now - before).total_seconds() if now and before else 0
-    return finding.resolved_count >= 2 * reported.resolved_count or elapsed >= window
+    elapsed = (now.last_seen - before.last_seen).total_seconds() if now.last_seen and before.last_seen else 0
+    return now.resolved_count >= 2 * before.resolved_count or elapsed >= REPEAT_SECONDS

@@ -7,7 +7,7 @@ from libc.stdint cimport int16_t, int32_t, uint8_t
 from dga._util.hashset cimport HashSet, first_slot, flags_of, view_hashset
 from dga._util.prefetch cimport prefetch
 from dga._util.strings cimport StringArray
-from dga.domains.parser cimport ALLOWED, ESTABLISHED, SCORED, STATUS_COUNT, Name, label_of
+from dga.domains.parser cimport ALLOWED, ESTABLISHED, SCORED, STATUS_COUNT, Name, Status, label_of
 from dga.model.features cimport Extraction, FeatureRow, Featurizer, combined_fit
 from dga.model.rules cimport RuleSet
 from dga.model.trees cimport Ensemble, check_matrix, copy_row
@@ -111,6 +111,19 @@ cdef class Scorer:
                     score[row - 2], decision_id[row - 2] = state.score, state.decision_id
         return scores, decision_ids
 
+    def reasons(self, StringArray names not None):
+        """Return each name's index in REASONS, which is 0 if the model would score it, without scoring any."""
+        indices = np.empty(names.count, np.uint8)
+        cdef uint8_t[::1] out = indices
+        cdef Py_ssize_t row
+        cdef Name name
+        with nogil:
+            for row in range(names.count):
+                out[row] = self.featurizer.parser.parse(names.start(row), names.size(row), &name)
+                if out[row] == SCORED:
+                    out[row] = self.listed(&name)
+        return indices
+
     def logits(self, const float[:, :] matrix not None):
         """Return the log-odds of DGA for each row of features, before any learned rule."""
         check_matrix(matrix)
@@ -134,21 +147,23 @@ cdef class Scorer:
 
     cdef inline void prefilter(self, State* state) noexcept nogil:
         """Stage 2: finish with allowed and established names, and run the prefilter tree on the others."""
-        cdef int depth
+        if state.decision_id == SCORED:
+            state.decision_id = self.listed(&state.name)
         if state.decision_id != SCORED:
-            return
-        for depth in range(state.name.labels if self.has_allowed else 0):
-            if flags_of(&self.allowed, state.name.zones[depth]):
-                state.decision_id = ALLOWED
-                return
-        if flags_of(&self.established, state.name.zones[state.name.registrable]):
-            state.decision_id = ESTABLISHED
             return
         self.featurizer.cheap_features(&state.name, &state.extraction)
         state.prefilter_output = self.ensemble.prefilter(&state.extraction.row)
         state.needs_full_features = state.prefilter_output >= self.prefilter_threshold or self.rules.count > 0
         if state.needs_full_features:
             self.featurizer.prefetch_profiles(&state.extraction)
+
+    cdef inline Status listed(self, const Name* name) noexcept nogil:
+        """Return ALLOWED or ESTABLISHED, or SCORED for a name on neither list."""
+        cdef int depth
+        for depth in range(name.labels if self.has_allowed else 0):
+            if flags_of(&self.allowed, name.zones[depth]):
+                return ALLOWED
+        return ESTABLISHED if flags_of(&self.established, name.zones[name.registrable]) else SCORED
 
     cdef inline void classify(self, State* state) noexcept nogil:
         """Stage 3: compute the score and, for a flagged name, the family hint."""

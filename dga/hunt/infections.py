@@ -1,0 +1,160 @@
+"""Judge clients: find each one's runs of generated names, and weigh the signals that go with them."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dga import DEFAULT_FPR
+from dga.detector import Detector
+from dga.hunt.generators import Generator, identify
+from dga.hunt.names import Indices, ScoredNames
+from dga.hunt.observations import RESOLVED, Observations, group_slices, is_in
+from dga.hunt.signals import runs
+from dga.hunt.signals.constants import fitted_constants
+from dga.hunt.signals.retries import retry_signal
+from dga.hunt.signals.servers import server_log_odds, server_signal
+from dga.hunt.signals.signal import Signal
+from dga.hunt.suppressions import MAX_TYPOS, is_typo, own_names
+from dga.readers.rows import Mask
+
+MIN_NAMES = 3  # in a run, whatever else speaks against the client
+MAX_OTHER_EVIDENCE = 8.0  # that a run may fall short by, and leave to the other signals
+BURST_SECONDS = 7200
+# However generated they look, it takes more than this many names to make a finding alone, by default.
+FEW_FAILED, FEW_UNANSWERED = 4.5, 7.5
+MAX_GENERATORS = 4  # on one client
+
+
+@dataclass(frozen=True)
+class Infection:
+    """One generator's names on one client. The arrays have an entry for each row of `names`."""
+
+    names: Observations
+    scores: NDArray[np.float64]
+    flagged: Mask
+    server_log_odds: NDArray[np.float64]  # above 0 for a live server
+    signals: list[Signal]
+    min_evidence: float
+    generator: Generator
+
+    @property
+    def evidence(self) -> float:
+        return sum(signal.evidence for signal in self.signals)
+
+    @property
+    def servers(self) -> Observations:
+        return self.names.take(self.server_log_odds > 0)
+
+
+class Search(NamedTuple):
+    """Where to look for a run, and what it takes to be a finding."""
+
+    pooled: Mask
+    window: float
+    min_evidence: float
+    few_names: float  # each name adds at most so much that it takes more than these
+
+
+class Judge:
+    """`window` is the longest time that a run may span. Use it from one thread at a time."""
+
+    def __init__(self, detector: Detector, window: float) -> None:
+        self.detector = detector
+        self.window = window
+        self.constants = fitted_constants()
+        self.model = self.constants.pool_model()
+        self.extra_evidence = 2 * math.log(DEFAULT_FPR / detector.fpr)
+
+    def infections(self, observations: Observations, ordinary: NDArray[np.uint64]) -> Iterator[Infection]:
+        """Yield the infections of the clients whose rows these are. No `ordinary` domain is a server."""
+        suspects = self.clients_with_enough_names(observations)
+        observations = observations.take(is_in(observations["client"], suspects))
+        seen = own_names(observations, self.detector.model.scorer.featurizer.parser)
+        unresolved = ScoredNames.of(seen.take(is_unresolved(seen)), self.detector)
+        found = [
+            run for search in self.searches(unresolved) for run in self.promising_runs(unresolved, search)
+        ]
+        suspects = unresolved.seen["client"][[run.members[0] for run in found]]
+        seen = seen.take(
+            is_in(seen["client"], suspects) & ~(is_in(seen["domain"], ordinary) & seen.has(RESOLVED))
+        )
+        for rows in group_slices(seen["client"]):
+            yield from self.client_infections(ScoredNames.of(seen.take(rows), self.detector))
+
+    def clients_with_enough_names(self, observations: Observations) -> NDArray[np.uint64]:
+        clients, counts = np.unique(observations["client"][is_unresolved(observations)], return_counts=True)
+        return np.asarray(clients[counts >= MIN_NAMES])
+
+    def searches(self, names: ScoredNames) -> Iterator[Search]:
+        """Failures are searched first and alone, so that no amount of browsing can hide them."""
+        failed, unresolved, constants = names.seen.failed, is_unresolved(names.seen), self.constants
+        yield Search(failed, self.window, constants.min_failed_evidence, FEW_FAILED)
+        if (unresolved != failed).any():
+            yield Search(
+                unresolved, min(self.window, BURST_SECONDS), constants.min_burst_evidence, FEW_UNANSWERED
+            )
+            yield Search(unresolved, self.window, constants.min_unanswered_evidence, 2 * FEW_UNANSWERED)
+
+    def promising_runs(
+        self, names: ScoredNames, search: Search, is_free: Mask | bool = True
+    ) -> list[runs.Run]:
+        """Return each client's best run, if the other signals could make a finding of it."""
+        per_name, needed = search.min_evidence / search.few_names, search.min_evidence + self.extra_evidence
+        found = runs.best_runs(names, search.pooled & is_free, self.model, search.window)
+        found = [run._replace(evidence=min(run.evidence, per_name * len(run.members))) for run in found]
+        return [
+            run
+            for run in found
+            if run.evidence >= needed - MAX_OTHER_EVIDENCE and len(run.members) >= MIN_NAMES
+        ]
+
+    def client_infections(self, names: ScoredNames) -> Iterator[Infection]:
+        """Yield one client's infections. Each takes its names out of the search for the next."""
+        is_free = np.ones(len(names.seen), np.bool_)
+        for search in self.searches(names):
+            for _ in range(MAX_GENERATORS):
+                if not (found := self.promising_runs(names, search, is_free)):
+                    break
+                if len(typos := self.typos(names, found[0].members)):
+                    is_free[typos] = False
+                    continue
+                infection, rows = self.weigh(
+                    names, found[0], is_free, search.min_evidence + self.extra_evidence
+                )
+                if not infection:
+                    break
+                yield infection
+                is_free[rows] = False
+
+    def typos(self, names: ScoredNames, members: Indices) -> Indices:
+        if len(members) > MAX_TYPOS:
+            return members[:0]
+        visited = set(names.seen.domains.take(names.seen.has(RESOLVED)))
+        return members[is_typo(list(names.seen.domains.take(members)), visited, self.detector)]
+
+    def weigh(
+        self, names: ScoredNames, run: runs.Run, is_free: Mask, minimum: float
+    ) -> tuple[Infection | None, Indices]:
+        """Return the infection, if the run and the other signals reach `minimum`, and the rows of its names."""
+        members = runs.generated_names(names, run, is_unresolved(names.seen) & is_free, self.model)
+        log_odds = np.where(is_free, server_log_odds(names, members, self.model), -np.inf)
+        servers = np.flatnonzero(log_odds > 0)
+        others = list(filter(None, [retry_signal(names, members), server_signal(names, servers, log_odds)]))
+        rows = np.union1d(members, servers)
+        if run.evidence + sum(signal.evidence for signal in others) < minimum:
+            return None, rows
+        generator = identify(names.seen.domains.take(members), self.detector.model)
+        signals = [*runs.run_signals(names, run, members, self.model, generator.description), *others]
+        own = Observations.join([names.seen.take(rows)])
+        return Infection(
+            own, names.scores[rows], names.flagged[rows], log_odds[rows], signals, minimum, generator
+        ), rows
+
+
+def is_unresolved(seen: Observations) -> Mask:
+    """Tell which names failed, or have an unknown outcome."""
+    return ~seen.has(RESOLVED)

@@ -1,0 +1,89 @@
+"""Two signals from a run of names that did not resolve: they score high, and they resemble each other."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dga.hunt.names import Indices, ScoredNames
+from dga.hunt.observations import group_starts, key_of
+from dga.hunt.signals.pool import TERMS, PoolModel
+from dga.hunt.signals.signal import Signal, count_of
+from dga.readers.rows import Mask
+
+MIN_NEAR_SECONDS = 60
+FAR_LOG_ODDS = -4.0  # that a name which did not resolve, away from the run, is the generator's too
+
+
+class Run(NamedTuple):
+    evidence: float
+    members: Indices  # its names, with one for each label
+
+
+def best_runs(names: ScoredNames, pooled: Mask, model: PoolModel, window: float) -> list[Run]:
+    """Return the best run among the `pooled` names of each client that has one."""
+    rows = np.flatnonzero(pooled)
+    # One label under many suffixes is one piece of evidence.
+    rows = rows[
+        np.sort(np.unique(key_of(names.seen["client"][rows], names.labels[rows]), return_index=True)[1])
+    ]
+    if not len(rows):
+        return []
+    starts = group_starts(names.seen["client"][rows])
+    evidence, memberships = model.best_runs(names.traits.take(rows), names.times[rows], starts, window)
+    groups = map(slice, starts[evidence > 0], np.append(starts[1:], len(rows))[evidence > 0])
+    return [
+        Run(float(found), rows[group][memberships[group] > 0.5])
+        for found, group in zip(evidence[evidence > 0], groups, strict=True)
+    ]
+
+
+def seconds_apart(times: NDArray[np.float64], others: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Return how far each time is from the nearest of `others`, which are sorted."""
+    after = np.searchsorted(others[:-1], times)
+    return np.asarray(np.minimum(abs(others[after] - times), abs(others[np.maximum(after - 1, 0)] - times)))
+
+
+def typical_gap(times: NDArray[np.float64]) -> float:
+    return float(np.median(np.diff(times))) if len(times) > 1 else 0
+
+
+def generated_names(names: ScoredNames, run: Run, pooled: Mask, model: PoolModel) -> Indices:
+    """Return those of one client's `pooled` names that are likelier than not from the run's generator."""
+    rows, times = np.flatnonzero(pooled), names.times[run.members]
+    is_near = seconds_apart(names.times[rows], times) <= max(3 * typical_gap(times), MIN_NEAR_SECONDS)
+    near_log_odds = np.log(len(times) / (max(is_near.sum() - len(times), 0) + 0.3))
+    log_odds = model.compare(names.traits, run.members, rows)[1] + np.where(
+        is_near, near_log_odds, FAR_LOG_ODDS
+    )
+    labels = names.labels[rows[log_odds > 0] if (log_odds > 0).sum() > len(times) / 2 else run.members]
+    return rows[np.isin(names.labels[rows], labels)]
+
+
+def run_signals(
+    names: ScoredNames, run: Run, members: Indices, model: PoolModel, description: str
+) -> list[Signal]:
+    """Divide the run's evidence between the scores and the resemblance, by what each adds to a typical name."""
+    terms, llrs = model.compare(names.traits, run.members, run.members)
+    by_score = max(float(terms[:, TERMS.index("score")].mean()), 0)
+    share = by_score / max(float(llrs.mean()), by_score, 1e-9)
+    outcome = (
+        "do not exist" if names.seen.failed[members].all() else "did not resolve, or had no answer logged"
+    )
+    flagged, high = int(names.flagged[members].sum()), int((names.p_values[members] <= 0.1).sum())
+    signals = [
+        Signal(
+            "high_scores",
+            share * run.evidence,
+            f"{high:,} of {count_of(len(members), 'name')} that {outcome} score above nine in ten real sites, "
+            f"and {flagged:,} would be flagged alone",
+        ),
+        Signal(
+            "resemblance",
+            (1 - share) * run.evidence,
+            f"{count_of(len(members), 'name')} that {outcome} resemble each other: {description}",
+        ),
+    ]
+    if min(share, 1 - share) < 0.15:  # too little to be worth a line
+        return [max(signals, key=lambda signal: signal.evidence)._replace(evidence=run.evidence)]
+    return signals

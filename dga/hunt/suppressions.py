@@ -1,0 +1,134 @@
+"""The habits of clean clients that look like a generator's work. The names that they explain do not count."""
+
+import string
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dga._util.hashset import fingerprints
+from dga._util.strings import StringArray
+from dga.detector import Detector
+from dga.domains.parser import REASONS, NameParser
+from dga.hunt.observations import BARE_LABEL, MAIL_QUERY, NO_TIME, Observations, group_starts, is_in, key_of
+from dga.readers.rows import Mask
+
+# Namecoin, EmerDNS and OpenNIC. Any other suffix outside the public DNS comes from a search list.
+ALT_ROOT_TLDS = "bit bazar coin emc lib bbs chan dyn geek libre null oss oz pirate"
+ALT_ROOT_KEYS = fingerprints(StringArray.of(ALT_ROOT_TLDS.split()))
+
+# At each start and change of network, Chrome asks for three random labels at once.
+PROBES, PROBE_LENGTHS, PROBE_SECONDS = 3, range(7, 16), 1.0
+PROBE_PAUSE = 2.0  # seconds with no other new name under that suffix, before and after
+
+MAX_TYPOS = 8  # that are taken for slips among one client's names
+
+
+class TimedKeys(NamedTuple):
+    """Keys, each with the half hours of one day in which it explains a look-up. Sorted."""
+
+    keys: NDArray[np.uint64]
+    half_hours: NDArray[np.uint64]
+
+    @classmethod
+    def empty(cls) -> Self:
+        return cls(np.zeros(0, np.uint64), np.zeros(0, np.uint64))
+
+    @classmethod
+    def of(cls, keys: NDArray[np.uint64], seen: Observations) -> "TimedKeys":
+        """Return the keys, for the half hours in which the rows were seen and the ones on either side."""
+        one, last, half_hours = np.uint64(1), np.uint64(47), seen["half_hours"]
+        near = {
+            -1: (half_hours & one) << last,
+            0: half_hours | half_hours << one | half_hours >> one,
+            1: half_hours >> last,
+        }
+        return cls.join(
+            cls(key_of(keys, seen["day"] + shift)[bits != 0], bits[bits != 0]) for shift, bits in near.items()
+        )
+
+    @classmethod
+    def join(cls, parts: Iterable["TimedKeys"]) -> "TimedKeys":
+        keys, half_hours = map(np.concatenate, zip(*parts, strict=True))
+        order = np.argsort(keys)
+        starts = group_starts(keys[order])
+        return cls(keys[order][starts], np.bitwise_or.reduceat(half_hours[order], starts))
+
+    def near(self, keys: NDArray[np.uint64], seen: Observations) -> Mask:
+        """Tell which rows' keys are here, at about the time at which the rows were seen."""
+        if not len(self.keys):
+            return np.zeros(len(keys), np.bool_)
+        keys = key_of(keys, seen["day"])
+        found = np.searchsorted(self.keys[:-1], keys)
+        return np.asarray((self.keys[found] == keys) & (self.half_hours[found] & seen["half_hours"] != 0))
+
+
+def split(names: Observations, parser: NameParser) -> tuple[StringArray, StringArray]:
+    """Return each domain's label and suffix."""
+    domains, labels, _ = parser.split(names.domains)
+    starts = np.minimum(labels.spans[:, 1] + 1, domains.spans[:, 1])
+    return labels, StringArray(domains.data, np.column_stack([starts, domains.spans[:, 1]]))
+
+
+def own_names(observations: Observations, parser: NameParser) -> Observations:
+    """Return a row for each client and domain, in order of time, without those that a habit explains."""
+    is_bare = observations.has(BARE_LABEL)
+    bare, observations = observations.take(is_bare), observations.take(~is_bare)
+    if len(bare):  # a client that asks for a single label also tries it under each suffix of its search list
+        labels = fingerprints(split(observations, parser)[0])
+        searched = TimedKeys.of(key_of(bare["client"], bare["domain"]), bare)
+        observations = observations.take(~searched.near(key_of(observations["client"], labels), observations))
+    names = observations.merged()
+    # A mail server checks forged senders' domains. A reply with no query may name a CNAME's target.
+    names = names.take(~names.has(MAIL_QUERY) & (names["lookups"] > 0)).in_time_order()
+    labels, suffixes = split(names, parser)
+    suffix_keys = fingerprints(suffixes)
+    is_private = (parser.split(suffixes)[2] == REASONS.index("single label")) & ~is_in(
+        suffix_keys, ALT_ROOT_KEYS
+    )
+    return names.take(~is_private & ~is_probe(names, labels, suffix_keys))
+
+
+def is_probe(names: Observations, labels: StringArray, suffix_keys: NDArray[np.uint64]) -> Mask:
+    """Tell Chrome's probes under a search suffix: three names at once, alone, of 7 to 15 letters."""
+    groups = key_of(names["client"], suffix_keys)
+    order = np.argsort(groups, kind="stable")
+    times = names["first_seen"][order]
+    starts = np.flatnonzero(
+        (np.diff(groups[order], prepend=np.uint64(0)) != 0) | (np.diff(times, prepend=-np.inf) > PROBE_PAUSE)
+    )
+    starts = starts[np.diff(starts, append=len(order)) == PROBES]
+    starts = starts[
+        (times[starts + PROBES - 1] - times[starts] <= PROBE_SECONDS) & (times[starts] != NO_TIME)
+    ]
+    triples = order[starts[:, None] + np.arange(PROBES)]
+    is_random = [len(label) in PROBE_LENGTHS and label.isalpha() for label in labels.take(triples.ravel())]
+    probes = np.zeros(len(names), np.bool_)
+    probes[triples[np.array(is_random, np.bool_).reshape(-1, PROBES).all(1)]] = True
+    return probes
+
+
+def is_typo(domains: list[str], visited: set[str], detector: Detector) -> list[bool]:
+    """Tell which domains are one slip away from an established or a visited one, or from a common original.
+
+    Names that differ in a letter or two predict each other as well as any generator's.
+    """
+    slips = [{domain, *one_slip_away(domain)} for domain in domains]
+    typos = []
+    for domain, near in zip(domains, slips, strict=True):
+        is_known = detector.reason_indices(StringArray.of(near)) == REASONS.index("established")
+        has_twin = any(not near.isdisjoint(others) for others in slips if others is not near)
+        is_short = len(domain.partition(".")[0]) < 6  # most short labels are near some other
+        typos.append(not visited.isdisjoint(near) or (not is_short and bool(is_known.any() or has_twin)))
+    return typos
+
+
+def one_slip_away(domain: str) -> Iterator[str]:
+    """Yield the domain with one letter of its label added, dropped, replaced or swapped with the next."""
+    for at in range(domain.index(".") + 1):
+        head, tail = domain[:at], domain[at:]
+        yield from (head + letter + tail for letter in string.ascii_lowercase)
+        if tail[0].isalpha():  # a counter's digits are no slips
+            yield from (head + letter + tail[1:] for letter in ["", *string.ascii_lowercase])
+            yield head + tail[1] + tail[0] + tail[2:]
