@@ -15,6 +15,7 @@ import sys
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import asdict, replace
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -26,9 +27,9 @@ import dga
 from dga._util.strings import StringArray
 from dga.datasets import VALIDATION, Examples
 from dga.dictionary import common_words
-from dga.hunt.signals.constants import MIN_SHARE, P_VALUE_EDGES, PATH, Constants
+from dga.hunt.signals.constants import MIN_SHARE, PATH, Constants, PoolConstants
 from dga.hunt.signals.pool import TERMS
-from dga.hunt.signals.traits import ATTRIBUTES, NameTraits
+from dga.hunt.signals.traits import ATTRIBUTES, VALUE_COUNT, NameTraits
 from dga.training.config import SyntheticConfig
 from dga.training.synthetic import Synthesizer
 
@@ -36,10 +37,15 @@ Source = Callable[[int], list[str]]  # returns so many names
 
 POOLS = 6000  # of each class, to fit the weights on
 CLEAN_CLIENTS = 200_000  # to set the thresholds on
-BLAMED_SHARE = 5e-5  # of those
-# Real clients also meet dead advertising domains, which top lists lack. This share of their names score like DGAs'.
+TAIL_CLIENTS = 100
+# The share of clean clients that one search may blame. With no outcomes, all of their browsing is judged, and
+# its habits are harder to imitate.
+BLAMED_SHARE, BLAMED_SHARE_UNANSWERED = 5e-5, 2e-5
+# Real clients also meet dead advertising domains, which top lists lack, and which score like generated ones.
 ADVERTISING_SHARE = 0.01
-MIN_HABIT = 0.025  # real clients have habits that these lack
+FIRST_TERM = {"weight": 1.0, "concentration": 2.0, "discount": 0.2, "habit": 0.05}
+# Some habit always stays, since real clients have habits that these lack.
+PARAMETER_LIMITS = {"concentration": (0.1, 1e4), "discount": (0.01, 0.9), "habit": (0.025, 0.9)}
 MAX_LLR = 5.0  # so that no finding rests on two or three names
 SUFFIXES = {
     "com": 10,
@@ -119,7 +125,7 @@ class Generators:
         for names in clean.by_suffix:
             words = Counter(word.text for name in names for word in dga.segment(name.partition(".")[0]))
             if len(words) > 1500:
-                self.vocabularies.append([word for word, _ in words.most_common() if len(word) > 3])
+                self.vocabularies.append([word for word, _ in words.most_common()])
 
     def any(self) -> Source:
         kind = draw.choices([self.known, self.synthetic, self.word_list, self.template], [35, 15, 30, 20])[0]
@@ -135,7 +141,8 @@ class Generators:
 
     def vocabulary(self) -> list[str]:
         words = self.vocabularies[0] if draw.random() < 0.5 else draw.choice(self.vocabularies)
-        words = [word for word in words[: draw.choice([500, 1500, 5000, 20_000])] if len(word) > 3]
+        shortest = draw.choice([3, 4, 4, 5])
+        words = [word for word in words[: draw.choice([500, 1500, 5000, 20_000])] if len(word) >= shortest]
         return draw.sample(words, min(len(words), draw.choice([100, 300, 1000, 3000])))
 
     def under_suffixes(self, label: Callable[[], str]) -> Source:
@@ -165,30 +172,27 @@ def traits_of(names: list[str], constants: Constants) -> NameTraits:
     return constants.traits(model, results.names, model.false_positive_rates(results.scores))
 
 
-def with_shares(constants: Constants, clean: Clean, generated: list[str]) -> Constants:
-    """Count each trait's values among benign names, and each score band among generated ones too."""
+def with_shares(clean: Clean, generated: list[str]) -> Constants:
+    """Count each trait's values among benign names."""
     # With each cost in place of its share, the traits show their words' costs.
-    traits = traits_of(clean.names, replace(constants, word_shares=list(range(32))))
-    shares = {}
-    for attribute, values in list(zip(ATTRIBUTES, traits.values().T, strict=True))[2:]:
-        counted = enumerate(np.bincount(values) / len(values))
-        shares[attribute] = {str(value): float(share) for value, share in counted if share > MIN_SHARE}
+    constants = Constants({}, list(range(32)), {}, {})
+    traits = traits_of(clean.names, constants)
+    shares = {attribute: shares_of(traits, attribute) for attribute in ATTRIBUTES[2:]}
+    flagged = shares_of(traits_of(generated, constants), "score_band") * (np.arange(VALUE_COUNT) < 4)
+    shares["score_band"] += ADVERTISING_SHARE * (flagged / flagged.sum() - shares["score_band"])
     words, by_cost = Counter(traits.words()), defaultdict(list)
     for (_, cost), count in words.items():
         by_cost[int(cost)] += [count] * count  # as a client would meet them
     word_shares = [float(np.mean(by_cost[cost] or [1])) / words.total() for cost in range(32)]
+    listed = {
+        attribute: {str(value): float(share) for value, share in enumerate(table) if share > MIN_SHARE}
+        for attribute, table in shares.items()
+    }
+    return replace(constants, shares=listed, word_shares=word_shares)
 
-    bands = range(len(P_VALUE_EDGES) + 1)
-    of_dga = np.bincount(traits_of(generated, constants).values()[:, -1], minlength=len(bands)) / len(
-        generated
-    )
-    of_benign = np.array([shares["score_band"][str(band)] for band in bands])
-    flagged = np.where(np.arange(len(bands)) < 4, of_dga, 0)
-    of_benign = (1 - ADVERTISING_SHARE) * of_benign + ADVERTISING_SHARE * flagged / flagged.sum()
-    shares["score_band"] = {str(band): float(of_benign[band]) for band in bands}
-    return replace(
-        constants, shares=shares, word_shares=word_shares, score_llrs=np.log(of_dga / of_benign).tolist()
-    )
+
+def shares_of(traits: NameTraits, attribute: str) -> np.ndarray:
+    return np.bincount(traits.values()[:, ATTRIBUTES.index(attribute)], minlength=VALUE_COUNT) / len(traits)
 
 
 def logistic_weights(signed_rows: np.ndarray) -> tuple[float, list[float]]:
@@ -206,43 +210,46 @@ def logistic_weights(signed_rows: np.ndarray) -> tuple[float, list[float]]:
     return best.fun, best.x.tolist()
 
 
-def with_terms(constants: Constants, clean: Clean, generators: Generators) -> Constants:
-    """Fit the terms so that a name's LLR tells a generator's next name from a clean client's, after any pool."""
-    pools, is_generated = [], []
+def fit_pool(
+    constants: Constants, clean: Clean, generator: Callable[[], Source], prior: str
+) -> PoolConstants:
+    """Fit a model whose LLR tells a generator's next name from a clean client's, after any pool."""
+    generated = traits_of([name for _ in range(POOLS) for name in generator()(10)], constants)
+    shares = np.trim_zeros(shares_of(generated, prior), "b")
+    prior_llrs = np.log((shares + MIN_SHARE) / constants.share_table[ATTRIBUTES.index(prior), : len(shares)])
+    pools = []
     for _ in range(POOLS):
         size = int(2 ** draw.uniform(0, 4.5))
-        pools.append((size, traits_of(generators.any()(size + 4) + clean.client()(2), constants)))
+        pools.append((size, traits_of(generator()(size + 4) + clean.client()(2), constants)))
         pools.append((size, traits_of(clean.client()(size + 2), constants)))
-        is_generated += [True] * 4 + [False] * 4
+    signs = np.tile([1.0] * 4 + [-1.0] * 4, POOLS)[:, None]
 
-    def fitted(terms: dict[str, dict[str, float]]) -> tuple[float, dict[str, dict[str, float]]]:
-        pool_model = replace(constants, terms=terms).pool_model()
-        rows = np.vstack(
-            [pool_model.compare(names, slice(size), slice(size, None))[0] for size, names in pools]
-        )
-        loss, weights = logistic_weights(rows * np.where(is_generated, 1.0, -1.0)[:, None])
-        return loss, {
-            name: terms[name] | {"weight": weight} for name, weight in zip(TERMS, weights, strict=True)
-        }
+    def fitted(terms: dict[str, dict[str, float]]) -> tuple[float, PoolConstants]:
+        pool = PoolConstants(terms, prior, prior_llrs.tolist(), MAX_LLR)
+        compare = pool.model().compare
+        rows = np.vstack([compare(names, slice(size), slice(size, None))[0] for size, names in pools])
+        loss, weights = logistic_weights(rows * signs)
+        terms = {name: terms[name] | {"weight": weight} for name, weight in zip(TERMS, weights, strict=True)}
+        return loss, replace(pool, terms=terms)
 
-    best = fitted(constants.terms)
-    for factor in 4, 2:  # a coordinate search, for the parameters that are not linear
-        for name in TERMS[:-2]:
-            for key, limits in ("concentration", (0.2, 1e4)), ("habit", (MIN_HABIT, 0.9)):
-                for step in factor, 1 / factor:
-                    while limits[0] <= (value := best[1][name][key] * step) <= limits[1]:
-                        trial = fitted(best[1] | {name: best[1][name] | {key: value}})
-                        if trial[0] > best[0] - 1e-4:
-                            break
-                        best = trial
-        print(f"log loss {best[0]:.4f}", file=sys.stderr)
-    return replace(constants, terms=best[1])
+    terms = dict.fromkeys(TERMS, FIRST_TERM) | {"words": FIRST_TERM | {"concentration": 200.0}}
+    loss, pool = fitted(terms)
+    # A coordinate search, for the parameters that are not linear.
+    for factor, name, (key, (low, high)) in product([4, 2], TERMS[:-2], PARAMETER_LIMITS.items()):
+        for step in factor, 1 / factor:
+            while low <= (value := pool.terms[name][key] * step) <= high:
+                trial = fitted(pool.terms | {name: pool.terms[name] | {key: value}})
+                if trial[0] > loss - 1e-4:
+                    break
+                loss, pool = trial
+    print(f"log loss {loss:.4f}", file=sys.stderr)
+    return pool
 
 
-def threshold(constants: Constants, clean: Clean, size: Callable[[], int], clients: int) -> float:
-    """Return the evidence that BLAMED_SHARE of clean clients reach, with so many names each."""
-    pool_model, evidence = constants.pool_model(), []
-    for _ in range(clients // 5000):
+def threshold(constants: Constants, pool: str, clean: Clean, size: Callable[[], int], blamed: float) -> float:
+    """Return the evidence that the `blamed` share of clean clients reach, with so many names each."""
+    pool_model, evidence = constants.pools[pool].model(), []
+    for _ in range(CLEAN_CLIENTS // 5000):
         groups = [
             list({name.partition(".")[0]: name for name in clean.client()(size())}.values())
             for _ in range(5000)
@@ -250,8 +257,22 @@ def threshold(constants: Constants, clean: Clean, size: Callable[[], int], clien
         traits = traits_of([name for names in groups for name in names], constants)
         starts = np.cumsum([0, *map(len, groups)])[:-1]
         evidence.append(pool_model.best_runs(traits, np.zeros(len(traits)), starts, np.inf)[0])
-    print("clean evidence", np.quantile(evidence, [0.99, 0.999, 0.9999, 1]).round(1), file=sys.stderr)
-    return float(np.quantile(evidence, 1 - BLAMED_SHARE))
+    # So far out, a quantile would rest on a few clients. Hill's estimator fits a Pareto tail to more.
+    tail = np.sort(evidence, axis=None)[-TAIL_CLIENTS:]
+    return float(tail[0] * (TAIL_CLIENTS / CLEAN_CLIENTS / blamed) ** np.log(tail / tail[0]).mean())
+
+
+def dead_names() -> int:
+    """Most clients meet a few in a day, and some follow a page of old links."""
+    return draw.randint(10, 80) if draw.random() < 0.05 else 1 + int(draw.lognormvariate(0.7, 1))
+
+
+def names_in_a_burst() -> int:
+    return dead_names() + int(draw.lognormvariate(1.5, 1))
+
+
+def names_in_a_day() -> int:
+    return 1 + int(draw.lognormvariate(3, 1))
 
 
 def rounded(value: object) -> object:
@@ -261,25 +282,19 @@ def rounded(value: object) -> object:
 def main(train: Path) -> None:
     clean = Clean(held_out(train / "benign.csv.gz"))
     generators = Generators(held_out(train / "dga.csv.gz"), clean)
-    terms = {name: {"weight": 1.0, "concentration": 2.0, "habit": 0.05} for name in TERMS}
-    terms["words"] |= {"concentration": 200.0}
-    constants = Constants({}, [0.0] * 32, [], terms, MAX_LLR, 0, 0, 0)
-    constants = with_shares(constants, clean, [name for _ in range(POOLS) for name in generators.any()(10)])
-    constants = with_terms(constants, clean, generators)
-
-    def dead_names() -> int:  # most clients meet a few, and some follow a page of old links
-        return draw.randint(10, 80) if draw.random() < 0.05 else 1 + int(draw.lognormvariate(0.7, 1))
-
-    constants = replace(
-        constants,
-        min_failed_evidence=threshold(constants, clean, dead_names, CLEAN_CLIENTS),
-        min_burst_evidence=threshold(
-            constants, clean, lambda: dead_names() + int(draw.lognormvariate(1.5, 1)), CLEAN_CLIENTS
-        ),
-        min_unanswered_evidence=threshold(
-            constants, clean, lambda: 1 + int(draw.lognormvariate(3, 1)), CLEAN_CLIENTS
-        ),
-    )
+    constants = with_shares(clean, [name for _ in range(POOLS) for name in generators.any()(10)])
+    pools = {
+        "any": fit_pool(constants, clean, generators.any, "score_band"),
+        "word_list": fit_pool(constants, clean, generators.word_list, "wording"),
+    }
+    constants = replace(constants, pools=pools)
+    min_evidence = {
+        "failed": threshold(constants, "any", clean, dead_names, BLAMED_SHARE),
+        "failed_word_list": threshold(constants, "word_list", clean, dead_names, BLAMED_SHARE),
+        "unanswered_burst": threshold(constants, "any", clean, names_in_a_burst, BLAMED_SHARE_UNANSWERED),
+        "unanswered": threshold(constants, "any", clean, names_in_a_day, BLAMED_SHARE_UNANSWERED),
+    }
+    constants = replace(constants, min_evidence=min_evidence)
     PATH.write_text(json.dumps(rounded(asdict(constants)), indent=1) + "\n")
 
 

@@ -15,6 +15,7 @@ from dga.hunt.names import Indices, ScoredNames
 from dga.hunt.observations import RESOLVED, Observations, group_slices, is_in
 from dga.hunt.signals import runs
 from dga.hunt.signals.constants import fitted_constants
+from dga.hunt.signals.pool import PoolModel
 from dga.hunt.signals.retries import retry_signal
 from dga.hunt.signals.servers import server_log_odds, server_signal
 from dga.hunt.signals.signal import Signal
@@ -54,6 +55,7 @@ class Search(NamedTuple):
     """Where to look for a run, and what it takes to be a finding."""
 
     pooled: Mask
+    model: PoolModel
     window: float
     min_evidence: float
     few_names: float  # each name adds at most so much that it takes more than these
@@ -65,8 +67,10 @@ class Judge:
     def __init__(self, detector: Detector, window: float) -> None:
         self.detector = detector
         self.window = window
-        self.constants = fitted_constants()
-        self.model = self.constants.pool_model()
+        constants = fitted_constants()
+        self.model = constants.pools["any"].model()
+        self.word_list_model = constants.pools["word_list"].model()
+        self.min_evidence = constants.min_evidence
         self.extra_evidence = 2 * math.log(DEFAULT_FPR / detector.fpr)
 
     def infections(self, observations: Observations, ordinary: NDArray[np.uint64]) -> Iterator[Infection]:
@@ -91,20 +95,20 @@ class Judge:
 
     def searches(self, names: ScoredNames) -> Iterator[Search]:
         """Failures are searched first and alone, so that no amount of browsing can hide them."""
-        failed, unresolved, constants = names.seen.failed, is_unresolved(names.seen), self.constants
-        yield Search(failed, self.window, constants.min_failed_evidence, FEW_FAILED)
+        failed, unresolved, needed = names.seen.failed, is_unresolved(names.seen), self.min_evidence
+        yield Search(failed, self.model, self.window, needed["failed"], FEW_FAILED)
+        yield Search(failed, self.word_list_model, self.window, needed["failed_word_list"], FEW_UNANSWERED)
         if (unresolved != failed).any():
-            yield Search(
-                unresolved, min(self.window, BURST_SECONDS), constants.min_burst_evidence, FEW_UNANSWERED
-            )
-            yield Search(unresolved, self.window, constants.min_unanswered_evidence, 2 * FEW_UNANSWERED)
+            burst = min(self.window, BURST_SECONDS)
+            yield Search(unresolved, self.model, burst, needed["unanswered_burst"], FEW_UNANSWERED)
+            yield Search(unresolved, self.model, self.window, needed["unanswered"], 2 * FEW_UNANSWERED)
 
     def promising_runs(
         self, names: ScoredNames, search: Search, is_free: Mask | bool = True
     ) -> list[runs.Run]:
         """Return each client's best run, if the other signals could make a finding of it."""
         per_name, needed = search.min_evidence / search.few_names, search.min_evidence + self.extra_evidence
-        found = runs.best_runs(names, search.pooled & is_free, self.model, search.window)
+        found = runs.best_runs(names, search.pooled & is_free, search.model, search.window)
         found = [run._replace(evidence=min(run.evidence, per_name * len(run.members))) for run in found]
         return [
             run
@@ -122,9 +126,7 @@ class Judge:
                 if len(typos := self.typos(names, found[0].members)):
                     is_free[typos] = False
                     continue
-                infection, rows = self.weigh(
-                    names, found[0], is_free, search.min_evidence + self.extra_evidence
-                )
+                infection, rows = self.weigh(names, found[0], is_free, search)
                 if not infection:
                     break
                 yield infection
@@ -137,22 +139,22 @@ class Judge:
         return members[is_typo(list(names.seen.domains.take(members)), visited, self.detector)]
 
     def weigh(
-        self, names: ScoredNames, run: runs.Run, is_free: Mask, minimum: float
+        self, names: ScoredNames, run: runs.Run, is_free: Mask, search: Search
     ) -> tuple[Infection | None, Indices]:
-        """Return the infection, if the run and the other signals reach `minimum`, and the rows of its names."""
-        members = runs.generated_names(names, run, is_unresolved(names.seen) & is_free, self.model)
-        log_odds = np.where(is_free, server_log_odds(names, members, self.model), -np.inf)
+        """Return the infection, if the run and the other signals are enough, and the rows of its names."""
+        model, minimum = search.model, search.min_evidence + self.extra_evidence
+        members = runs.generated_names(names, run, is_unresolved(names.seen) & is_free, model)
+        log_odds = np.where(is_free, server_log_odds(names, members, model), -np.inf)
         servers = np.flatnonzero(log_odds > 0)
         others = list(filter(None, [retry_signal(names, members), server_signal(names, servers, log_odds)]))
         rows = np.union1d(members, servers)
         if run.evidence + sum(signal.evidence for signal in others) < minimum:
             return None, rows
         generator = identify(names.seen.domains.take(members), self.detector.model)
-        signals = [*runs.run_signals(names, run, members, self.model, generator.description), *others]
+        signals = [*runs.run_signals(names, run, members, model, generator.description), *others]
         own = Observations.join([names.seen.take(rows)])
-        return Infection(
-            own, names.scores[rows], names.flagged[rows], log_odds[rows], signals, minimum, generator
-        ), rows
+        columns = names.scores[rows], names.flagged[rows], log_odds[rows]
+        return Infection(own, *columns, signals, minimum, generator), rows
 
 
 def is_unresolved(seen: Observations) -> Mask:

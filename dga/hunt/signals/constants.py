@@ -14,21 +14,30 @@ from dga.hunt.signals.traits import ATTRIBUTES, VALUE_COUNT, NameTraits
 from dga.model import Model
 
 PATH = Path(__file__).with_name("constants.json")
-# A name's p-value is the share of never-seen benign names that score at least as high. These divide it in bands.
+# The bands of a name's p-value: the share of never-seen benign names that score at least as high.
 P_VALUE_EDGES = (0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.25, 0.5)
 MIN_SHARE = 1e-4  # of a value that no benign name had
+
+
+@dataclass(frozen=True)
+class PoolConstants:
+    """The arguments of a `PoolModel`."""
+
+    terms: dict[str, dict[str, float]]
+    prior_attribute: str
+    prior_llrs: list[float]
+    max_llr: float
+
+    def model(self) -> PoolModel:
+        return PoolModel(self.terms, self.prior_attribute, self.prior_llrs, self.max_llr)
 
 
 @dataclass(frozen=True)
 class Constants:
     shares: dict[str, dict[str, float]]  # of each attribute's values among benign names
     word_shares: list[float]  # of one word among the words of benign names, by the segmenter's cost
-    score_llrs: list[float]  # for each band of p-value: generated against benign
-    terms: dict[str, dict[str, float]]  # see `PoolModel`
-    max_llr: float  # of one name
-    min_failed_evidence: float  # for a finding, from names that do not exist
-    min_burst_evidence: float  # from names that may exist, within an hour or two
-    min_unanswered_evidence: float  # from those at any pace, when all of a day's browsing is among them
+    pools: dict[str, PoolConstants]  # for "any" generator, and for a "word_list" one, whose names score low
+    min_evidence: dict[str, float]  # for a finding, by the name of the search
 
     @cached_property
     def share_table(self) -> NDArray[np.float32]:
@@ -42,10 +51,10 @@ class Constants:
         word_shares = np.array(self.word_shares, np.float32)
         return NameTraits(model.scorer.featurizer, names, bands, self.share_table, word_shares)
 
-    def pool_model(self) -> PoolModel:
-        return PoolModel(self.terms, self.score_llrs, self.max_llr)
-
 
 @cache
 def fitted_constants() -> Constants:
-    return Constants(**json.loads(PATH.read_bytes()))
+    fields = json.loads(PATH.read_bytes())
+    return Constants(
+        **fields | {"pools": {name: PoolConstants(**pool) for name, pool in fields["pools"].items()}}
+    )

@@ -9,8 +9,13 @@ from dga.hunt.signals.traits import NameTraits
 TERMS: tuple[str, ...]
 
 class PoolModel:
+    prior_attribute: int
     def __init__(
-        self, terms: Mapping[str, Mapping[str, float]], score_llrs: Sequence[float], max_llr: float
+        self,
+        terms: Mapping[str, Mapping[str, float]],
+        prior_attribute: str,
+        prior_llrs: Sequence[float],
+        max_llr: float,
     ) -> None: ...
     def compare(
         self, names: NameTraits, members: NDArray[Any] | slice, candidates: NDArray[Any] | slice

@@ -2,9 +2,10 @@
 
 Names from one generator resemble each other. For each trait, the pool predicts a value by
 `(count + concentration * share) / (total + concentration)`, where `share` is the value's share among benign
-names. A clean client's names are alike too, so the other hypothesis is not the share alone, but
-`(1 - habit) * share + habit * count / total`. A name's log-likelihood ratio (LLR) is a weighted sum of the logs
-of those ratios, and of one for its score.
+names. As in a Pitman-Yor process, a `discount` from each distinct value's count goes to the concentration, so a
+pool of many different values expects another. A clean client's names are alike too, so the other hypothesis is
+not the share alone, but `(1 - habit) * share + habit * count / total`. A name's log-likelihood ratio (LLR) is a
+weighted sum of the logs of those ratios, and of a prior one that needs no pool, such as for its score.
 """
 
 cimport cython
@@ -12,19 +13,19 @@ from libc.math cimport exp, expf, log, logf
 from libc.stdint cimport int64_t, uint32_t
 from libc.string cimport memset
 
-from dga.hunt.signals.traits cimport ATTRIBUTE_COUNT, SCORE_BAND, NameTraits, Traits
+from dga.hunt.signals.traits cimport ATTRIBUTE_COUNT, NameTraits, Traits
 from dga.model.tokens cimport FOURGRAMS, SYMBOL_BITS, SYMBOLS, UNITS_PER_NAT
 
 import numpy as np
 
-from dga.hunt.signals.traits import ATTRIBUTES
+from dga.hunt.signals.traits import ATTRIBUTES, VALUE_COUNT
 
-TERMS = (*ATTRIBUTES, "words", "fourgrams", "score", "bias")
+TERMS = (*ATTRIBUTES, "words", "fourgrams", "prior", "bias")
 
 cdef enum:  # the terms after the attributes'
     WORDS = ATTRIBUTE_COUNT
     NGRAMS
-    SCORE
+    PRIOR
     BIAS
     TERM_COUNT
     CONTEXTS  # no term, but one more kind of count
@@ -42,6 +43,7 @@ cdef double MEMBERS_PRIOR = 2, OTHERS_PRIOR = 1  # of the beta prior on the gene
 cdef struct Pool:
     float total
     float words
+    float distinct[ATTRIBUTE_COUNT]  # values of each attribute
     float counts[1 << TABLE_BITS]  # of every kind, by hash
     int touched_count
     uint32_t touched[MAX_TOUCHED]
@@ -49,26 +51,29 @@ cdef struct Pool:
 cdef struct Term:
     float weight
     float concentration
+    float discount
     float habit
 
 
 @cython.final
 cdef class PoolModel:
-    """`terms` has a weight, a concentration and a habit for each of TERMS. Use it from one thread at a time.
+    """`terms` has a weight, a concentration, a discount and a habit for each of TERMS.
 
-    `score_llrs` is each score band's own LLR. No name's LLR exceeds `max_llr`, when evidence is added up.
+    `prior_llrs` has an LLR for each value of `prior_attribute`. No name's LLR exceeds `max_llr`, when evidence
+    is added up. Use it from one thread at a time.
     """
 
     cdef Term terms[TERM_COUNT]
-    cdef float score_llrs[256]
+    cdef readonly int prior_attribute  # an index into ATTRIBUTES
+    cdef float[::1] prior_llrs
     cdef float max_llr
     cdef Pool pool
 
-    def __cinit__(self, terms, score_llrs, float max_llr):
+    def __cinit__(self, terms, str prior_attribute, prior_llrs, float max_llr):
         for index, name in enumerate(TERMS):
             self.terms[index] = terms[name]
-        for index, llr in enumerate(score_llrs[:256]):
-            self.score_llrs[index] = llr
+        self.prior_attribute = ATTRIBUTES.index(prior_attribute, 2)  # not a suffix, whose values are hashes
+        self.prior_llrs = np.pad(np.array(prior_llrs, np.float32), (0, VALUE_COUNT - len(prior_llrs)))
         self.max_llr = max_llr
 
     def compare(self, NameTraits names not None, members, candidates):
@@ -164,15 +169,17 @@ cdef class PoolModel:
         cdef int at
         cdef float count, log_odds, total = 0
         memset(terms, 0, TERM_COUNT * sizeof(float))
-        terms[<int>SCORE] = self.score_llrs[name.values[<int>SCORE_BAND]]
+        terms[<int>PRIOR] = self.prior_llrs[name.values[self.prior_attribute]]
         if pool.total < 0.5 or not name.size:
-            return terms[<int>SCORE]
+            return terms[<int>PRIOR]
         for at in range(<int>ATTRIBUTE_COUNT):
             if name.shares[at]:
-                # Generators favour high scores from the start. The score's own term has that part.
-                log_odds = terms[<int>SCORE] if at == SCORE_BAND else 0
+                # Generators favour some values from the start. The prior's own term has that part.
+                log_odds = terms[<int>PRIOR] if at == self.prior_attribute else 0
                 count = pool.counts[slot(at, name.values[at])]
-                terms[at] = logf(ratio(count, pool.total, name.shares[at], &self.terms[at], expf(log_odds))) - log_odds
+                terms[at] = -log_odds + logf(
+                    ratio(count, pool.total, name.shares[at], &self.terms[at], pool.distinct[at], expf(log_odds))
+                )
         for at in range(name.word_count if pool.words > 0.01 else 0):
             terms[<int>WORDS] += logf(
                 ratio(pool.counts[slot(WORDS, name.words[at])], pool.words, name.word_shares[at], &self.terms[<int>WORDS])
@@ -185,13 +192,16 @@ cdef class PoolModel:
         return total
 
 
-cdef inline float ratio(float count, float total, float share, const Term* term, float odds=1) noexcept nogil:
+cdef inline float ratio(
+    float count, float total, float share, const Term* term, float distinct=0, float odds=1
+) noexcept nogil:
     """Return how much likelier a value is from the pool's generator than from a clean client.
 
     `odds` is that ratio for an empty pool.
     """
     count = max(count, 0)  # adding and taking away again may leave a rounding error
-    cdef float generated = (count + term.concentration * share * odds) / (total + term.concentration)
+    cdef float unseen = (term.concentration + term.discount * max(distinct, 0)) * share * odds
+    cdef float generated = (count - term.discount * min(count, 1) + unseen) / (total + term.concentration)
     return generated / ((1 - term.habit) * share + term.habit * count / total)
 
 
@@ -223,12 +233,15 @@ cdef inline void increase(Pool* pool, uint32_t slot, float weight) noexcept nogi
 cdef void add(Pool* pool, const Traits* name, float weight) noexcept nogil:
     cdef uint32_t fourgram = 0
     cdef int at
+    cdef float before
     if not weight or not name.size:
         return
     pool.total += weight
     pool.words += weight * name.word_count
     for at in range(<int>ATTRIBUTE_COUNT):
         if name.shares[at]:
+            before = pool.counts[slot(at, name.values[at])]
+            pool.distinct[at] += min(before + weight, 1) - min(before, 1)
             increase(pool, slot(at, name.values[at]), weight)
     for at in range(name.word_count):
         increase(pool, slot(WORDS, name.words[at]), weight)
@@ -244,4 +257,5 @@ cdef void clear(Pool* pool) noexcept nogil:
         memset(pool.counts, 0, sizeof(pool.counts))
     for at in range(pool.touched_count):
         pool.counts[pool.touched[at]] = 0
+    memset(pool.distinct, 0, sizeof(pool.distinct))
     pool.total = pool.words = pool.touched_count = 0

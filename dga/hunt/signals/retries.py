@@ -6,9 +6,8 @@ from dga.hunt.signals.signal import Signal, count_of, span_of
 MIN_NAMES = 3  # an open tab retries one dead domain, or two
 MIN_HALF_HOURS = 4
 MAX_P_VALUE = 0.01
-EVIDENCE_PER_NAME = (
-    2.0  # about one dead name in ten is retried for hours on a clean client, and most on a bot
-)
+# About one dead name in ten is retried for hours on a clean client, and most are on a bot.
+EVIDENCE_PER_NAME = 2.0
 
 
 def retry_signal(names: ScoredNames, members: Indices) -> Signal | None:
@@ -21,5 +20,6 @@ def retry_signal(names: ScoredNames, members: Indices) -> Signal | None:
         return None
     seen = seen.take(is_retried)
     span = span_of(seen["last_seen"].max() - seen["first_seen"].min())
-    reason = f"{count_of(len(seen), 'high-scoring name')} that do not exist were retried, {seen['lookups'].sum():,} times in {span}"
+    retried = count_of(len(seen), "high-scoring name")
+    reason = f"{retried} that do not exist were retried, {seen['lookups'].sum():,} times in {span}"
     return Signal("retries", EVIDENCE_PER_NAME * min(count, 2 * MIN_NAMES), reason)

@@ -9,6 +9,7 @@ from dga.hunt.names import Indices, ScoredNames
 from dga.hunt.observations import group_starts, key_of
 from dga.hunt.signals.pool import TERMS, PoolModel
 from dga.hunt.signals.signal import Signal, count_of
+from dga.hunt.signals.traits import ATTRIBUTES
 from dga.readers.rows import Mask
 
 MIN_NEAR_SECONDS = 60
@@ -63,26 +64,21 @@ def generated_names(names: ScoredNames, run: Run, pooled: Mask, model: PoolModel
 def run_signals(
     names: ScoredNames, run: Run, members: Indices, model: PoolModel, description: str
 ) -> list[Signal]:
-    """Divide the run's evidence between the scores and the resemblance, by what each adds to a typical name."""
+    """Divide the run's evidence between the scores and the resemblance, by what each adds to a name."""
     terms, llrs = model.compare(names.traits, run.members, run.members)
-    by_score = max(float(terms[:, TERMS.index("score")].mean()), 0)
+    weighs_scores = ATTRIBUTES[model.prior_attribute] == "score_band"
+    by_score = weighs_scores * max(float(terms[:, TERMS.index("prior")].mean()), 0)
     share = by_score / max(float(llrs.mean()), by_score, 1e-9)
-    outcome = (
-        "do not exist" if names.seen.failed[members].all() else "did not resolve, or had no answer logged"
-    )
+    outcome = "do not exist" if names.seen.failed[members].all() else "have no logged answer"
+    counted = f"{count_of(len(members), 'name')} that {outcome}"
     flagged, high = int(names.flagged[members].sum()), int((names.p_values[members] <= 0.1).sum())
     signals = [
         Signal(
             "high_scores",
             share * run.evidence,
-            f"{high:,} of {count_of(len(members), 'name')} that {outcome} score above nine in ten real sites, "
-            f"and {flagged:,} would be flagged alone",
+            f"{high:,} of {counted} score above 90% of real sites, and {flagged:,} would be flagged alone",
         ),
-        Signal(
-            "resemblance",
-            (1 - share) * run.evidence,
-            f"{count_of(len(members), 'name')} that {outcome} resemble each other: {description}",
-        ),
+        Signal("resemblance", (1 - share) * run.evidence, f"{counted} resemble each other: {description}"),
     ]
     if min(share, 1 - share) < 0.15:  # too little to be worth a line
         return [max(signals, key=lambda signal: signal.evidence)._replace(evidence=run.evidence)]

@@ -35,7 +35,7 @@ def is_repeated(seen: Observations) -> Mask:
 
 
 def server_log_odds(names: ScoredNames, members: Indices, model: PoolModel) -> NDArray[np.float64]:
-    """Return, for each of one client's names, the log-odds that it is a live server of these names' generator."""
+    """Return the log-odds that each of one client's names is a live server of the members' generator."""
     log_odds = np.full(len(names.seen), -np.inf)
     if not len(resolved := np.flatnonzero(names.seen.has(RESOLVED))):
         return log_odds

@@ -11,6 +11,7 @@ cdef enum Attribute:  # in the order of ATTRIBUTES
     PATTERN
     WORDING
     RARITY
+    SHORT_WORD
     SCORE_BAND
     ATTRIBUTE_COUNT
 

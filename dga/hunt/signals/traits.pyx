@@ -13,7 +13,15 @@ from dga.words.segmenter cimport Match, Segmentations
 import numpy as np
 
 ATTRIBUTES = (
-    "generic_suffix", "local_suffix", "length", "length_band", "pattern", "wording", "rarity", "score_band"
+    "generic_suffix",
+    "local_suffix",
+    "length",
+    "length_band",
+    "pattern",
+    "wording",
+    "rarity",
+    "short_word",
+    "score_band",
 )
 VALUE_COUNT = 512  # every value is below this, but for the suffixes'
 
@@ -130,14 +138,14 @@ cdef void describe_words(
 ) noexcept nogil:
     cdef Segmentations best
     cdef Match word
-    cdef int at = 0, other_letters = 0, rarest = 0
+    cdef int at = 0, other_letters = 0, rarest = 0, shortest = MAX_LABEL
     featurizer.segmenter.search(label, traits.size, &best)
     while at < traits.size:
         word = best.by_frequency[at]
         if word.size < MIN_WORD_SIZE:
             other_letters += word.size * (label[at] >= c'a')
         else:
-            rarest = max(rarest, <int>word.cost)
+            rarest, shortest = max(rarest, <int>word.cost), min(shortest, <int>word.size)
             if traits.word_count < MAX_WORDS:
                 traits.words[traits.word_count] = word.slot
                 traits.word_shares[traits.word_count] = word_shares[word.cost]
@@ -147,4 +155,6 @@ cdef void describe_words(
         traits.word_count = 0
     # The wording is how many words there are, and whether one or two other letters, or more, are left over.
     traits.values[<int>WORDING] = 3 * traits.word_count + (other_letters > 0) + (other_letters > 2)
-    traits.values[<int>RARITY] = rarest // 2 if traits.word_count and not other_letters else 0
+    if traits.word_count and not other_letters:
+        traits.values[<int>RARITY] = rarest // 2
+        traits.values[<int>SHORT_WORD] = min(shortest, MIN_WORD_SIZE + 1)
