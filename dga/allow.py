@@ -1,8 +1,10 @@
-"""The entries of an allow list. One that covers other people's domains must be deliberate."""
+"""The entries of an allow list: names and clients. One that covers others' domains must be deliberate."""
 
+import re
 import warnings
 from collections.abc import Iterable, Sequence
 from functools import cache
+from ipaddress import IPv4Network, IPv6Network, ip_network
 from itertools import compress
 
 import numpy as np
@@ -16,6 +18,9 @@ from dga.errors import DgaWarning, InputError
 WILDCARD = "*."
 PROBE_LABEL = "0-0"  # in no suffix rule
 BARE_SUFFIX = REASONS.index("bare suffix")
+CLIENT_MARK = "client:"
+# Loose on purpose, so that a mistyped address or a range is an error, and is not taken for a name.
+ADDRESS_LIKE = r"(?:\d+[./][\d.* -]+|\[?[\da-f]*:[\da-f]*:[\w:.%-]*\]?)(?:/[\w./]*)?"
 
 
 def checked_entries(entries: Iterable[str], parser: NameParser, source: str = "") -> tuple[str, ...]:
@@ -46,6 +51,26 @@ def host_in(entry: str, source: str = "") -> str | None:
         return host_of(name.removeprefix(".")) if name.strip(".") or not entry else None
     except ValueError as error:
         raise InputError(f"{source}cannot allow {entry!r}: {error}") from error
+
+
+def is_client_entry(entry: str) -> bool:
+    """Return whether an entry is meant as a client: an address, a network, or client:NAME."""
+    text = entry.partition("#")[0].strip().lower()
+    return text.startswith(CLIENT_MARK) or bool(re.fullmatch(ADDRESS_LIKE, text))
+
+
+def client_in(entry: str, source: str = "") -> IPv4Network | IPv6Network | str:
+    """Return the network or the lower-case host name in a client's entry. An address is a network of one."""
+    text = entry.partition("#")[0].strip().lower().removeprefix(CLIENT_MARK).strip().rstrip(".")
+    if text and not re.fullmatch(ADDRESS_LIKE, text) and not re.search(r"[/*,]", text):
+        return text
+    try:
+        return ip_network(re.sub(r"[\[\]]", "", text), strict=False)
+    except ValueError as error:
+        raise InputError(
+            f"{source}cannot allow {entry!r}: it is not a valid address, network or host name. "
+            f"Write a client as 10.0.8.5, 10.0.8.0/24, 2001:db8::/64 or {CLIENT_MARK}NAME"
+        ) from error
 
 
 def has_wildcard(entry: str) -> bool:

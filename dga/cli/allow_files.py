@@ -3,12 +3,25 @@
 import io
 import re
 from collections.abc import Sequence
+from itertools import filterfalse
 from pathlib import Path
+from typing import NamedTuple
 
+from dga._util.strings import StringArray
 from dga._util.text import first_few
-from dga.allow import WILDCARD, checked_entries, has_wildcard, host_in, shared_zones
+from dga.allow import (
+    ADDRESS_LIKE,
+    CLIENT_MARK,
+    WILDCARD,
+    checked_entries,
+    client_in,
+    has_wildcard,
+    host_in,
+    is_client_entry,
+    shared_zones,
+)
 from dga.cli.options import not_empty, print_message
-from dga.domains.parser import NameParser, host_of
+from dga.domains.parser import REASONS, NameParser, host_of
 from dga.errors import InputError
 from dga.readers import Reader
 from dga.readers.split import split_lines
@@ -22,16 +35,58 @@ ALIGNED_ROW = re.compile(
     rb" {10}(?:\x1b\S+?m)?(?:skipped|invalid))\b.*"
 )
 ALIGNED_HEADER = re.compile(rb"(?m)^NAME +SCORE +VERDICT .*")
+# A client on a line of its own. Quoted cells match too, so that lines inside them are left alone.
+CLIENT_LINE = re.compile(
+    rf'(?mi)^(?:"| *)(?P<client>{CLIENT_MARK}[^,;|"#\t\r\n]*|{ADDRESS_LIKE})"?(?:[ \t]+[#;].*|[ \t\r]*)$'
+    r'|[,;\t]"[^"]*"'.encode()
+)
+CLIENT_HEADING = re.compile(
+    rb'(?i)\A(?:\s|#.*\n)*+"?(?:(?:allowed|client|source|src|ip|address(?:es)?|network|subnet|cidr|host ?name)'
+    rb's?[ _]?)+"?\r?\n'
+)
 
 
-def read_allow_file(path: str, parser: NameParser) -> Sequence[str]:
-    """Return a file's entries for `Detector`, and report the rows that allow nothing."""
+class AllowFile(NamedTuple):
+    path: str
+    names: Sequence[str]  # for `Detector`
+    clients: Sequence[str]  # for `Hunter`
+    unused_addresses: Sequence[str]  # in saved rows or URLs, where they stand for no client
+
+
+def read_allow_file(path: str, parser: NameParser) -> AllowFile:
+    """Return a file's entries, and report the rows that allow nothing."""
     if path == "-":
         raise InputError("--allow needs a file: standard input is for the names to score")
-    text = decoded_text(path)
+    text, clients = without_client_lines(decoded_text(path))
+    entries, kind = read_entries(text, path)
+    if kind in ("list", "table"):
+        clients += filter(is_client_entry, entries)
+        entries = list(filterfalse(is_client_entry, entries))
+    for entry in clients:
+        client_in(entry, f"{path}: ")
+    return AllowFile(
+        path, allowed_names(entries, kind, parser, path), clients, addresses_among(entries, parser)
+    )
+
+
+def without_client_lines(text: bytes) -> tuple[bytes, list[str]]:
+    """Return the text with its clients' lines blank, and those clients. They would hide a list's format."""
+    clients: list[str] = []
+
+    def take(match: re.Match[bytes]) -> bytes:
+        if not match["client"]:
+            return match[0]
+        clients.append(match["client"].decode(errors="surrogateescape").strip())
+        return b""
+
+    text = CLIENT_LINE.sub(take, text)
+    return CLIENT_HEADING.sub(b"\n", text) if clients else text, clients
+
+
+def read_entries(text: bytes, path: str) -> tuple[list[str], str]:
+    """Return the entries, and the file's kind: "list", "table", "top list" or "list of scores"."""
     if ALIGNED_ROW.search(text):
-        names = split_lines(ALIGNED_ROW.sub(rb"\1", ALIGNED_HEADER.sub(b"", text)))
-        return unshared_hosts(list(names), parser, path)
+        return list(split_lines(ALIGNED_ROW.sub(rb"\1", ALIGNED_HEADER.sub(b"", text)))), "list of scores"
     file = io.BytesIO(text)
     file.name = path
     reader = Reader(file)
@@ -41,16 +96,25 @@ def read_allow_file(path: str, parser: NameParser) -> Sequence[str]:
         raise InputError(f"{path} is a {kind}: give --allow a list of the names to allow")
     if reader.damaged:
         raise InputError(f"{path}: {reader.first_damage}")
+    if kind != "list" and reader.passed_over:
+        print_message(f"{path}: nothing is allowed by {reader.describe_passed_over()}")
+    return entries, "list of scores" if kind == "table" and VERDICT_FIELD.match(text) else kind
+
+
+def allowed_names(entries: Sequence[str], kind: str, parser: NameParser, path: str) -> Sequence[str]:
     if kind == "list":
         return checked_entries(entries, parser, f"{path}: ")
-    if reader.passed_over:
-        print_message(f"{path}: nothing is allowed by {reader.describe_passed_over()}")
-    if kind != "table" or VERDICT_FIELD.match(text):
+    if kind != "table":
         return unshared_hosts(entries, parser, path)
     # The user's own table: a wildcard is deliberate, and an invalid name is a mistake.
     deliberate = checked_entries(filter(has_wildcard, entries), parser, f"{path}: ")
     hosts = [host_in(entry, f"{path}: ") for entry in entries if not has_wildcard(entry)]
     return [*deliberate, *unshared_hosts(list(filter(None, hosts)), parser, path)]
+
+
+def addresses_among(entries: Sequence[str], parser: NameParser) -> list[str]:
+    names = StringArray.of(entries)
+    return list(names.take(parser.split(names)[2] == REASONS.index("IP address")))
 
 
 def decoded_text(path: str) -> bytes:

@@ -7,18 +7,20 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from dga._util.text import first_few
 from dga.cli import options
 
 if TYPE_CHECKING:
+    from dga.cli.allow_files import AllowFile
     from dga.detector import Detector
     from dga.hunt import Finding
 
 EXAMPLE = "tail -F dns.log | dga hunt --format jsonl"
 
 
-@options.with_options("detector", options.open_detector)
+@options.with_options("opened", options.open_detector_and_allow_files)
 def hunt(
-    detector: "Detector",
+    opened: tuple["Detector", list["AllowFile"]],
     logs: Annotated[
         list[str] | None, typer.Argument(metavar="[LOG]...", help="DNS logs. Standard input by default.")
     ] = None,
@@ -26,8 +28,13 @@ def hunt(
         Literal["table", "jsonl"], typer.Option("--format", help="How to print the findings.")
     ] = "table",
     window: Annotated[
-        str, typer.Option("--window", metavar="TIME", help="How close names must be to add up: 15m, 6h, 1d.")
-    ] = "1h",
+        str | None,
+        typer.Option(
+            "--window",
+            metavar="TIME",
+            help="Add up only names this close in time: 15m, 6h, 1d. No limit by default.",
+        ),
+    ] = None,
     day_first: Annotated[
         bool | None, typer.Option("--day-first/--month-first", help="How to read a date such as 05/01/2024.")
     ] = None,
@@ -39,13 +46,24 @@ def hunt(
     client_field: Annotated[str | None, options.field_option(help="Where the client is.")] = None,
     time_field: Annotated[str | None, options.field_option(help="Where the time is.")] = None,
     rcode_field: Annotated[str | None, options.field_option(help="Where the response code is.")] = None,
+    qtype_field: Annotated[str | None, options.field_option(help="Where the query type is.")] = None,
+    answers_field: Annotated[str | None, options.field_option(help="Where the answers are.")] = None,
 ) -> None:
-    """Find the infected clients in DNS logs, and which of their names resolved."""
+    """Find the infected clients in DNS logs, and their likely live servers."""
+    from dga.allow import CLIENT_MARK, WILDCARD
     from dga.hunt import Hunter
     from dga.readers import Reader
     from dga.writers.findings import finding_formats
 
-    hunter = Hunter(detector, window)
+    detector, allow_files = opened
+    hunter = Hunter(detector, window, [client for file in allow_files for client in file.clients])
+    for file in allow_files:
+        if file.unused_addresses:
+            options.print_message(
+                f"{file.path}: addresses in saved rows, top lists or URLs allow no client: "
+                f"{first_few(file.unused_addresses)}. Write a client alone on its line"
+            )
+    allowed_names = {entry.removeprefix(WILDCARD) for entry in detector.allow}
     writer = finding_formats(options.use_colour())[output_format]
     shown = 0
 
@@ -56,6 +74,11 @@ def hunt(
                 print(writer.header)
             print(writer.render(finding), flush=True)
             shown += 1
+            host = (finding.client or "").lower().rstrip(".")
+            for name in allowed_names & {host, host.partition(".")[0]}:
+                options.print_message(
+                    f"{name} is allowed as a domain. To allow the client, write {CLIENT_MARK}{name}"
+                )
 
     def read(reader: Reader) -> None:
         if Path("/dev/stdin" if reader.source == "-" else reader.name).is_file():
@@ -63,7 +86,13 @@ def hunt(
         else:
             show(hunter.follow(reader))
 
-    given = {"client": client_field, "time": time_field, "rcode": rcode_field}
+    given = {
+        "client": client_field,
+        "time": time_field,
+        "rcode": rcode_field,
+        "qtype": qtype_field,
+        "answers": answers_field,
+    }
     detail_fields = {role: location for role, location in given.items() if location}
     paths = options.input_files(logs)
     readers = (

@@ -11,10 +11,12 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from dga import DEFAULT_FPR
+from dga._util.text import first_few
 from dga.errors import DgaError, InputError, Message
 from dga.writers.escapes import one_line
 
 if TYPE_CHECKING:
+    from dga.cli.allow_files import AllowFile
     from dga.detector import Detector
     from dga.readers import Reader
 
@@ -31,7 +33,10 @@ OPTION_NAMES = {
     "day_first=True": "--day-first",
     "day_first=False": "--month-first",
     "established=False": "--no-established",
-    **{f"detail_fields[{role!r}]": f"--{role}-field" for role in ("client", "time", "rcode")},
+    **{
+        f"detail_fields[{role!r}]": f"--{role}-field"
+        for role in ("client", "time", "rcode", "qtype", "answers")
+    },
 }
 
 
@@ -65,7 +70,11 @@ Fpr = Annotated[
 ]
 Allow = Annotated[
     list[str],
-    typer.Option("--allow", metavar="FILE", help="Names and zones that are always benign. Repeatable."),
+    typer.Option(
+        "--allow",
+        metavar="FILE",
+        help="Names and zones that are always benign, and clients that dga hunt never reports. Repeatable.",
+    ),
 ]
 NoEstablished = Annotated[
     bool, typer.Option("--no-established", help="Score long-popular names like any other.")
@@ -120,19 +129,30 @@ def use_colour() -> bool:
     return sys.stdout.isatty() and not os.environ.get("NO_COLOR")
 
 
-def open_detector(
+def open_detector_and_allow_files(
     model: ModelPath = None, fpr: Fpr = DEFAULT_FPR, allow: Allow = [], no_established: NoEstablished = False
-) -> "Detector":
+) -> tuple["Detector", list["AllowFile"]]:
     from dga.detector import Detector
     from dga.model import load_model
 
     loaded = load_model(model)
-    entries: list[str] = []
+    files = []
     for path in allow:
         from dga.cli.allow_files import read_allow_file
 
-        entries += read_allow_file(path, loaded.scorer.featurizer.parser)
-    return Detector(loaded, fpr, entries, established=not no_established)
+        files.append(read_allow_file(path, loaded.scorer.featurizer.parser))
+    names = [name for file in files for name in file.names]
+    return Detector(loaded, fpr, names, established=not no_established), files
+
+
+@wraps(open_detector_and_allow_files, assigned=[])  # for its options
+def open_detector(**given: Any) -> "Detector":
+    """Return the detector, for a command that has no use for allowed clients."""
+    detector, files = open_detector_and_allow_files(**given)
+    for file in files:
+        if file.clients and sys.stderr.isatty():  # a scheduled job may share the file with dga hunt
+            print_message(f"{file.path}: only dga hunt uses its clients: {first_few(file.clients)}")
+    return detector
 
 
 def read_each(readers: Iterable["Reader"], read: Callable[["Reader"], None]) -> bool:

@@ -1,40 +1,18 @@
 """The clients that must never be reported, such as sandboxes and scanners."""
 
 from collections.abc import Iterable
-from ipaddress import IPv4Network, IPv6Network, ip_address, ip_network
+from ipaddress import ip_address
 
-from dga.errors import InputError
-
-MARK = "client:"
-
-
-def is_client_entry(entry: str) -> bool:
-    """Tell an address, a network, or a host name that is marked as a client's, from a domain to allow."""
-    text = entry.partition("#")[0].strip().lower()
-    return text.startswith(MARK) or network_in(text.partition("/")[0]) is not None
-
-
-def network_in(text: str) -> IPv4Network | IPv6Network | None:
-    try:
-        return ip_network(text, strict=False)
-    except ValueError:
-        return None
+from dga.allow import client_in
 
 
 class AllowedClients:
-    """Entries are addresses, networks such as 10.0.8.0/24, and host names, with or without "client:" first."""
+    """Entries are addresses, networks such as 10.0.8.0/24, and host names, which may start with "client:"."""
 
     def __init__(self, entries: Iterable[str] = ()) -> None:
-        self.networks: list[IPv4Network | IPv6Network] = []
-        self.hosts: set[str] = set()
-        for entry in entries:
-            text = entry.partition("#")[0].strip().lower().removeprefix(MARK).strip()
-            if network := network_in(text):
-                self.networks.append(network)
-            elif text and "/" not in text:
-                self.hosts.add(text.rstrip("."))
-            else:
-                raise InputError(f"cannot allow {entry!r}: it is no address, network or client's name")
+        clients = set(map(client_in, entries))
+        self.hosts = {client for client in clients if isinstance(client, str)}
+        self.networks = [client for client in clients if not isinstance(client, str)]
 
     def __contains__(self, client: str) -> bool:
         """A host name with no dot also matches that host in any domain."""
