@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import asdict
 from datetime import datetime
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
@@ -11,7 +10,7 @@ from dga.writers.align import align_row
 from dga.writers.escapes import decodable, visible
 
 if TYPE_CHECKING:
-    from dga.hunt import Finding
+    from dga.hunt import Domain, Finding
 
 TITLES = ("CLIENT", "EVIDENCE", "NAMES", "NXDOMAIN", "FAMILY", "FIRST SEEN (UTC)", "LAST SEEN")
 MAX_RESOLVED_SHOWN = 10
@@ -30,8 +29,20 @@ def finding_formats(colour: bool) -> dict[str, FindingFormat]:
 
 
 def as_json(finding: "Finding") -> str:
-    document = asdict(finding) | {"client": finding.client and decodable(finding.client)}
+    document = as_object(finding) | {
+        "client": finding.client and decodable(finding.client),
+        "reasons": list(map(decodable, finding.reasons)),
+        "domains": [
+            as_object(domain) | {"addresses": list(map(decodable, domain.addresses))}
+            for domain in finding.domains
+        ],
+    }
     return json.dumps(document, separators=(",", ":"), default=iso_time)
+
+
+def as_object(record: "Finding | Domain") -> dict[str, object]:
+    """Return the fields in their order. `dataclasses.asdict` would copy every value, which is slow."""
+    return {name: getattr(record, name) for name in record.__dataclass_fields__}
 
 
 def iso_time(time: datetime) -> str:
@@ -44,9 +55,11 @@ def as_table(finding: "Finding", colour: bool) -> str:
     lines = [table_row(client, finding.evidence, finding.names, finding.nxdomain, family, *times)]
     if shown := finding.resolved[:MAX_RESOLVED_SHOWN]:
         more = finding.resolved_count - len(shown)
-        resolved = " ".join(shown) + (f" and {more:,} more" if more else "")
+        resolved = visible(" ".join(shown)) + (f" and {more:,} more" if more else "")
         lines.append(f"  resolved: \x1b[1;31m{resolved}\x1b[0m" if colour else f"  resolved: {resolved}")
-    lines.append(f"  examples: {' '.join(finding.examples)}")
+    lines.append(f"  examples: {visible(' '.join(finding.examples))}")
+    lines.append(f"  outbreak: {finding.outbreak}  generator: {visible(finding.generator)}")
+    lines += (f"  reason:   {visible(reason)}" for reason in finding.reasons)
     return "\n".join(lines)
 
 

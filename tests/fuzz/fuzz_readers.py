@@ -21,6 +21,7 @@ with atheris.instrument_imports(include=["dga"]):
     from dga.readers import FORMATS, Reader, assemble, details, syntax  # noqa: F401
     from dga.readers.detect import json_layout, recognise  # noqa: F401
     from dga.writers.enrich import Enricher
+    from dga.writers.findings import finding_formats
 
     for name in syntax.PARSERS:
         syntax.load_parser(name)
@@ -70,6 +71,9 @@ def target(data):
                 hunter.add_batch(batch)
             if batch.records:
                 enricher.header(batch.records), enricher.render(batch.records, results)
+    for finding in hunter.findings() if hunter else ():
+        for writer in finding_formats(colour=False).values():
+            writer.render(finding).encode()
 
 
 def zipped(text):
