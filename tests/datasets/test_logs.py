@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from dga import Detector
+from dga import Detector, InputError
 from dga.datasets import LoadOptions, Role, logs, read_source
 from dga.datasets.kinds import OWN_LIST_KINDS
 from dga.readers import Reader
@@ -43,7 +43,7 @@ def test_a_log_of_no_registrable_names_gives_no_examples(parser, tmp_path):
 
 def test_part_files_are_hunted_as_one_log(parser, tmp_path):
     for number, name in enumerate(GENERATED):  # no one file has enough for a finding
-        write_log(tmp_path / f"part-{number}", [f"bot,{name},NOERROR"])
+        write_log(tmp_path / f"part-{number}", [f"bot,{name},NXDOMAIN"])
     write_log(tmp_path / "rest", ["bot,own.com,NOERROR", "bot,shared.com,NOERROR", "pc,shared.com,NOERROR"])
     with pytest.warns(UserWarning, match="clients with findings: bot. See"):
         raw = read(tmp_path, parser)
@@ -51,13 +51,46 @@ def test_part_files_are_hunted_as_one_log(parser, tmp_path):
     assert raw.inputs[0].dropped == {"from a client with findings": 42}
 
 
-def test_what_a_resolver_forwards_for_an_infected_client_is_left_out(parser, tmp_path):
+@pytest.mark.parametrize("rcode", ["NXDOMAIN", "SERVFAIL", "NOERROR"])
+def test_what_a_resolver_forwards_for_an_infected_client_is_left_out(parser, tmp_path, rcode):
     hops = "10.0.0.23,10.0.0.1", "10.0.0.1,192.0.2.1"
-    rows = [f"{hop},53,{name},NOERROR" for name in GENERATED for hop in hops]
+    rows = [f"{hop},53,{name},{rcode}" for name in GENERATED for hop in hops]
     rows.append("10.0.0.1,192.0.2.1,53,shop.com,NOERROR")
     log = write_log(tmp_path / "dns.csv", rows, "client,server,dest_port,query,rcode")
-    with pytest.warns(UserWarning, match="10.0.0.23"):
+    with pytest.warns(UserWarning, match=": 10.0.0.23. See"):
         assert list(read(log, parser).examples.domains) == ["shop.com"]
+
+
+@pytest.mark.parametrize("client", ["PC-7.Corp.", "2001:DB8::0:1", "büro", "pc\udcff"])
+@pytest.mark.parametrize("rcode", ["NXDOMAIN", "NOERROR"])
+def test_a_client_is_left_out_however_it_is_written(parser, tmp_path, client, rcode):
+    rows = ["client,query,rcode", *(f"{client},{name},{rcode}" for name in [*GENERATED, "own.com"])]
+    text = "\n".join([*rows, f"{client},seen.com,NOERROR", "pc,shop.com,NOERROR"])
+    (log := tmp_path / "dns.csv").write_bytes(text.encode(errors="surrogateescape"))
+    with pytest.warns(UserWarning, match="left out the clients"):
+        assert list(read(log, parser).examples.domains) == ["shop.com"]
+
+
+def test_a_client_whose_generated_names_all_resolve_is_left_out(parser, tmp_path):
+    rows = [f"{client},{name},NOERROR" for name in GENERATED for client in ("bot1", "bot2")]
+    rows += [f"pc,{name},NOERROR" for name in GENERATED[:3]]
+    with pytest.warns(UserWarning, match="clients with many flagged names: bot1, bot2. See"):
+        raw = read(write_log(tmp_path / "dns.csv", rows), parser)
+    assert set(raw.examples.domains) == set(GENERATED[:3])
+    assert raw.inputs[0].dropped == {"from a client with many flagged names": 80}
+    assert max(raw.lookups.client_counts(raw.lookups.examples.domains)) == 1
+
+
+def test_a_busy_client_keeps_its_false_positives(parser, tmp_path):
+    names = [*GENERATED[:12], *(f"gardenshop{number}.com" for number in range(2000))]
+    log = write_log(tmp_path / "dns.csv", [f"proxy,{name},NOERROR" for name in names])
+    assert set(read(log, parser).examples.domains) == set(names)
+
+
+def test_many_flagged_names_with_no_client_are_refused(parser, tmp_path):
+    log = write_log(tmp_path / "dns.csv", [f"{name},NOERROR" for name in GENERATED], "query,rcode")
+    with pytest.raises(InputError, match="has many flagged names, and does not say which client"):
+        read(log, parser)
 
 
 def test_memory_grows_with_distinct_pairs(parser, tmp_path, monkeypatch):

@@ -90,7 +90,7 @@ class Updater:
         if after < config.min_detection:
             return unchanged("not learned: it is too much like real names")
         self.add_rule(new, fitted.rule, family, fitted.budget)
-        note = "more would cost too many false positives: dga hunt adds up weak scores"
+        note = "more would cost too many false positives: dga hunt judges a client's names together"
         return Change(family, len(names), before, after, note if after < config.good_detection else "")
 
     def learn_benign(self, examples: Examples) -> Change:

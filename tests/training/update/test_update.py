@@ -162,6 +162,15 @@ def test_calibration_leaves_an_infected_client_out(cli, tmp_path, source):
     assert same_arrays(tmp_path / "site.dga", tmp_path / "clean.dga")
 
 
+def test_calibration_leaves_out_a_client_whose_generated_names_all_resolve(cli, tmp_path):
+    clean = normal_day(drawn(ordinary, 20_000))
+    sinkholed = [("10.0.0.23", name, "NOERROR") for name in drawn(jumble, 100)]
+    done = cli("update", "--calibrate", "-", "-o", tmp_path / "site.dga", input=as_log(clean + sinkholed))
+    assert "left out the clients with many flagged names: 10.0.0.23. See" in done.stderr
+    assert cli("update", "--calibrate", "-", "-o", tmp_path / "clean.dga", input=as_log(clean)).stderr == ""
+    assert same_arrays(tmp_path / "site.dga", tmp_path / "clean.dga")
+
+
 def test_false_positives_of_one_family_do_not_stop_calibration_on_a_log(cli, tmp_path):
     names = drawn(ordinary, 40_000)
     names = [each.name for each in dga.Detector().score_many(names) if not each.is_dga] + drawn(hex_names, 20)
