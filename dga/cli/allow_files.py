@@ -41,8 +41,8 @@ CLIENT_LINE = re.compile(
     r'|[,;\t]"[^"]*"'.encode()
 )
 CLIENT_HEADING = re.compile(
-    rb'(?i)\A(?:\s|#.*\n)*+"?(?:(?:allowed|client|source|src|ip|address(?:es)?|network|subnet|cidr|host ?name)'
-    rb's?[ _]?)+"?\r?\n'
+    rb'(?i)\A(?:\s|#.*\n)*+"?(?:(?:allowed|client|source|src|ip|address(?:es)?|network|subnet|cidr|'
+    rb'host ?name)s?[ _]?)+"?\r?\n'
 )
 
 
