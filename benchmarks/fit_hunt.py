@@ -36,8 +36,8 @@ from dga.training.synthetic import Synthesizer
 Source = Callable[[int], list[str]]  # returns so many names
 
 POOLS = 6000  # of each class, to fit the weights on
-CLEAN_CLIENTS = 200_000  # to set the thresholds on
-TAIL_CLIENTS = 100
+CLEAN_CLIENTS = 600_000  # to set the thresholds on
+TAIL_CLIENTS = 150
 # The share of clean clients that one search may blame. With no outcomes, all of their browsing is judged, and
 # its habits are harder to imitate.
 BLAMED_SHARE, BLAMED_SHARE_UNANSWERED = 5e-5, 2e-5
@@ -46,6 +46,7 @@ ADVERTISING_SHARE = 0.01
 FIRST_TERM = {"weight": 1.0, "concentration": 2.0, "discount": 0.2, "habit": 0.05}
 # Some habit always stays, since real clients have habits that these lack.
 PARAMETER_LIMITS = {"concentration": (0.1, 1e4), "discount": (0.01, 0.9), "habit": (0.025, 0.9)}
+BIAS_LIMITS = (-2, -0.75)  # so that a long list of somewhat similar names loses evidence as it goes
 MAX_LLR = 5.0  # so that no finding rests on two or three names
 SUFFIXES = {
     "com": 10,
@@ -205,7 +206,7 @@ def logistic_weights(signed_rows: np.ndarray) -> tuple[float, list[float]]:
         margins = signed_rows @ weights
         return np.logaddexp(0, -margins).mean(), -expit(-margins) @ signed_rows / len(margins)
 
-    bounds = [(-2, 0) if name == "bias" else (0, 1) for name in TERMS]
+    bounds = [BIAS_LIMITS if name == "bias" else (0, 1) for name in TERMS]
     best = minimize(loss, np.full(len(TERMS), 0.5), jac=True, bounds=bounds)
     return best.fun, best.x.tolist()
 
@@ -259,7 +260,8 @@ def threshold(constants: Constants, pool: str, clean: Clean, size: Callable[[], 
         evidence.append(pool_model.best_runs(traits, np.zeros(len(traits)), starts, np.inf)[0])
     # So far out, a quantile would rest on a few clients. Hill's estimator fits a Pareto tail to more.
     tail = np.sort(evidence, axis=None)[-TAIL_CLIENTS:]
-    return float(tail[0] * (TAIL_CLIENTS / CLEAN_CLIENTS / blamed) ** np.log(tail / tail[0]).mean())
+    estimate = tail[0] * (TAIL_CLIENTS / CLEAN_CLIENTS / blamed) ** np.log(tail / tail[0]).mean()
+    return float(max(estimate, -np.log(blamed)))  # never less than an exact likelihood ratio would need
 
 
 def dead_names() -> int:

@@ -151,7 +151,7 @@ class Judge:
         if run.evidence + sum(signal.evidence for signal in others) < minimum:
             return None, rows
         generator = identify(names.seen.domains.take(members), self.detector.model)
-        signals = [*runs.run_signals(names, run, members, model, generator.description), *others]
+        signals = [*runs.run_signals(names, run, members, model), *others]
         own = Observations.join([names.seen.take(rows)])
         columns = names.scores[rows], names.flagged[rows], log_odds[rows]
         return Infection(own, *columns, signals, minimum, generator), rows

@@ -151,7 +151,7 @@ cdef class PoolModel:
             if times[row] - times[first] > window or evidence < GIVE_UP or row - end[0] > PATIENCE:
                 break
             related = prior * exp(min(self.llr(&names[row], terms), self.max_llr))
-            likelihood = related + 1 - prior
+            likelihood = related + (1 - prior)
             evidence += log(likelihood)
             if evidence > best:
                 best, end[0] = evidence, row + 1

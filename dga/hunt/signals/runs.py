@@ -61,24 +61,19 @@ def generated_names(names: ScoredNames, run: Run, pooled: Mask, model: PoolModel
     return rows[np.isin(names.labels[rows], labels)]
 
 
-def run_signals(
-    names: ScoredNames, run: Run, members: Indices, model: PoolModel, description: str
-) -> list[Signal]:
+def run_signals(names: ScoredNames, run: Run, members: Indices, model: PoolModel) -> list[Signal]:
     """Divide the run's evidence between the scores and the resemblance, by what each adds to a name."""
     terms, llrs = model.compare(names.traits, run.members, run.members)
     weighs_scores = ATTRIBUTES[model.prior_attribute] == "score_band"
     by_score = weighs_scores * max(float(terms[:, TERMS.index("prior")].mean()), 0)
     share = by_score / max(float(llrs.mean()), by_score, 1e-9)
-    outcome = "do not exist" if names.seen.failed[members].all() else "have no logged answer"
-    counted = f"{count_of(len(members), 'name')} that {outcome}"
+    outcome = "do not exist" if names.seen.failed[members].all() else "were not seen to resolve"
+    counted = f"{count_of(len(members), 'name')} {outcome}"
     flagged, high = int(names.flagged[members].sum()), int((names.p_values[members] <= 0.1).sum())
+    scores = f"{high:,} score higher than 90% of real sites, and {flagged:,} would be flagged alone"
     signals = [
-        Signal(
-            "high_scores",
-            share * run.evidence,
-            f"{high:,} of {counted} score above 90% of real sites, and {flagged:,} would be flagged alone",
-        ),
-        Signal("resemblance", (1 - share) * run.evidence, f"{counted} resemble each other: {description}"),
+        Signal("high_scores", share * run.evidence, f"{counted}: {scores}"),
+        Signal("resemblance", (1 - share) * run.evidence, f"{counted}, and resemble each other"),
     ]
     if min(share, 1 - share) < 0.15:  # too little to be worth a line
         return [max(signals, key=lambda signal: signal.evidence)._replace(evidence=run.evidence)]
