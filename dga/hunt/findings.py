@@ -65,7 +65,10 @@ class Finding:
 
 
 def finding_of(infections: Sequence[tuple[Infection, str]], addresses: Mapping[int, set[str]]) -> Finding:
-    """Return the finding for one client's infections, each with its outbreak. The strongest gives the family."""
+    """Return the finding for a client's infections, each with its outbreak.
+
+    The strongest gives the family, the generator and the outbreak.
+    """
     infections = sorted(infections, key=lambda pair: -pair[0].evidence)
     strongest, outbreak = infections[0]
     domains = [domain for infection, _ in infections for domain in domains_of(infection, addresses)]

@@ -20,7 +20,12 @@ MOST = 0.8  # the share of the names that a description must hold for
 # In nats for each name, by how much a family's profile may predict their lengths and suffixes worse than they
 # predict each other. A look-alike family's are wider, or lie elsewhere.
 MAX_SHORTFALL = 0.7
+# One sample of a family often keeps to a single length and suffix. That passes if no other family fits
+# within MIN_LEAD nats for each name, and each of the two is about one in twenty of the family's.
+MIN_LEAD, MAX_DISTINCT_SHORTFALL = 5.0, 6.0
 MIN_FIT = 3.0  # in nats for each name, against benign names
+# A profile's byte is clipped here, so it understates a suffix that hardly anyone but the family uses.
+MAX_PROFILE_ENTRY = 255
 NUMBERS = ("no", "one", "two", "three", "four", "five", "six")
 LANGUAGES = {
     "en": "English",
@@ -43,19 +48,23 @@ def identify(domains: StringArray, model: Model) -> Generator:
 
 
 def family_of(domains: StringArray, model: Model) -> str:
-    """Return the family that fits best, unless the names are narrower than its own or no likelier than benign."""
+    """Return the family that fits best, unless the names vary less than its own or fit it poorly."""
     featurizer = model.scorer.featurizer
     fits = featurizer.profile_fits(domains).combined[:, : len(model.families)].mean(0)
     best = int(fits.argmax())
     suffixes = SuffixIndex(model.arrays["suffix_keys"])
-    tokens, offsets = profile_tokens(featurizer.parser, featurizer.segmenter, suffixes, domains)
+    tokens, _ = profile_tokens(featurizer.parser, featurizer.segmenter, suffixes, domains)
     suffix_use = featurizer.features(domains)[:, FEATURES.index("suffix_use")]
     shortfall = 0.0
     for kind, baseline in ("lengths", -np.log(len(ALPHABET))), ("suffixes", suffix_use):
         own = tokens[(ROWS[kind].start <= tokens) & (tokens < ROWS[kind].stop)]
-        by_family = (model.arrays["profiles"][own, best].astype(float) - 128) / SCALE + baseline
-        shortfall += max(float((left_out_log_shares(own) - by_family).mean()), 0)
-    return model.families[best] if fits[best] >= MIN_FIT and shortfall <= MAX_SHORTFALL else UNKNOWN_FAMILY
+        entries = model.arrays["profiles"][own, best]
+        gaps = left_out_log_shares(own) - ((entries.astype(float) - 128) / SCALE + baseline)
+        gaps[entries == MAX_PROFILE_ENTRY] = 0
+        shortfall += max(float(gaps.mean()), 0)
+    is_distinct = np.count_nonzero(fits > fits[best] - MIN_LEAD) == 1
+    limit = MAX_DISTINCT_SHORTFALL if is_distinct else MAX_SHORTFALL
+    return model.families[best] if fits[best] >= MIN_FIT and shortfall <= limit else UNKNOWN_FAMILY
 
 
 def left_out_log_shares(values: NDArray[np.int32]) -> NDArray[np.float64]:
@@ -107,10 +116,8 @@ def describe_words(labels: list[str], segmenter: Segmenter) -> str | None:
         min(counts[round(share * (len(counts) - 1))], len(NUMBERS) - 1) for share in (1 - MOST, MOST)
     )
     words = [word.text for phrase in phrases for word in phrase]
-    spoken = Counter(code for word in words for code in languages(word)[:1] if code in LANGUAGES).most_common(
-        1
-    )
-    language = "".join(f"{LANGUAGES[code]} " for code, count in spoken if count > len(words) / 2)
+    codes = Counter(code for word in words for code in languages(word)[:1] if code in LANGUAGES)
+    language = "".join(f"{LANGUAGES[code]} " for code, count in codes.items() if count > len(words) / 2)
     number = NUMBERS[low] if low == high else f"{NUMBERS[low]} to {NUMBERS[high]}"
     hyphens = " with hyphens" * (sum("-" in label for label in labels) >= MOST * len(labels))
     return f"{number} {language}word{'s' * (high > 1)}{hyphens}"

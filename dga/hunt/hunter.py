@@ -36,8 +36,8 @@ MIN_LOOKUPS_TO_CHECK, MAX_UNUSABLE_SHARE = 20, 0.99  # for the check that the ri
 class Hunter:
     """Gathers evidence over any number of logs, in any order. Use it from one thread at a time.
 
-    `window` limits how far apart in log time names may be and still add up: seconds, a timedelta, or text such
-    as "15m". `allow_clients` are never reported: addresses, networks and host names.
+    `window` limits how far apart in log time names may be and still add up: seconds, a timedelta, or text
+    such as "15m". `allow_clients` are never reported: addresses, networks and host names.
     """
 
     def __init__(
@@ -119,7 +119,7 @@ class Hunter:
         """Return the findings that are new or have grown, and remember them as reported."""
         to_report = []
         for finding in findings:
-            report = live.Report(finding.names, finding.resolved_count, finding.last_seen)
+            report = live.Report(finding.names, finding.resolved_count, finding.last_seen, time.monotonic())
             if finding.client not in self._reported or has_grown(report, self._reported[finding.client]):
                 to_report.append(finding)
                 self._reported[finding.client] = report

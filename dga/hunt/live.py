@@ -12,7 +12,8 @@ CHECK_INTERVAL = 2.0  # seconds between checks for findings
 MIN_REPLAY_RATE = 10_000  # look-ups a second; a stored log is read at least this fast
 MAX_CHECKING_SHARE = 0.25  # of the time. A check judges everything again, so a large store gets fewer
 MEMORY_DAYS = 7
-REPEAT_SECONDS = 3600
+# Seconds after which a finding is repeated: for any new server, and for any activity at all.
+NEW_SERVER_INTERVAL, ACTIVITY_INTERVAL = 3600, 86_400
 
 
 class Report(NamedTuple):
@@ -21,6 +22,7 @@ class Report(NamedTuple):
     names: int
     resolved_count: int
     last_seen: datetime | None
+    clock: float  # this machine's, which no wrong time in the log can move
 
 
 def with_checks(stream: Iterable[BatchSummary]) -> Iterator[BatchSummary | None]:
@@ -51,10 +53,12 @@ def is_live(lookups: int, log_seconds: float, seconds: float) -> bool:
 
 
 def should_report_again(now: Report, before: Report) -> bool:
-    """Return whether a finding has grown enough since it was last reported."""
+    """Return whether a finding has changed enough since it was last reported."""
+    elapsed = now.clock - before.clock
     if now.names >= 10 * before.names:
         return True
+    if elapsed >= ACTIVITY_INTERVAL and (now.names > before.names or now.last_seen != before.last_seen):
+        return True  # or else a client that is cleaned and infected again would never be reported again
     if now.resolved_count <= before.resolved_count:
         return False
-    elapsed = (now.last_seen - before.last_seen).total_seconds() if now.last_seen and before.last_seen else 0
-    return now.resolved_count >= 2 * before.resolved_count or elapsed >= REPEAT_SECONDS
+    return now.resolved_count >= 2 * before.resolved_count or elapsed >= NEW_SERVER_INTERVAL

@@ -38,9 +38,8 @@ REDUCERS: dict[str, np.ufunc] = {
 
 RESOLVED, NXDOMAIN = 1 << Outcome.RESOLVED, 1 << Outcome.NXDOMAIN
 MAIL_QUERY = 1 << len(Outcome)  # it was asked for as MX or TXT
-BARE_LABEL = (
-    MAIL_QUERY << 1
-)  # the "domain" is a single label, which the client will try under its search list
+# The "domain" is a single label, which the client will try under its search list.
+BARE_LABEL = MAIL_QUERY << 1
 
 NO_TIME = -1.0
 DAY, HALF_HOUR = 86_400, 1800
@@ -133,6 +132,7 @@ def group_starts(column: NDArray[Any]) -> NDArray[np.intp]:
 
 
 def group_slices(column: NDArray[Any]) -> list[slice]:
+    """Return the slice of each group of consecutive equal values."""
     starts = group_starts(column).tolist()
     return list(map(slice, starts, [*starts[1:], len(column)]))
 

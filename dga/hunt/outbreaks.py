@@ -13,9 +13,8 @@ from dga.model import UNKNOWN_FAMILY
 
 SAMPLE_SIZE = 20  # of an infection's names, to compare generators by
 MIN_SHARED_NAMES = 2  # two generators of short names may hit on one
-MAX_SHORTFALL = (
-    1.0  # nats by which another infection may predict its names worse than they predict each other
-)
+# In nats for each name, by how much another infection may predict them worse than they predict each other.
+MAX_SHORTFALL = 1.0
 MAX_COMPARISONS = 50  # of an infection with earlier ones under the same main suffix
 
 
@@ -35,7 +34,7 @@ class Groups:
 
 
 def outbreak_ids(infections: Sequence[Infection], judge: Judge) -> list[str]:
-    """Return an id for each infection. It comes from the outbreak's earliest name, so it stays as a log grows."""
+    """Return an id for each infection. It is a hash of the outbreak's earliest name, so it is stable."""
     groups = Groups(len(infections))
     join_by_names(infections, groups)
     join_by_generator(infections, groups, judge)
@@ -62,18 +61,20 @@ def join_by_names(infections: Sequence[Infection], groups: Groups) -> None:
 
 
 def join_by_generator(infections: Sequence[Infection], groups: Groups, judge: Judge) -> None:
-    """Join two infections if each one's names predict the other's about as well as they predict each other."""
+    """Join two infections if each one's names predict the other's about as well as their own."""
     samples = [each.names.take(slice(None, None, -(-len(each.names) // SAMPLE_SIZE))) for each in infections]
     traits = ScoredNames.of(Observations.join(samples), judge.detector).traits
     rows = np.split(np.arange(len(traits)), np.cumsum(list(map(len, samples)))[:-1])
 
     def fit(members: int, candidates: int) -> float:
-        return float(judge.model.compare(traits, rows[members], rows[candidates])[1].mean())
+        # A comparison takes time for every name in its traits, so it gets only these.
+        size, pair = len(rows[members]), traits.take(np.append(rows[members], rows[candidates]))
+        compared = slice(size) if members == candidates else slice(size, None)
+        return float(judge.model.compare(pair, slice(size), compared)[1].mean())
 
     own_fits = [fit(number, number) for number in range(len(infections))]
-    leaders: dict[str, list[int]] = defaultdict(
-        list
-    )  # one infection of each generator, under each of its suffixes
+    # One infection of each generator, under each of its suffixes.
+    leaders: dict[str, list[int]] = defaultdict(list)
     for number in sorted(range(len(infections)), key=lambda number: -infections[number].evidence):
         if len(rows[number]) < MIN_NAMES:
             continue

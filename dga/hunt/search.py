@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,32 +21,33 @@ NO_KEYS = np.zeros(0, np.uint64)
 
 
 def search(store: Store, judge: Judge, allowed: AllowedClients) -> list[Finding]:
-    network = Network.of(store)
+    """Return a finding for each infected client that is not allowed, the most urgent first."""
+    network = Network.of(store, judge.detector.model.scorer.featurizer.parser)
 
     def infections_of(
         clients: NDArray[np.uint64] | None, ordinary: NDArray[np.uint64]
     ) -> Iterator[Infection]:
-        for rows in store.by_client():
+        for rows in store.by_client(network.as_asked):
             rows = rows if clients is None else rows.take(is_in(rows["client"], clients))
-            found = judge.infections(network.as_asked(rows), ordinary)
+            found = judge.infections(rows, ordinary)
             yield from (infection for infection in found if infection.names.clients[0] not in allowed)
 
     infections = list(infections_of(None, NO_KEYS))
     if not infections:
         return []
     domains = np.concatenate([infection.names["domain"] for infection in infections])
-    lookups = Observations.join(
-        Observations.join([piece.take(is_in(piece["domain"], domains))]) for piece in store.pieces()
-    )
-    excluded = [*(infection.names["client"][0] for infection in infections), *network.resolvers]
     servers = Observations.join(infection.servers for infection in infections)
-    calls = peers.other_callers(lookups.take(is_in(lookups["domain"], servers["domain"])), excluded)
+    lookups = answers_and_calls(store, domains, servers["domain"])
+    calls = lookups.take(is_in(lookups["domain"], servers["domain"]))
+    calls = peers.other_callers(calls, network.resolvers.tolist())
     calls = calls.take(np.array([client not in allowed for client in calls.clients], np.bool_))
 
     if len(ordinary := ordinary_sites(infections, calls)):  # judge again those that took one for a server
         clients = servers["client"][is_in(servers["domain"], ordinary)]
-        infections = [each for each in infections if each.names["client"][0] not in clients]
+        infections = list(compress(infections, ~is_in(clients_of(infections), clients)))
         infections += infections_of(clients, ordinary)
+        if not infections:
+            return []
     infections += peer_infections(infections, calls)
 
     by_client = defaultdict(list)
@@ -55,9 +57,22 @@ def search(store: Store, judge: Judge, allowed: AllowedClients) -> list[Finding]
     return most_urgent_first([finding_of(own, addresses) for own in by_client.values()])
 
 
+def answers_and_calls(store: Store, domains: NDArray[np.uint64], servers: NDArray[np.uint64]) -> Observations:
+    """Return the rows of these domains that have an address, and all rows of these servers."""
+    parts = []
+    for piece in store.pieces():
+        is_answer = (piece["answer"] != 0) & is_in(piece["domain"], domains)
+        parts.append(Observations.join([piece.take(is_answer | is_in(piece["domain"], servers))]))
+    return Observations.join(parts)
+
+
+def clients_of(infections: list[Infection]) -> NDArray[np.uint64]:
+    return np.array([infection.names["client"][0] for infection in infections], np.uint64)
+
+
 def ordinary_sites(infections: list[Infection], calls: Observations) -> NDArray[np.uint64]:
     """Return the supposed servers that too many clients with no finding ask for."""
-    callers = Counter(calls["domain"].tolist())
+    callers = Counter(calls["domain"][~is_in(calls["client"], clients_of(infections))].tolist())
     findings = Counter(
         (domain, is_flagged)
         for each in infections
@@ -74,7 +89,9 @@ def ordinary_sites(infections: list[Infection], calls: Observations) -> NDArray[
 
 
 def peer_infections(infections: list[Infection], calls: Observations) -> list[Infection]:
-    """Return an infection for each other client that calls a sure server of these."""
+    """Return an infection for each client that calls a sure server of these, and has not found it itself."""
+    known = np.concatenate([key_of(each.names["client"], each.names["domain"]) for each in infections])
+    calls = calls.take(~is_in(key_of(calls["client"], calls["domain"]), known))
     finders = {
         int(infection.names["domain"][row]): (infection, row)
         for infection in sorted(infections, key=lambda infection: infection.evidence)

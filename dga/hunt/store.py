@@ -6,43 +6,50 @@ import time
 import warnings
 import weakref
 from collections import deque
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from typing import IO
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import chain
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from dga.errors import DgaError, DgaWarning
-from dga.hunt.observations import DAY, RESOLVED, Observations, group_slices, group_starts
+from dga.hunt.observations import DAY, RESOLVED, Observations, group_slices, group_starts, is_in, key_of
 
 MAX_ROWS = 300_000  # in memory at once
 MAX_PARTS = 1000  # a live stream brings its rows a few at a time
-MAX_CLIENT_ROWS = 200_000  # of one client, when it is judged
-PARTITIONS = 256  # of the clients, by hash
+MAX_CLIENT_ROWS = 150_000  # of one client, when it is judged
+PARTITIONS = 256  # of the clients, by the first byte of the hash
 KEY = ("day", "server", "answer")  # what keeps one client's rows for a domain apart
 
+Prepare = Callable[[Observations], Observations]
 
-@dataclass
+
 class SpillFile:
-    """Pickled observations, and for each partition the offsets of its pieces. The file has no name."""
+    """Pickled observations, and for each partition the places of its pieces. The file has no name."""
 
-    file: IO[bytes] = field(default_factory=tempfile.TemporaryFile)
-    offsets: list[list[int]] = field(default_factory=lambda: [[] for _ in range(PARTITIONS)])
-    opened: float = field(default_factory=time.monotonic)
-
-    def __post_init__(self) -> None:
+    def __init__(self) -> None:
+        # With a buffer, a failed write would fail again at each later read.
+        self.file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+        self.places: list[list[tuple[int, int]]] = [[] for _ in range(PARTITIONS)]
+        self.opened = time.monotonic()
         weakref.finalize(self, self.file.close)
 
-    def write(self, partition: int, piece: Observations) -> None:
-        offset = self.file.seek(0, 2)
-        pickle.dump(piece, self.file, pickle.HIGHEST_PROTOCOL)
-        self.file.flush()
-        self.offsets[partition].append(offset)
+    def write(self, pieces: Mapping[int, Observations]) -> None:
+        """Add a piece to each of these partitions, or after an error to none."""
+        places = {}
+        for partition, piece in pieces.items():
+            data = pickle.dumps(Observations.join([piece]), pickle.HIGHEST_PROTOCOL)
+            places[partition] = self.file.seek(0, 2), len(data)
+            while data:
+                data = data[self.file.write(data) :]
+        for partition, place in places.items():
+            self.places[partition].append(place)
 
     def read(self, partition: int) -> Iterator[Observations]:
-        for offset in self.offsets[partition]:
+        for offset, size in self.places[partition]:
             self.file.seek(offset)
-            yield pickle.load(self.file)
+            yield pickle.loads(self.file.read(size))
 
 
 class Store:
@@ -53,6 +60,7 @@ class Store:
         self.size = 0
         self.next_sequence = 0
         self.spills: deque[SpillFile] = deque()
+        self.truncated: set[str] = set()  # the clients that a warning has named
 
     def add(self, observations: Observations) -> None:
         if not len(observations):
@@ -76,68 +84,110 @@ class Store:
 
     def pieces(self) -> Iterator[Observations]:
         """Yield all rows, in no order. Rows of one client and domain may lie in several pieces."""
-        self._compact()
-        yield from self.parts
-        for spill in self.spills:
-            for partition in range(PARTITIONS):
-                if spill.offsets[partition]:
-                    yield Observations.join(spill.read(partition))
+        yield self._compact()
+        yield from batched(piece for partition in range(PARTITIONS) for piece in self._spilled(partition))
 
-    def by_client(self) -> Iterator[Observations]:
-        """Yield all rows, such that each piece has all the rows of its clients."""
-        self._compact()
+    def by_client(self, prepare: Prepare) -> Iterator[Observations]:
+        """Yield the rows, one for each `KEY`, such that each piece has all the rows of its clients.
+
+        They pass through `prepare`, maybe more than once. What it drops does not count to a client's limit.
+        """
         if not self.spills:
-            yield from self.parts
+            yield prepare(self._merged([self._compact()], prepare))
             return
-        self._spill()
-        held: list[Observations] = []
-        size = 0
-        for partition in range(PARTITIONS):
-            limit = size + 2 * MAX_CLIENT_ROWS
-            for piece in (piece for spill in self.spills for piece in spill.read(partition)):
-                held.append(piece)
-                size += len(piece)
-                if size > limit:
-                    held = [Observations.join([within_client_limit(Observations.join(held).merged(*KEY))])]
-                    size, limit = len(held[0]), len(held[0]) + MAX_CLIENT_ROWS
-            if size > MAX_ROWS // 2 or partition == PARTITIONS - 1:
-                whole, held, size = Observations.join(held), [], 0
-                yield whole
+        in_memory = partitioned(self._compact())
+        partitions = (
+            chain(self._spilled(number), [in_memory[number]] if number in in_memory else [])
+            for number in range(PARTITIONS)
+        )
+        yield from map(prepare, batched(self._merged(pieces, prepare) for pieces in partitions))
 
-    def _compact(self) -> None:
-        if len(self.parts) > 1:
+    def _spilled(self, partition: int) -> Iterator[Observations]:
+        return (piece for spill in self.spills for piece in spill.read(partition))
+
+    def _merged(self, pieces: Iterable[Observations], prepare: Prepare) -> Observations:
+        """Return the pieces as one, with at most MAX_CLIENT_ROWS rows for each client."""
+        whole = Observations.join([])
+        for batch in batched(pieces):
+            whole = (Observations.join([whole, batch]) if len(whole) else batch).merged(*KEY)
+            if len(whole) > MAX_CLIENT_ROWS:
+                whole = prepare(whole)
+                ranks = ranks_to_keep(whole)
+                self._warn_of_truncation(whole.clients.take(ranks == MAX_CLIENT_ROWS))
+                whole = whole.take(ranks < MAX_CLIENT_ROWS)
+        return whole
+
+    def _warn_of_truncation(self, clients: Iterable[str]) -> None:
+        for client in sorted(set(clients) - self.truncated):
+            self.truncated.add(client)
+            message = (
+                f"{client or 'the log'} has too many little-known names, and at most {MAX_CLIENT_ROWS:,} are "
+                "judged: its counts are lower bounds, and a few generated names may be missed"
+            )
+            warnings.warn(DgaWarning(message), stacklevel=1)
+
+    def _compact(self) -> Observations:
+        """Merge the rows in memory into one part, and return it."""
+        if len(self.parts) != 1:
             merged = Observations.join(self.parts).merged(*KEY)
             self.parts = [merged if len(merged) == self.size else Observations.join([merged])]
             self.size = len(merged)
+        return self.parts[0]
 
     def _spill(self) -> None:
         try:
             if not self.spills or time.monotonic() - self.spills[-1].opened > DAY:
                 self.spills.append(SpillFile())
-            for part in self.parts:
-                partitions = (part["client"] >> np.uint64(56)).astype(np.uint8) % np.uint16(PARTITIONS)
-                order = np.argsort(partitions, kind="stable")
-                for rows in group_slices(partitions[order]):
-                    self.spills[-1].write(
-                        partitions[order[rows.start]], Observations.join([part.take(order[rows])])
-                    )
+            self.spills[-1].write(partitioned(self._compact()))
         except OSError as error:
+            folder = tempfile.tempdir or "a temporary folder"  # gettempdir fails if all of them are full
             raise DgaError(
-                f"cannot write look-ups to {tempfile.gettempdir()} ({error.strerror}): set TMPDIR to a folder with room"
+                f"cannot write look-ups to {folder} ({error.strerror}): set TMPDIR to a folder with room"
             ) from error
         self.parts, self.size = [], 0
 
 
-def within_client_limit(observations: Observations) -> Observations:
-    """Drop each client's rows past MAX_CLIENT_ROWS: first the names that resolved once, and then at random."""
-    is_least_telling = observations.has(RESOLVED) & (observations["lookups"] <= 1)
-    order = np.lexsort((observations["domain"], is_least_telling, observations["client"]))
-    starts = group_starts(observations["client"][order])
-    ranks = np.arange(len(order)) - np.repeat(starts, np.diff(starts, append=len(order)))
-    for client in observations.clients.take(order[ranks == MAX_CLIENT_ROWS]):
-        message = (
-            f"{client or 'the log'} has over {MAX_CLIENT_ROWS:,} little-known names, and only so many are judged: "
-            "its counts are lower bounds, and a few generated names may be missed"
-        )
-        warnings.warn(DgaWarning(message), stacklevel=1)
-    return observations.take(order[ranks < MAX_CLIENT_ROWS])
+def partitioned(observations: Observations) -> dict[int, Observations]:
+    numbers = (observations["client"] >> np.uint64(56)).astype(np.uint8)
+    order = np.argsort(numbers, kind="stable")
+    return {
+        int(numbers[order[rows.start]]): observations.take(order[rows])
+        for rows in group_slices(numbers[order])
+    }
+
+
+def batched(pieces: Iterable[Observations]) -> Iterator[Observations]:
+    """Join consecutive pieces, until they are about half of what memory may hold."""
+    held, size = [], 0
+    for piece in pieces:
+        held.append(piece)
+        size += len(piece)
+        if size > MAX_ROWS // 2:
+            batch, held, size = Observations.join(held), [], 0
+            yield batch
+    if size:
+        yield Observations.join(held)
+
+
+def ranks_to_keep(observations: Observations) -> NDArray[np.intp]:
+    """Return each row's place among its client's, the first to keep first.
+
+    Names that failed, that resolved once, that resolved again and again, and the rest take turns. So a flood
+    of one kind displaces no other, and within a kind the same names are kept whatever the order of the log.
+    """
+    pairs = key_of(observations["client"], observations["domain"])
+    names = observations.merged()
+    name_pairs, resolved = key_of(names["client"], names["domain"]), names.has(RESOLVED)
+    masks = names.failed, resolved, resolved & (names["lookups"] > 2)  # a visit asks for A and for AAAA
+    kinds = np.select([is_in(pairs, name_pairs[mask]) for mask in reversed(masks)], [3, 2, 1])
+    turns = ranks_within(key_of(observations["client"], kinds), observations["domain"])
+    return ranks_within(observations["client"], turns * 4 + kinds)
+
+
+def ranks_within(groups: NDArray[np.uint64], values: NDArray[Any]) -> NDArray[np.intp]:
+    """Return the rank of each value among those of its group, from 0."""
+    order = np.lexsort((values, groups))
+    starts = group_starts(groups[order])
+    ranks = np.empty(len(order), np.intp)
+    ranks[order] = np.arange(len(order)) - np.repeat(starts, np.diff(starts, append=len(order)))
+    return ranks

@@ -22,6 +22,7 @@ ALT_ROOT_KEYS = fingerprints(StringArray.of(ALT_ROOT_TLDS.split()))
 PROBES, PROBE_LENGTHS, PROBE_SECONDS = 3, range(7, 16), 1.0
 PROBE_PAUSE = 2.0  # seconds with no other new name under that suffix, before and after
 
+WHOLE_DAY = 2**48 - 1  # as half hours
 MAX_TYPOS = 8  # that are taken for slips among one client's names
 
 
@@ -51,7 +52,7 @@ class TimedKeys(NamedTuple):
     @classmethod
     def join(cls, parts: Iterable["TimedKeys"]) -> "TimedKeys":
         keys, half_hours = map(np.concatenate, zip(*parts, strict=True))
-        order = np.argsort(keys)
+        order = np.argsort(keys, kind="stable")  # fast on parts that are sorted already
         starts = group_starts(keys[order])
         return cls(keys[order][starts], np.bitwise_or.reduceat(half_hours[order], starts))
 
@@ -73,21 +74,30 @@ def split(names: Observations, parser: NameParser) -> tuple[StringArray, StringA
 
 def own_names(observations: Observations, parser: NameParser) -> Observations:
     """Return a row for each client and domain, in order of time, without those that a habit explains."""
-    is_bare = observations.has(BARE_LABEL)
-    bare, observations = observations.take(is_bare), observations.take(~is_bare)
-    if len(bare):  # a client that asks for a single label also tries it under each suffix of its search list
+    is_explained = observations.has(BARE_LABEL)
+    if is_explained.any():  # a client that asks for a single label also tries it under each search suffix
         labels = fingerprints(split(observations, parser)[0])
-        searched = TimedKeys.of(key_of(bare["client"], bare["domain"]), bare)
-        observations = observations.take(~searched.near(key_of(observations["client"], labels), observations))
-    names = observations.merged()
-    # A mail server checks forged senders' domains. A reply with no query may name a CNAME's target.
-    names = names.take(~names.has(MAIL_QUERY) & (names["lookups"] > 0)).in_time_order()
-    labels, suffixes = split(names, parser)
-    suffix_keys = fingerprints(suffixes)
-    is_private = (parser.split(suffixes)[2] == REASONS.index("single label")) & ~is_in(
-        suffix_keys, ALT_ROOT_KEYS
-    )
-    return names.take(~is_private & ~is_probe(names, labels, suffix_keys))
+        is_explained |= is_near(observations, labels, observations.take(is_explained))
+    if (is_mail := observations.has(MAIL_QUERY)).any():  # a mail server checks forged senders' domains
+        mail = observations.take(is_mail)
+        mail.rows["half_hours"] = WHOLE_DAY  # its queue may ask for an address hours later
+        is_explained |= is_near(observations, observations["domain"], mail)
+    names = observations.take(~is_explained).merged()
+    names = names.take(names["lookups"] > 0).in_time_order()  # a reply alone may name a CNAME's target
+    own_labels, suffixes = split(names, parser)
+    return names.take(~is_private(suffixes, parser) & ~is_probe(names, own_labels, fingerprints(suffixes)))
+
+
+def is_near(seen: Observations, names: NDArray[np.uint64], others: Observations) -> Mask:
+    """Tell which rows' `names` are among the domains of `others`, for the same client at about that time."""
+    asked = TimedKeys.of(key_of(others["client"], others["domain"]), others)
+    return asked.near(key_of(seen["client"], names), seen)
+
+
+def is_private(suffixes: StringArray, parser: NameParser) -> Mask:
+    """Tell the suffixes that lie outside the public DNS and the alternative roots."""
+    is_unlisted = parser.split(suffixes)[2] == REASONS.index("single label")
+    return np.asarray(is_unlisted & ~is_in(fingerprints(suffixes), ALT_ROOT_KEYS))
 
 
 def is_probe(names: Observations, labels: StringArray, suffix_keys: NDArray[np.uint64]) -> Mask:
