@@ -1,156 +1,118 @@
-"""Measure how well `dga hunt` finds infected clients, how many false findings it gives, and how fast it is.
+"""Measure `dga hunt` at scale: a large network's day, with a few slow infections in it.
 
-usage: python benchmarks/hunt.py SHARED, the folder that holds corpus/ and formats/
+usage: python benchmarks/hunt.py CORPUS [--keep FOLDER] [OPTION...]
+
+Other options go to `dga hunt`. The log takes about 700 MB of disk. With --keep, later runs reuse it.
 """
 
+import argparse
 import csv
 import gzip
-import io
+import json
 import os
 import random
-import string
 import subprocess
 import sys
 import tempfile
 import time
+import zlib
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from itertools import cycle, islice
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from itertools import accumulate
 from pathlib import Path
 
-from dga.hunt import Finding, hunt
-from dga.readers.syntax.zeek import STOCK_FIELDS
+CLIENTS, LOOKUPS = 40_000, 8_000_000
+FAILED_SHARE = 0.03
+INFECTIONS, NAMES, HOURS = 20, 20, 20  # each infected client fails on so many names in so many hours
+MIDNIGHT, HOUR = 1_767_571_200, 3600
+FIELDS = "ts id.orig_h id.resp_h id.resp_p query qtype_name rcode_name answers"
 
-BURST_SIZE = 30
-RECORDS = 1_000_000
-NEW_CLIENT = "10.47.9.99"  # not in the large log
-BUSY_CLIENT = "10.47.2.10"  # the log's client with the most little-known names
-RCODES = {"NXDOMAIN": "3", "NOERROR": "0", "-": "-"}
-FIELDS = STOCK_FIELDS.split()
+ADDRESSES = [f"10.1.{number // 250}.{number % 250 + 2}" for number in range(CLIENTS)]
+INFECTED = ADDRESSES[:: CLIENTS // INFECTIONS]
 
-
-class Background:
-    """The large Zeek log, with or without its response codes."""
-
-    def __init__(self, shared: Path, has_codes: bool) -> None:
-        text = gzip.decompress(next(shared.glob("formats/large/*.log.gz")).read_bytes()).decode()
-        rows = [line.split("\t") for line in text.splitlines() if not line.startswith("#")]
-        for row in [] if has_codes else rows:
-            for field in "rcode", "rcode_name", "answers":
-                row[FIELDS.index(field)] = "-"
-        self.lines = ["\t".join(row) + "\n" for row in rows]
-
-    def mixed_with(self, names: list[str], client: str, rcode: str) -> list[str]:
-        """Return the log's lines, with a client's look-ups of `names` spread evenly among them."""
-        lines = self.lines.copy()
-        for index, name in enumerate(names):
-            position = index * len(lines) // len(names)
-            lines.insert(position, record(float(lines[position].partition("\t")[0]), client, name, rcode))
-        return lines
+Lookup = tuple[float, str, str, bool]  # the second of the day, client, name, and whether it failed
 
 
-def record(when: float, client: str, name: str, rcode: str) -> str:
-    answer = "192.0.2.1" if rcode == "NOERROR" else "-"
-    return (
-        f"{when:.6f}\tCx\t{client}\t40000\t10.0.0.100\t53\tudp\t1\t-\t{name}\t1\tC_INTERNET\t1\tA\t"
-        f"{RCODES[rcode]}\t{rcode}\tF\tF\tT\tT\t0\t{answer}\t-\tF\n"
-    )
-
-
-def one_client(names: Iterable[str], rcode: str) -> Iterator[str]:
-    """Return the records of one client that looks up 100 of `names` a second."""
-    return (record(1.5e9 + index / 100, NEW_CLIENT, name, rcode) for index, name in enumerate(names))
-
-
-def zeek_log(lines: Iterable[str]) -> bytes:
-    return ("\t".join(["#fields", *FIELDS]) + "\n" + "".join(lines)).encode()
-
-
-def findings(lines: Iterable[str]) -> list[Finding]:
-    return hunt(io.BytesIO(zeek_log(lines)))
-
-
-def read_test_set(shared: Path, name: str) -> list[list[str]]:
-    with gzip.open(shared / "corpus" / "test" / f"{name}.csv.gz", "rt") as file:
+def read_test_set(corpus: Path, name: str) -> list[list[str]]:
+    with gzip.open(corpus / "test" / f"{name}.csv.gz", "rt") as file:
         return list(csv.reader(file))[1:]
 
 
-def report_detection(bursts: dict[str, list[str]], background: Background, client: str, rcode: str) -> None:
-    missed, right_family, others = [], 0, 0
-    for family, names in bursts.items():
-        found = findings(background.mixed_with(names, client, rcode))
-        own = [finding for finding in found if finding.client == client]
-        missed += [] if own else [family]
-        right_family += any(finding.family == family for finding in own)
-        others += len(found) - len(own)
-    print(
-        f"  {client}, rcode {rcode}: {len(bursts) - len(missed)} of {len(bursts)} found, family right for "
-        f"{right_family}, other clients blamed: {others}, missed: {', '.join(missed) or 'none'}"
-    )
-
-
-def quiet_cases(traffic: list[str], generated: list[str]) -> dict[str, Iterable[str]]:
-    """Return logs that should give no finding, by title."""
-    rng = random.Random(0)
-    probes = ["".join(rng.choices(string.ascii_lowercase, k=rng.randint(7, 15))) for _ in range(1000)]
-    addresses = [".".join(map(str, rng.randbytes(4))) for _ in range(2000)]
-    blocklist_queries = [f"{address}.zen.spamhaus.org" for address in addresses]
-    blocklist_queries += [f"{name}.dbl.spamhaus.org" for name in generated]
-    suffixed_probes = [
-        probe + suffix for probe in probes for suffix in (".lan", ".corp.example.com", ".belkin")
-    ]
-    return {
-        **{f"busy client, rcode {rcode}": one_client(traffic[:50_000], rcode) for rcode in RCODES},
-        "blocklist look-ups": one_client(blocklist_queries, "NXDOMAIN"),
-        "Chrome's probes": one_client(probes, "NXDOMAIN"),
-        "Chrome's probes under search suffixes": one_client(suffixed_probes, "NXDOMAIN"),
-        "one name retried": one_client(generated[:1] * 1000, "NXDOMAIN"),
-    }
-
-
-def report_speed(title: str, lines: Iterable[str]) -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "dns.log")
-        path.write_bytes(zeek_log(islice(lines, RECORDS)))
-        start, before = time.perf_counter(), os.times()
-        subprocess.run([sys.executable, "-m", "dga", "hunt", path], stdout=subprocess.DEVNULL, check=True)
-        wall, after = time.perf_counter() - start, os.times()
-        cpu = after.children_user + after.children_system - before.children_user - before.children_system
-        print(f"  {title}: {wall:.2f} s, using {cpu:.2f} s of CPU")
-
-
-def main(shared: Path) -> None:
+def infections(corpus: Path, draw: random.Random) -> Iterator[Lookup]:
+    """Yield the failures of the infected clients, each with a family of its own."""
     families = defaultdict(list)
-    for name, family in read_test_set(shared, "dga"):
+    for name, family in read_test_set(corpus, "dga"):
         families[family].append(name)
-    bursts = {
-        family: random.Random(0).sample(names, BURST_SIZE) for family, names in sorted(families.items())
-    }
-    with_codes, without_codes = Background(shared, True), Background(shared, False)
+    large = [names for names in families.values() if len(names) >= NAMES]
+    for client, names in zip(INFECTED, draw.sample(large, INFECTIONS), strict=True):
+        start = draw.uniform(0, 24 - HOURS)
+        for number, name in enumerate(draw.sample(names, NAMES)):
+            yield (start + HOURS * (number + draw.random()) / NAMES) * HOUR, client, name, True
 
-    print(f"{BURST_SIZE} names of one family in the large log")
-    for client in NEW_CLIENT, BUSY_CLIENT:
-        report_detection(bursts, with_codes, client, "NXDOMAIN")
-        report_detection(bursts, without_codes, client, "-")
 
-    print("Findings where there should be none")
-    traffic = [row[0] for row in read_test_set(shared, "benign-traffic")]
-    cases = {"the large log": with_codes.lines, "the large log, rcode -": without_codes.lines}
-    cases |= quiet_cases(traffic, [name for names in bursts.values() for name in names])
-    for title, lines in cases.items():
-        print(f"  {title}: {len(findings(lines))}")
+def browsing(corpus: Path, draw: random.Random) -> Iterator[list[Lookup]]:
+    """Yield each hour's benign look-ups. Some clients are far busier than others. The infected browse too."""
+    sites = [row[0] for row in read_test_set(corpus, "benign-sites")]
+    dead = [row[0] for row in read_test_set(corpus, "benign-tail")]
+    activity = list(accumulate(draw.lognormvariate(0, 1) for _ in ADDRESSES))
+    for hour in range(24):
+        lookups = []
+        for client in draw.choices(ADDRESSES, cum_weights=activity, k=(LOOKUPS + hour) // 24):
+            has_failed = draw.random() < FAILED_SHARE
+            name = draw.choice(dead if has_failed else sites)
+            lookups.append(((hour + draw.random()) * HOUR, client, name, has_failed))
+        yield lookups
 
-    print(f"Wall time for {RECORDS:,} Zeek records")
-    report_speed("the large log, repeated", cycle(with_codes.lines))
-    sites = cycle(row[0] for row in read_test_set(shared, "benign-sites"))
-    report_speed(
-        "little-known names from 1,000 clients",
-        (
-            record(1.5e9 + index / 50, f"10.1.{index % 4}.{index % 1000 // 4}", name, "NOERROR")
-            for index, name in enumerate(sites)
-        ),
-    )
+
+def record(second: float, client: str, name: str, has_failed: bool) -> str:
+    address = "198.18.{}.{}".format(*zlib.crc32(name.encode()).to_bytes(4))
+    result = "NXDOMAIN\t-" if has_failed else f"NOERROR\t{address}"
+    return f"{MIDNIGHT + second:.6f}\t{client}\t10.0.0.53\t53\t{name}\tA\t{result}\n"
+
+
+def write_log(corpus: Path, path: Path) -> None:
+    draw = random.Random(0)
+    planted = list(infections(corpus, draw))
+    unfinished = path.with_suffix(".part")
+    with unfinished.open("w") as file:
+        file.write("\t".join(["#fields", *FIELDS.split()]) + "\n")
+        for hour, lookups in enumerate(browsing(corpus, draw)):
+            lookups += [lookup for lookup in planted if lookup[0] // HOUR == hour]
+            file.writelines(record(*lookup) for lookup in sorted(lookups))
+    unfinished.replace(path)
+
+
+def measure(path: Path, options: list[str]) -> None:
+    command = [sys.executable, "-m", "dga", "hunt", "--format", "jsonl", *options, str(path)]
+    start = time.perf_counter()
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        found = {json.loads(line)["client"] for line in process.stdout}
+        _, status, usage = os.wait4(process.pid, 0)
+    seconds = time.perf_counter() - start
+    if status:
+        sys.exit(f"dga hunt ended with status {os.waitstatus_to_exitcode(status)}")
+    peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    print(f"{LOOKUPS:,} little-known look-ups by {CLIENTS:,} clients")
+    print(f"Infections found: {len(found.intersection(INFECTED))} of {INFECTIONS}")
+    print(f"Clean clients blamed: {len(found.difference(INFECTED))} of {CLIENTS - INFECTIONS:,}")
+    print(f"Time: {seconds:.1f} s, using {usage.ru_utime + usage.ru_stime:.1f} s of CPU")
+    print(f"Peak memory: {peak / 1e6:.0f} MB")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("corpus", type=Path)
+    parser.add_argument("--keep", type=Path, metavar="FOLDER", help="where to leave the log")
+    arguments, options = parser.parse_known_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        path = Path(arguments.keep or scratch, "day.log")
+        if not path.exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with ProcessPoolExecutor(1) as pool:  # a child's peak memory starts from its parent's
+                pool.submit(write_log, arguments.corpus, path).result()
+        measure(path, options)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main()
