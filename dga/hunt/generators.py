@@ -79,10 +79,9 @@ def describe(domains: Sequence[str], segmenter: Segmenter) -> str:
     suffixes = [
         f".{suffix}" for suffix, _ in Counter(name.partition(".")[2] for name in domains).most_common()
     ]
-    under = (
-        " ".join(suffixes) if len(suffixes) <= 4 else f"{' '.join(suffixes[:3])} and {len(suffixes) - 3} more"
-    )
-    return f"{describe_labels(labels, segmenter)}, {under}"
+    if len(suffixes) > 4:
+        suffixes[3:] = [f"and {len(suffixes) - 3} more suffixes"]
+    return f"{describe_labels(labels, segmenter)}, {' '.join(suffixes)}"
 
 
 def describe_labels(labels: list[str], segmenter: Segmenter) -> str:

@@ -15,6 +15,7 @@ from dga.hunt.network import Network
 from dga.hunt.observations import Observations, is_in, key_of
 from dga.hunt.outbreaks import outbreak_ids
 from dga.hunt.signals import peers
+from dga.hunt.signals.servers import is_repeated
 from dga.hunt.store import Store
 
 NO_KEYS = np.zeros(0, np.uint64)
@@ -97,9 +98,13 @@ def peer_infections(infections: list[Infection], calls: Observations) -> list[In
         for infection in sorted(infections, key=lambda infection: infection.evidence)
         for row in np.flatnonzero(infection.server_log_odds >= peers.MIN_LOG_ODDS)
     }
-    flagged = [domain for domain, (infection, row) in finders.items() if infection.flagged[row]]
+    evident = [
+        domain
+        for domain, (infection, row) in finders.items()
+        if infection.flagged[row] and is_repeated(infection.names.take(slice(row, row + 1)))[0]
+    ]
     found = []
-    for own in peers.peers(calls.take(is_in(calls["domain"], np.array(list(finders), np.uint64))), flagged):
+    for own in peers.peers(calls.take(is_in(calls["domain"], np.array(list(finders), np.uint64))), evident):
         sources = [finders[domain] for domain in own["domain"].tolist()]
         finder = sources[0][0]
         infection = replace(

@@ -70,7 +70,6 @@ def test_a_clean_habit_gives_no_finding(case):
     assert clients(QUIET[case]) == []
 
 
-@pytest.mark.xfail(reason="long European names in a row are taken for a generator's")
 @pytest.mark.parametrize(("rcode", "step"), [("NXDOMAIN", 1), ("-", 60)])
 def test_ordinary_names_in_order_of_topic_give_no_finding(rcode, step):
     assert clients(rows(ORDINARY, rcode=rcode, step=step)) == []

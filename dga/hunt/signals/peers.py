@@ -24,9 +24,12 @@ def is_ordinary_site(callers: int, findings: int, is_flagged: bool) -> bool:
     return not is_flagged and callers > MAX_CALLERS_PER_FINDING * findings
 
 
-def peers(calls: Observations, flagged: Sequence[int]) -> Iterator[Observations]:
-    """Yield each client's telling calls: any to a flagged server, and repeated ones to another."""
-    calls = calls.take(np.isin(calls["domain"], np.array(flagged, np.uint64)) | is_repeated(calls))
+def peers(calls: Observations, evident: Sequence[int]) -> Iterator[Observations]:
+    """Yield each client's repeated calls, and any call to an `evident` server.
+
+    That is a flagged one which its finder calls repeatedly. One look-up by each may be two visits to a site.
+    """
+    calls = calls.take(np.isin(calls["domain"], np.array(evident, np.uint64)) | is_repeated(calls))
     return (calls.take(rows) for rows in group_slices(calls["client"]))
 
 
