@@ -21,8 +21,8 @@ NOERROR_CODES = ("NOERROR", "0", "0.0", "SUCCESS")
 NXDOMAIN_CODES = ("NXDOMAIN", "3", "3.0", "9003", "9003.0", "DNS_ERROR_RCODE_NAME_ERROR")  # 9003 is Windows's
 MISSING_VALUES = ("-", "n/a", "nan", "null", "none")
 BLOCK_PREFIXES = ("block", "true", "denied", "blacklisted", "special")
-# A line feed follows the first value of a JSON array.
-NULL_ADDRESS_PREFIXES = ("0.0.0.0", "::\n", "::ffff:0.0.0.0", "0000:0000:0000:0000:0000:0000:0000:0000")
+# Unspecified and loopback addresses reach no server. A line feed follows the first value of a JSON array.
+NULL_ADDRESS_PREFIXES = ("0.0.0.0", "127.0.0.", "::\n", "::1\n", "::ffff:0.0.0.0", ":".join(["0000"] * 8))
 # What a table may have in place of an answer.
 NO_ANSWER_VALUES = (*MISSING_VALUES, "(empty)", "[]", "0", "0.0", "false")
 FAILURE_NAMES = ("NXDOMAIN", "SERVFAIL", "REFUSED", "NODATA", "FORMERR", "NOTIMP", "TIMEOUT")
@@ -137,7 +137,7 @@ def read_outcomes(columns: Columns, blank: StringArray, format: Format) -> NDArr
     is_blocked = (
         is_in(blocked, BLOCK_PREFIXES, as_prefix=True)
         | is_in(answers, NULL_ADDRESS_PREFIXES, as_prefix=True)
-        | is_in(answers, ["::"])
+        | is_in(answers, ["::", "::1"])
     )
     return np.select(
         [is_blocked, resolved, is_in(rcodes, NXDOMAIN_CODES), has_rcode],

@@ -118,6 +118,12 @@ def test_a_client_that_only_calls_another_clients_server_is_found():
     assert clients(CALLING_HOME + peer, allow_clients=[OTHER]) == [CLIENT]
 
 
+def test_one_look_up_blames_a_client_only_if_the_finder_calls_the_server_repeatedly():
+    visit = calls(SERVER, OTHER, start=HOUR, count=1)
+    assert clients(CALLING_HOME + visit) == [CLIENT, OTHER]
+    assert clients(rows(FAILURES) + calls(SERVER, start=21, count=1) + visit) == [CLIENT]
+
+
 def test_a_client_with_a_finding_of_its_own_gains_another_clients_server():
     other = rows(word_pairs(40), OTHER) + calls(SERVER, OTHER, start=5 * HOUR, count=1)
     resolved = {finding.client: finding.resolved for finding in findings(CALLING_HOME + other)}

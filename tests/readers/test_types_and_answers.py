@@ -123,6 +123,8 @@ def test_a_bare_type_column_counts_only_if_it_names_record_types(values, expecte
         ("", V4, Outcome.RESOLVED),
         ("", "edge.example", Outcome.RESOLVED),
         ("", "0.0.0.0", Outcome.OTHER),
+        ("NOERROR", "127.0.0.1", Outcome.OTHER),
+        ("NOERROR", "::1", Outcome.OTHER),
         ("NOERROR", "edge.example;0.0.0.0", Outcome.OTHER),
         ("NOERROR", "", Outcome.RESOLVED),
         ("NXDOMAIN", "-", Outcome.NXDOMAIN),

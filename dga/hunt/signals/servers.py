@@ -73,6 +73,6 @@ def server_signal(names: ScoredNames, servers: Indices, log_odds: NDArray[np.flo
         return None
     best = int(called[log_odds[called].argmax()])
     row = names.seen.rows[best]
-    span = span_of(row["last_seen"] - row["first_seen"])
-    reason = f"{names.seen.domains[best]} resembles the failed names, resolved, and was called {row['lookups']:,} times in {span}"
+    calls = f"{row['lookups']:,} times in {span_of(row['last_seen'] - row['first_seen'])}"
+    reason = f"{names.seen.domains[best]} resembles the failed names, resolved, and was called {calls}"
     return Signal("repeated_calls", min(float(log_odds[best]), MAX_EVIDENCE), reason)
