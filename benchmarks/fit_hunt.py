@@ -46,6 +46,7 @@ ADVERTISING_SHARE = 0.01
 FIRST_TERM = {"weight": 1.0, "concentration": 2.0, "discount": 0.2, "habit": 0.05}
 # Some habit always stays, since real clients have habits that these lack.
 PARAMETER_LIMITS = {"concentration": (0.1, 1e4), "discount": (0.01, 0.9), "habit": (0.025, 0.9)}
+MIN_SUFFIX_HABIT = 0.06  # so that a shared suffix, such as .top, makes no finding alone
 BIAS_LIMITS = (-2, -0.75)  # so that a long list of somewhat similar names loses evidence as it goes
 MAX_LLR = 5.0  # so that no finding rests on two or three names
 SUFFIXES = {
@@ -104,7 +105,7 @@ class Clean:
         kinds = [
             (self.by_suffix, 0.8),
             (self.lists, 0.8),
-            (self.generic, 0.4),
+            (self.generic, 0.5),
         ]  # and the most that it may make up
         homes, max_share = draw.choices(kinds, [75, 15, 10])[0]
         home, share = draw.choice(homes), draw.uniform(0, max_share)
@@ -234,9 +235,11 @@ def fit_pool(
         return loss, replace(pool, terms=terms)
 
     terms = dict.fromkeys(TERMS, FIRST_TERM) | {"words": FIRST_TERM | {"concentration": 200.0}}
+    terms["generic_suffix"] = FIRST_TERM | {"habit": MIN_SUFFIX_HABIT}
     loss, pool = fitted(terms)
     # A coordinate search, for the parameters that are not linear.
     for factor, name, (key, (low, high)) in product([4, 2], TERMS[:-2], PARAMETER_LIMITS.items()):
+        low = MIN_SUFFIX_HABIT if (name, key) == ("generic_suffix", "habit") else low
         for step in factor, 1 / factor:
             while low <= (value := pool.terms[name][key] * step) <= high:
                 trial = fitted(pool.terms | {name: pool.terms[name] | {key: value}})

@@ -8,7 +8,7 @@ from dga.hunt.observations import MAIL_QUERY, Observations, group_slices
 from dga.hunt.signals.servers import is_repeated
 from dga.hunt.signals.signal import Signal, count_of
 
-MIN_LOG_ODDS = 3.0  # of a server, before anyone is blamed for calling it
+MIN_LOG_ODDS = 2.0  # of a server, before anyone is blamed for calling it
 # An unflagged name that more clean clients than this ask for, for each infected one, is an ordinary site.
 MAX_CALLERS_PER_FINDING = 5
 
