@@ -19,7 +19,7 @@ from dga.hunt.signals.pool import PoolModel
 from dga.hunt.signals.retries import retry_signal
 from dga.hunt.signals.servers import server_log_odds, server_signal
 from dga.hunt.signals.signal import Signal
-from dga.hunt.suppressions import MAX_TYPOS, is_typo, own_names
+from dga.hunt.suppressions import MAX_TYPOS, is_directory, is_typo, own_names
 from dga.readers.rows import Mask
 
 MIN_NAMES = 3  # in a run, whatever else speaks against the client
@@ -123,7 +123,11 @@ class Judge:
             for _ in range(MAX_GENERATORS):
                 if not (found := self.promising_runs(names, search, is_free)):
                     break
-                if len(typos := self.typos(names, found[0].members)):
+                members = found[0].members
+                if is_directory(names.seen.domains.take(members), names.p_values[members]):
+                    is_free[members] = False
+                    continue
+                if len(typos := self.typos(names, members)):
                     is_free[typos] = False
                     continue
                 infection, rows = self.weigh(names, found[0], is_free, search)

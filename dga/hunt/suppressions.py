@@ -1,6 +1,7 @@
 """The habits of clean clients that look like a generator's work. The names that they explain do not count."""
 
 import string
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple, Self
 
@@ -23,6 +24,9 @@ PROBES, PROBE_LENGTHS, PROBE_SECONDS = 3, range(7, 16), 1.0
 PROBE_PAUSE = 2.0  # seconds with no other new name under that suffix, before and after
 
 WHOLE_DAY = 2**48 - 1  # as half hours
+MIN_ORDINARY_P_VALUE = 0.1
+FEW_SUFFIXES, MIN_FEW_SHARE = 4, 0.75  # and the share of a generator's names that lies under them
+
 MAX_TYPOS = 8  # that are taken for slips among one client's names
 
 
@@ -117,6 +121,17 @@ def is_probe(names: Observations, labels: StringArray, suffix_keys: NDArray[np.u
     probes = np.zeros(len(names), np.bool_)
     probes[triples[np.array(is_random, np.bool_).reshape(-1, PROBES).all(1)]] = True
     return probes
+
+
+def is_directory(domains: StringArray, p_values: NDArray[np.float64]) -> bool:
+    """Tell a list of real sites of one kind: alike in shape, but with low scores and under many suffixes.
+
+    A generator that imitates real names keeps to the few suffixes under which its owner registers them.
+    """
+    if np.median(p_values) <= MIN_ORDINARY_P_VALUE:
+        return False
+    suffixes = Counter(domain.partition(".")[2] for domain in domains)
+    return sum(count for _, count in suffixes.most_common(FEW_SUFFIXES)) < MIN_FEW_SHARE * len(domains)
 
 
 def is_typo(domains: list[str], visited: set[str], detector: Detector) -> list[bool]:

@@ -33,7 +33,7 @@ def names_in(dataset):
 def test_infected_clients_and_threats_are_left_out(context, tiny_corpus, tmp_path):
     threat, *benign = tiny_corpus.fresh_benign
     parts = [
-        [f"bot,{name},NOERROR" for name in tiny_corpus.fresh_dga["jumble"]],
+        [f"bot,{name},NXDOMAIN" for name in tiny_corpus.fresh_dga["jumble"]],
         ["bot,own.com,NOERROR", "pc,typo.com,NXDOMAIN", f"pc,{threat},NOERROR"],
         [f"pc{number},{name},NOERROR" for number, name in enumerate(benign)],
     ]
