@@ -123,12 +123,8 @@ class Judge:
             for _ in range(MAX_GENERATORS):
                 if not (found := self.promising_runs(names, search, is_free)):
                     break
-                members = found[0].members
-                if is_directory(names.seen.domains.take(members), names.p_values[members]):
-                    is_free[members] = False
-                    continue
-                if len(typos := self.typos(names, members)):
-                    is_free[typos] = False
+                if len(suppressed := self.suppressed(names, found[0].members)):
+                    is_free[suppressed] = False
                     continue
                 infection, rows = self.weigh(names, found[0], is_free, search)
                 if not infection:
@@ -136,11 +132,15 @@ class Judge:
                 yield infection
                 is_free[rows] = False
 
-    def typos(self, names: ScoredNames, members: Indices) -> Indices:
+    def suppressed(self, names: ScoredNames, members: Indices) -> Indices:
+        """Return the members that a clean habit explains: all of a directory's, or the typos."""
+        domains = names.seen.domains.take(members)
+        if is_directory(domains, names.p_values[members]):
+            return members
         if len(members) > MAX_TYPOS:
             return members[:0]
         visited = set(names.seen.domains.take(names.seen.has(RESOLVED)))
-        return members[is_typo(list(names.seen.domains.take(members)), visited, self.detector)]
+        return members[is_typo(list(domains), visited, self.detector)]
 
     def weigh(
         self, names: ScoredNames, run: runs.Run, is_free: Mask, search: Search

@@ -40,7 +40,7 @@ def search(store: Store, judge: Judge, allowed: AllowedClients) -> list[Finding]
     servers = Observations.join(infection.servers for infection in infections)
     lookups = answers_and_calls(store, domains, servers["domain"])
     calls = lookups.take(is_in(lookups["domain"], servers["domain"]))
-    calls = peers.other_callers(calls, network.resolvers.tolist())
+    calls = peers.other_callers(calls, network.resolvers)
     calls = calls.take(np.array([client not in allowed for client in calls.clients], np.bool_))
 
     if len(ordinary := ordinary_sites(infections, calls)):  # judge again those that took one for a server
@@ -104,7 +104,8 @@ def peer_infections(infections: list[Infection], calls: Observations) -> list[In
         if infection.flagged[row] and is_repeated(infection.names.take(slice(row, row + 1)))[0]
     ]
     found = []
-    for own in peers.peers(calls.take(is_in(calls["domain"], np.array(list(finders), np.uint64))), evident):
+    calls = calls.take(is_in(calls["domain"], np.array(list(finders), np.uint64)))
+    for own in peers.peers(calls, np.array(evident, np.uint64)):
         sources = [finders[domain] for domain in own["domain"].tolist()]
         finder = sources[0][0]
         infection = replace(

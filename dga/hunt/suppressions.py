@@ -24,8 +24,10 @@ PROBES, PROBE_LENGTHS, PROBE_SECONDS = 3, range(7, 16), 1.0
 PROBE_PAUSE = 2.0  # seconds with no other new name under that suffix, before and after
 
 WHOLE_DAY = 2**48 - 1  # as half hours
+
 MIN_ORDINARY_P_VALUE = 0.1
-FEW_SUFFIXES, MIN_FEW_SHARE = 4, 0.75  # and the share of a generator's names that lies under them
+# A generator that imitates real names has at least this share of them under so few suffixes.
+FEW_SUFFIXES, MIN_FEW_SHARE = 4, 0.75
 
 MAX_TYPOS = 8  # that are taken for slips among one client's names
 
