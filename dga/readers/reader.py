@@ -10,6 +10,7 @@ from typing import IO
 
 from dga.errors import Argument, InputError
 from dga.readers.batch import Batch
+from dga.readers.binary import binary_format, load_parser
 from dga.readers.context import ReadContext, field_argument
 from dga.readers.dates import DateParser
 from dga.readers.detect.head import Head
@@ -17,7 +18,7 @@ from dga.readers.formats import FORMATS, LIST, Format
 from dga.readers.layout import Layout, Undecided
 from dga.readers.skipped import SkipCounts
 from dga.readers.split import bare_names, split_lines
-from dga.readers.stream import Chunks, decoded_files, line_blocks
+from dga.readers.stream import Chunks, as_text, decompressed_files, line_blocks, peek
 
 
 class Reader(SkipCounts):
@@ -67,7 +68,7 @@ class Reader(SkipCounts):
         names = 0
         try:
             with self._open() as file:
-                for chunks in decoded_files(file):
+                for chunks in decompressed_files(file):
                     for batch in self._read(chunks):
                         names += len(batch.names)
                         if len(batch.names) or batch.records:
@@ -87,6 +88,13 @@ class Reader(SkipCounts):
         return nullcontext(self.source)
 
     def _read(self, chunks: Chunks) -> Iterator[Batch]:
+        head, chunks = peek(chunks)
+        if not (name := binary_format(head)):
+            return self._read_text(as_text(chunks))
+        self.format = Format(name, "log", name)
+        return load_parser(name)(chunks, self._context(Layout(self.format)))
+
+    def _read_text(self, chunks: Chunks) -> Iterator[Batch]:
         """Buffer one file until its format is recognised, then yield its batches."""
         earlier_format = self.format
         head = Head(chunks, self.input_format, self.field)
@@ -136,9 +144,9 @@ class Reader(SkipCounts):
 
     def _batches(self, chunks: Chunks, context: ReadContext) -> Iterator[Batch]:
         from dga.readers.assemble import assemble
-        from dga.readers.syntax import load_parser
+        from dga.readers.syntax import text_parser
 
-        parse = load_parser(context.layout.format.syntax)
+        parse = text_parser(context.layout.format.syntax)
         return assemble(parse(chunks, context), context)
 
     def _no_names_error(self) -> InputError:

@@ -1,5 +1,7 @@
 """Parsed records as columns of strings, which is what every parser yields."""
 
+from collections.abc import Iterable
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -31,6 +33,11 @@ class Rows(NamedTuple):
 def non_empty(strings: StringArray) -> Mask:
     """Return a mask of the strings that are not empty."""
     return strings.spans[:, 1] > strings.spans[:, 0]
+
+
+def first_non_empty(columns: Iterable[StringArray]) -> StringArray:
+    """Return each row's first string that is not empty, among columns of one length."""
+    return reduce(lambda first, other: where(~non_empty(first), other, first), columns)
 
 
 def where(condition: Mask, if_true: StringArray, if_false: StringArray) -> StringArray:

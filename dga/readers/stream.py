@@ -29,9 +29,18 @@ Chunks = Iterator[bytes]
 
 def decoded_files(file: IO[bytes]) -> Iterator[Chunks]:
     """Yield the text of the file, or of each file in it if it is a zip archive."""
+    return map(as_text, decompressed_files(file))
+
+
+def decompressed_files(file: IO[bytes]) -> Iterator[Chunks]:
+    """Yield the bytes of the file, or of each file in it if it is a zip archive."""
     head, chunks = peek(read_chunks(file))
     for member in zip_members(chunks) if head.startswith(ZIP_MAGIC) else [chunks]:
-        yield with_line_feeds(decoded(decompressed(member)))
+        yield decompressed(member)
+
+
+def as_text(chunks: Chunks) -> Chunks:
+    return with_line_feeds(decoded(chunks))
 
 
 def line_blocks(chunks: Chunks, max_size: int = MAX_RECORD_SIZE) -> Iterator[tuple[int, bytes]]:

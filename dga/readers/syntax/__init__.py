@@ -20,7 +20,7 @@ PARSERS = {
 }
 
 
-def load_parser(syntax: str) -> Parser:
+def text_parser(syntax: str) -> Parser:
     """Import and return the parser of a syntax. The others stay unloaded, to keep start-up quick."""
     module, function = PARSERS[syntax]
     parser: Parser = getattr(import_module(f"{__name__}.{module}"), function)

@@ -25,7 +25,7 @@ TITLES = "lines taken for a column's title"
 
 def read_table(chunks: Chunks, context: ReadContext) -> Iterator[Rows]:
     layout = context.layout
-    indices = find_columns(layout.header, context)
+    indices = {key: found[0] for key, found in find_columns(layout.header, context).items()}
     name_column, column_indices = indices["name"], list(indices.values())
     is_list = layout.width == 1 or layout.format.name == "top-list"
     if len(layout.header) == 1 and find_column(layout.header, NAME_FIELDS.split(",")) is None:
@@ -61,9 +61,9 @@ def read_table(chunks: Chunks, context: ReadContext) -> Iterator[Rows]:
         )
 
 
-def find_columns(header: Sequence[str], context: ReadContext) -> dict[str, int]:
-    """Return the column index of each attribute that the table has."""
-    indices: dict[str, int] = {}
+def find_columns(header: Sequence[str], context: ReadContext) -> dict[str, list[int]]:
+    """Return the columns of each attribute that the table has. A row's first value among them counts."""
+    indices: dict[str, list[int]] = {}
     for attribute, aliases in context.fields().items():
         index = find_column(header, aliases)
         if index is None and (attribute == "name" or attribute in context.detail_fields):
@@ -74,7 +74,7 @@ def find_columns(header: Sequence[str], context: ReadContext) -> dict[str, int]:
                 " a column's name or number",
             )
         if index is not None:
-            indices[attribute] = index
+            indices[attribute] = [index]
     return indices
 
 

@@ -69,7 +69,7 @@ def read_zeek(chunks: Chunks, context: ReadContext) -> Iterator[Rows]:
 def read_rows(lines: StringArray, line: int, header: Header, context: ReadContext) -> Rows:
     titles = header.values("#fields", *STOCK_FIELDS.split())
     indices = find_columns(titles, context)
-    cells, widths = split_cells(lines, ord(header.separator), list(indices.values()))
+    cells, widths = split_cells(lines, ord(header.separator), [found[0] for found in indices.values()])
     is_complete = widths == len(titles) if "#fields" in header.lines else widths >= len(titles)
     context.skipped.add_damaged_records(
         lines.take(~is_complete), line, f"the row does not have {len(titles)} fields"
