@@ -14,13 +14,13 @@ from urllib.parse import urlsplit
 from platformdirs import user_config_path
 
 from dga.errors import InputError
-from dga.readers import FORMATS
+from dga.readers import format_names
 
 PLACEHOLDER = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
 CHOICES = {
     "holds": ("dga", "threats", "benign"),
     "access": ("open", "account", "paid", "closed"),
-    "format": FORMATS,
+    "format": format_names(),
 }
 
 

@@ -114,7 +114,7 @@ def test_shipped_entries_are_complete():
 
 
 def test_the_reader_knows_every_format():
-    assert set(CHOICES["format"]) <= set(readers.FORMATS)
+    assert set(CHOICES["format"]) <= set(readers.format_names())
 
 
 def test_own_entries_add_adjust_and_replace(own_file):

@@ -1,6 +1,6 @@
 """One reader for lists, DNS logs and threat feeds.
 
-Every format is an entry in `formats.py`, which is where a new one goes. `Reader` takes an input through
+Every format is an entry in `formats.toml`, which is where a new one goes. `Reader` takes an input through
 these steps:
 
     stream      decompress and decode it
@@ -10,7 +10,7 @@ these steps:
 """
 
 from dga.readers.batch import Batch, Outcome, Records
-from dga.readers.formats import FORMATS, Format
+from dga.readers.formats import Format, format_names
 from dga.readers.reader import Reader
 
-__all__ = ["FORMATS", "Batch", "Format", "Outcome", "Reader", "Records"]
+__all__ = ["Batch", "Format", "Outcome", "Reader", "Records", "format_names"]

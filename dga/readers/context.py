@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from dga._util.strings import StringArray
 from dga.errors import Argument
 from dga.readers.dates import DateParser
 from dga.readers.formats import EPOCH_FIELDS
@@ -12,7 +13,7 @@ from dga.readers.skipped import SkipCounts
 ANSWER_ATTRIBUTES = {"answers", "addresses", "aaaa"}  # these take every value of a JSON array
 # Parsed only for `Reader(details=True)`.
 DETAIL_ATTRIBUTES = {"client", "time", "rcode", "answers", "blocked", "port", "peer", "peer_port", "serial"}
-DETAIL_ATTRIBUTES |= {"qtype", "possible_qtype", "ttl", *ANSWER_ATTRIBUTES}
+DETAIL_ATTRIBUTES |= {"qtype", "possible_qtype", "ttl", "reply_blocked", *ANSWER_ATTRIBUTES}
 
 
 class ReadContext(NamedTuple):
@@ -27,9 +28,11 @@ class ReadContext(NamedTuple):
 
     def needs(self, attribute: str) -> bool:
         """Return whether an attribute must be parsed."""
-        marker = self.layout.format.query_marker
-        marks_queries = marker is not None and attribute == marker[0]
-        return self.details or attribute not in DETAIL_ATTRIBUTES or marks_queries
+        # A notice of a block is tied to the reply that follows it by its client.
+        is_tied = attribute in ("client", "blocked") and self.layout.format.replies == "repeat" and any(
+            "<blocked>" in pattern for pattern in self.layout.format.patterns
+        )
+        return self.details or attribute not in DETAIL_ATTRIBUTES or is_tied
 
     def fields(self) -> dict[str, list[str]]:
         """Return the candidate fields of each needed attribute. "name" comes first."""
@@ -39,6 +42,13 @@ class ReadContext(NamedTuple):
         if (epochs := list(filter(is_epoch_field, times))) and epochs != times:
             needed["epoch"] = epochs
         return needed
+
+    def find_other_format(self, records: StringArray, first_line: int) -> None:
+        """Check records that do not fit the layout for those of another format."""
+        if len(records):
+            from dga.readers.unread import find_other_format
+
+            find_other_format(records, first_line, self)
 
     def time_is_epoch(self) -> bool:
         """Return whether all the time's candidates are epoch fields. If only some are, see "epoch"."""

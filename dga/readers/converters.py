@@ -2,6 +2,7 @@
 
 import re
 from binascii import a2b_base64
+from collections.abc import Callable
 from contextlib import suppress
 
 
@@ -76,3 +77,12 @@ def dgarchive_family(seed: str) -> str:
 
 def threatfox_family(malware: str) -> str:
     return "" if malware.lower() in ("none", "unknown", "unknown malware") else malware
+
+
+CONVERTERS: dict[str, Callable[[str], str]] = {
+    convert.__name__: convert
+    for convert in (
+        *(url_host, windows_name, message_rcode, message_addresses),
+        *(bambenek_family, dgarchive_family, threatfox_family),
+    )
+}

@@ -1,7 +1,5 @@
 """Add each look-up's client, server, time, outcome, query type and answers to a batch."""
 
-from collections import OrderedDict
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -12,7 +10,8 @@ from dga.readers.context import ReadContext
 from dga.readers.formats import Format
 from dga.readers.match import blank_where, is_in
 from dga.readers.query_types import TYPE_NUMBERS, parse_query_types
-from dga.readers.rows import Columns, Mask, Rows, non_empty, where
+from dga.readers.rows import Columns, Mask, has_value, non_empty, where
+from dga.readers.sinkholes import is_sinkhole
 from dga.readers.timestamps import parse_seconds, parse_timestamps
 
 # pandas writes 3 as 3.0 in a column that has gaps.
@@ -20,9 +19,6 @@ DNS_PORT = ("53", "53.0")
 NOERROR_CODES = ("NOERROR", "0", "0.0", "SUCCESS")
 NXDOMAIN_CODES = ("NXDOMAIN", "3", "3.0", "9003", "9003.0", "DNS_ERROR_RCODE_NAME_ERROR")  # 9003 is Windows's
 MISSING_VALUES = ("-", "n/a", "nan", "null", "none")
-BLOCK_PREFIXES = ("block", "true", "denied", "blacklisted", "special")
-# Unspecified and loopback addresses reach no server. A line feed follows the first value of a JSON array.
-NULL_ADDRESS_PREFIXES = ("0.0.0.0", "127.0.0.", "::\n", "::1\n", "::ffff:0.0.0.0", ":".join(["0000"] * 8))
 # What a table may have in place of an answer.
 NO_ANSWER_VALUES = (*MISSING_VALUES, "(empty)", "[]", "0", "0.0", "false")
 FAILURE_NAMES = ("NXDOMAIN", "SERVFAIL", "REFUSED", "NODATA", "FORMERR", "NOTIMP", "TIMEOUT")
@@ -44,9 +40,10 @@ def add_details(
     addresses = read_addresses(columns, blank, query_types, "answers" in context.detail_fields)
     if format.kind == "table":
         columns = with_plain_answers(columns, blank, addresses)
-    outcomes = read_outcomes(columns, blank, format)
-    if format.query_marker and is_reply is not None:
-        outcomes[~is_reply] = Outcome.UNKNOWN  # a query's header says NOERROR too
+    outcomes = read_outcomes(columns, blank, addresses, format)
+    if format.queries and "type" in columns and is_reply is not None:  # a query's header says NOERROR too
+        is_placeholder = is_in(columns.get("rcode", blank), NOERROR_CODES) & ~non_empty(addresses)
+        outcomes[~is_reply & is_placeholder] = Outcome.UNKNOWN
     clients, servers = read_hosts(columns, blank, is_reply if format.replies == "reversed" else None)
     return batch._replace(
         clients=clients,
@@ -103,7 +100,7 @@ def read_times(columns: Columns, blank: StringArray, context: ReadContext) -> ND
     # A small number is a time in 1970, as a lab's clock may give, only in an epoch field.
     epochs = timestamps if context.time_is_epoch() else columns.get("epoch", blank)
     times[missing] = parse_seconds(epochs.take(missing))
-    if context.layout.format.syntax != "pattern":  # a text log passes whole lines, which may have no time
+    if context.layout.format.syntax not in ("pattern", "pairs", "json in text"):  # a text log passes whole lines, which may have no time
         unparsed = timestamps.take(np.isnan(times) & non_empty(timestamps))
         unparsed = unparsed.take(~is_in(unparsed, MISSING_VALUES))
         if len(unparsed):
@@ -126,18 +123,18 @@ def read_hosts(
     return where(from_server, peer, source), where(from_server, source, server)
 
 
-def read_outcomes(columns: Columns, blank: StringArray, format: Format) -> NDArray[np.uint8]:
+def read_outcomes(columns: Columns, blank: StringArray, addresses: StringArray, format: Format) -> NDArray[np.uint8]:
     rcodes, answers, blocked = (
         columns.get(attribute, blank) for attribute in ("rcode", "answers", "blocked")
     )
-    has_rcode = non_empty(rcodes) & ~is_in(rcodes, ["-"])
+    has_rcode = non_empty(rcodes) & ~is_in(rcodes, ["-", "87"])  # 87 is what Windows logs while it waits
     resolved = np.where(has_rcode, is_in(rcodes, NOERROR_CODES), non_empty(answers))
     if format.lists_answers and "answers" in columns:
         resolved &= non_empty(answers)
     is_blocked = (
-        is_in(blocked, BLOCK_PREFIXES, as_prefix=True)
-        | is_in(answers, NULL_ADDRESS_PREFIXES, as_prefix=True)
-        | is_in(answers, ["::", "::1"])
+        has_value(blocked, format.blocked)
+        | has_value(columns.get("reply_blocked", blank), format.blocked)
+        | is_sinkhole(addresses)
     )
     return np.select(
         [is_blocked, resolved, is_in(rcodes, NXDOMAIN_CODES), has_rcode],
@@ -157,58 +154,11 @@ class TypeColumnFilter:
     def fill_query_types(self, columns: Columns) -> None:
         """Fill the gaps in the "qtype" column. Call it once for each block, in order."""
         texts = columns.get("possible_qtype")
-        if texts is None or not (has_value := non_empty(texts) & ~is_in(texts, MISSING_VALUES)).any():
+        if texts is None or not (is_set := non_empty(texts) & ~is_in(texts, MISSING_VALUES)).any():
             return
-        is_name = has_value & (parse_query_types(texts) > 0) & ~is_in(texts, "0123456789", as_prefix=True)
-        values, type_names = self.values + has_value.cumsum(), self.type_names + is_name.cumsum()
+        is_name = is_set & (parse_query_types(texts) > 0) & ~is_in(texts, "0123456789", as_prefix=True)
+        values, type_names = self.values + is_set.cumsum(), self.type_names + is_name.cumsum()
         self.values, self.type_names = int(values[-1]), int(type_names[-1])
         types = columns.get("qtype", texts.blank())
         is_used = is_name & (type_names >= self.MIN_SHARE * values) & ~non_empty(types)
         columns["qtype"] = where(is_used, texts, types)
-
-
-class PendingQueries:
-    """The unanswered queries, for logs whose replies do not name the client."""
-
-    MAX_NAMES = 20_000
-    MAX_CLIENTS = 8  # for one name
-
-    def __init__(self) -> None:
-        # The client and type of each query, by serial and name.
-        self.queries: OrderedDict[tuple[str, str], list[tuple[str, str]]] = OrderedDict()
-
-    def match_replies(self, rows: Rows, is_reply: Mask) -> Rows:
-        """Give each reply the client and type of the latest matching query.
-
-        Replies that match none, such as further answers and CNAME targets, are dropped.
-        """
-        queries, columns = self.queries, rows.columns
-        clients, types = list(columns["client"]), list(columns["qtype"])
-        keys = zip(columns["serial"], map(str.lower, columns["name"]), strict=True)
-        for row, (key, reply) in enumerate(zip(keys, is_reply.tolist(), strict=True)):
-            waiting = queries.get(key)
-            if reply:
-                if waiting:
-                    clients[row], types[row] = waiting.pop()
-                    if not key[0] and types[row] in ("A", "AAAA"):  # with no serial, these are easily swapped
-                        types[row] = (
-                            address_type(columns["answers"][row] or columns["rcode"][row]) or types[row]
-                        )
-                    if not waiting:
-                        del queries[key]
-            elif waiting:
-                waiting.append((clients[row], types[row]))
-                del waiting[: -self.MAX_CLIENTS]
-            elif len(key[1]) < 256:
-                queries[key] = [(clients[row], types[row])]
-                if len(queries) > self.MAX_NAMES:
-                    queries.popitem(last=False)
-        columns["client"], columns["qtype"] = StringArray.of(clients), StringArray.of(types)
-        return rows.take(non_empty(columns["client"]))
-
-
-def address_type(answer: str) -> str:
-    """Return the type, A or AAAA, that an answer such as 192.0.2.1 or NODATA-IPv6 shows, if any."""
-    if ":" in answer or answer.endswith("IPv6"):
-        return "AAAA"
-    return "A" if answer[:1].isdigit() or answer.endswith("IPv4") else ""

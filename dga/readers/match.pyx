@@ -1,6 +1,7 @@
 """Match each string of a column against fixed values or a regular expression."""
 
 from libc.stdint cimport int64_t, uint8_t
+from libc.string cimport memcmp
 
 from dga._util.strings cimport StringArray
 
@@ -35,6 +36,29 @@ def is_in(StringArray strings not None, values, bint as_prefix=False):
     return mask
 
 
+def contains_any(StringArray strings not None, parts):
+    """Return a mask of the strings that hold one of the parts, none of which is empty."""
+    cdef StringArray choices = StringArray.of(parts)
+    mask = np.zeros(strings.count, np.bool_)
+    cdef uint8_t[::1] out = mask.view(np.uint8)
+    initials = np.zeros((256, 256), np.uint8)  # rules out most places at their first two bytes
+    cdef const uint8_t[:, ::1] is_initial = initials
+    cdef Py_ssize_t row, choice, size, at
+    cdef const uint8_t* text
+    for choice in range(choices.count):
+        initials[tuple(choices.start(choice)[: min(choices.size(choice), 2)])] = True
+    with nogil:
+        for row in range(strings.count):
+            text, size, at = strings.start(row), strings.size(row), 0
+            while at < size and not out[row]:
+                if is_initial[text[at], text[at + 1]]:  # bytes end in a NUL, so this stays in the buffer
+                    for choice in range(choices.count):
+                        if choices.size(choice) <= size - at and choices.start(choice)[0] == text[at]:
+                            out[row] |= not memcmp(text + at, choices.start(choice), choices.size(choice))
+                at += 1
+    return mask
+
+
 def blank_where(StringArray strings not None, mask):
     """Return the strings, with an empty one wherever the mask is true."""
     if not mask.any():
@@ -52,16 +76,29 @@ def blank_where(StringArray strings not None, mask):
 
 def capture_groups(pattern, StringArray lines not None, list groups not None):
     """Return a column for each numbered group of the pattern, empty where a line does not match."""
-    spans = np.zeros((len(groups), lines.count, 2), np.int64)
+    return capture(lines, [(pattern.search, groups)])
+
+
+def capture_attributes(list patterns not None, StringArray lines not None, list names not None):
+    """Return a column for each named group, from the first of the patterns that matches each line."""
+    return capture(lines, [(each.search, [each.groupindex.get(name) for name in names]) for each in patterns])
+
+
+cdef list capture(StringArray lines, list searches):
+    """`searches` has a function for each pattern, with its group for each column, or None."""
+    spans = np.zeros((len(searches[0][1]), lines.count, 2), np.int64)
     cdef int64_t[:, :, ::1] out = spans
-    cdef Py_ssize_t row, group
+    cdef Py_ssize_t row, column
     cdef int64_t start, end
-    search = pattern.search
+    cdef list groups
     for row in range(lines.count):
-        match = search(lines.data, lines.bounds[2 * row], lines.bounds[2 * row + 1])
-        if match is not None:
-            for group in range(len(groups)):
-                start, end = match.span(groups[group])
-                if start >= 0:
-                    out[group, row, 0], out[group, row, 1] = start, end
-    return [StringArray(lines.data, column) for column in spans]
+        for search, groups in searches:
+            match = search(lines.data, lines.bounds[2 * row], lines.bounds[2 * row + 1])
+            if match is not None:
+                for column in range(len(groups)):
+                    if groups[column] is not None:
+                        start, end = match.span(groups[column])
+                        if start >= 0:
+                            out[column, row, 0], out[column, row, 1] = start, end
+                break
+    return [StringArray(lines.data, each) for each in spans]

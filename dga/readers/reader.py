@@ -3,22 +3,25 @@
 import io
 import os
 import sys
+import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from itertools import chain
 from typing import IO
 
-from dga.errors import Argument, InputError
+from dga.errors import Argument, DgaWarning, InputError
 from dga.readers.batch import Batch
 from dga.readers.binary import binary_format, load_parser
 from dga.readers.context import ReadContext, field_argument
 from dga.readers.dates import DateParser
 from dga.readers.detect.head import Head
-from dga.readers.formats import FORMATS, LIST, Format
+from dga.readers.formats import LIST, Format, formats_named
 from dga.readers.layout import Layout, Undecided
-from dga.readers.skipped import SkipCounts
+from dga.readers.skipped import Damage, SkipCounts
 from dga.readers.split import bare_names, split_lines
-from dga.readers.stream import Chunks, as_text, decompressed_files, line_blocks, peek
+from dga.readers.stream import Chunks, as_text, decompressed_files, line_blocks, line_feeds, peek
+
+MAX_UNREPORTED = 1000  # records that may be look-ups
 
 
 class Reader(SkipCounts):
@@ -42,8 +45,8 @@ class Reader(SkipCounts):
         detail_fields: Mapping[str, str] | None = None,
     ) -> None:
         super().__init__()
-        if input_format not in (None, *FORMATS):
-            raise InputError(f"unknown input format {input_format!r}: choose from {', '.join(FORMATS)}")
+        if input_format not in (None, "list"):
+            formats_named(input_format)  # a mistake shows before any input is read
         if isinstance(source, io.TextIOBase) or not (
             isinstance(source, str | os.PathLike) or hasattr(source, "read")
         ):
@@ -56,6 +59,7 @@ class Reader(SkipCounts):
         self.date_parser = DateParser(day_first)
         self.detail_fields = detail_fields or {}
         self.format: Format | None = None
+        self._has_warned = False
 
     @property
     def name(self) -> str:
@@ -73,8 +77,13 @@ class Reader(SkipCounts):
                         names += len(batch.names)
                         if len(batch.names) or batch.records:
                             yield batch
+                        if self.possible_lookups >= MAX_UNREPORTED:  # a live stream has no end
+                            self._warn_of_possible_lookups("at least ")
+            if self.other_format and not (self.input_format or self.field):
+                raise self._mixed_formats_error(self.other_format)
             if not names and (self.damaged or self.passed_over):
                 raise self._no_names_error()
+            self._warn_of_possible_lookups()
         except InputError as error:
             raise InputError(f"{self.name}: ", *error.args) from error
         self.format = self.format or LIST
@@ -97,7 +106,7 @@ class Reader(SkipCounts):
     def _read_text(self, chunks: Chunks) -> Iterator[Batch]:
         """Buffer one file until its format is recognised, then yield its batches."""
         earlier_format = self.format
-        head = Head(chunks, self.input_format, self.field)
+        head = Head(chunks, self.input_format, self.field, may_skip=not self.records)
         yielded = 0  # bytes of the head already yielded as a list's invalid names
         for size, layout in head.attempts():
             if isinstance(layout, Layout):
@@ -125,7 +134,8 @@ class Reader(SkipCounts):
             )
         listed, rest = bytes(head.data[:yielded]), bytes(head.data[yielded:])
         self.pass_over("captions", max(layout.captions - len(split_lines(listed)), 0))
-        chunks = chain([b"\n" * listed.count(b"\n") + rest], chunks)  # the line numbers stay right
+        self.pass_over(self.format.no_name_reason, head.skipped_lines)
+        chunks = chain(line_feeds(listed.count(b"\n") + head.skipped_lines), [rest], head.chunks)
         if self.format is LIST:
             yield from (self._list_batch(block) for _, block in line_blocks(chunks))
         else:
@@ -148,6 +158,23 @@ class Reader(SkipCounts):
 
         parse = text_parser(context.layout.format.syntax)
         return assemble(parse(chunks, context), context)
+
+    def _warn_of_possible_lookups(self, bound: str = "") -> None:
+        if self.possible_lookups and not (self.field or self._has_warned):
+            self._has_warned, count = True, MAX_UNREPORTED if bound else self.possible_lookups
+            message = (
+                f"{self.name}: records that may be look-ups, but give no name and are not judged: "
+                f"{bound}{count:,}, the first at line {self.first_possible_lookup}"
+            )
+            warnings.warn(DgaWarning(message), stacklevel=1)
+
+    def _mixed_formats_error(self, other: Damage) -> InputError:
+        assert self.format
+        return InputError(
+            f"only its {self.format.name} records were read, and from line {other.line} it has {other.cause} "
+            "records of another layout: split it, or choose one format with ",
+            Argument("input_format"),
+        )
 
     def _no_names_error(self) -> InputError:
         assert self.format

@@ -1,7 +1,6 @@
 """Parsed records as columns of strings, which is what every parser yields."""
 
-from collections.abc import Iterable
-from functools import reduce
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +8,7 @@ from numpy.typing import NDArray
 
 from dga._util.strings import StringArray
 from dga.readers.batch import Records
+from dga.readers.match import is_in
 
 Columns = dict[str, StringArray]  # by attribute: see `Format`
 Mask = NDArray[np.bool_]
@@ -19,15 +19,27 @@ class Rows(NamedTuple):
 
     columns: Columns
     records: Records | None = None
+    texts: StringArray | None = None  # each row's record as written
+    first_line: int = 1  # the line number at which the buffer of `texts` starts
 
     def take(self, mask: Mask) -> "Rows":
-        if mask.all():
-            return self
-        indices = np.flatnonzero(mask)
+        return self if mask.all() else self.take_indices(np.flatnonzero(mask))
+
+    def take_indices(self, indices: NDArray[np.intp]) -> "Rows":
         return Rows(
             {attribute: column.take(indices) for attribute, column in self.columns.items()},
             self.records and self.records._replace(record_indices=self.records.record_indices[indices]),
+            None if self.texts is None else self.texts.take(indices),
+            self.first_line,
         )
+
+
+def has_value(strings: StringArray, values: Sequence[str]) -> Mask:
+    """Return a mask of the strings among the values, in which a final `*` stands for any further text."""
+    mask = is_in(strings, [value for value in values if not value.endswith("*")])
+    if prefixes := [value[:-1] for value in values if value.endswith("*")]:
+        mask |= is_in(strings, prefixes, as_prefix=True) & non_empty(strings)
+    return mask
 
 
 def non_empty(strings: StringArray) -> Mask:
@@ -37,7 +49,16 @@ def non_empty(strings: StringArray) -> Mask:
 
 def first_non_empty(columns: Iterable[StringArray]) -> StringArray:
     """Return each row's first string that is not empty, among columns of one length."""
-    return reduce(lambda first, other: where(~non_empty(first), other, first), columns)
+    first, *others = columns
+    for other in others:
+        is_used = ~non_empty(first) & non_empty(other)
+        if is_used.all():
+            first = other
+        elif other.data is first.data:
+            first = StringArray(first.data, np.where(is_used[:, None], other.spans, first.spans))
+        else:
+            first = where(is_used, other, first)
+    return first
 
 
 def where(condition: Mask, if_true: StringArray, if_false: StringArray) -> StringArray:

@@ -23,6 +23,10 @@ class SkipCounts:
         self.damaged = 0
         self.first_damage: Damage | None = None
         self.passed_over: Counter[str] = Counter()  # by reason
+        self.possible_lookups = 0  # among those passed over
+        self.first_possible_lookup = 0  # its line
+        self.other_format: Damage | None = None  # the first record of another format, with that one's name
+        self.probes = 0  # records that were considered for that
 
     def add_damage(self, line: int, cause: str, count: int = 1) -> None:
         self.damaged += count
@@ -32,9 +36,15 @@ class SkipCounts:
     def add_damaged_records(self, records: StringArray, first_line: int, cause: str) -> None:
         """Count `records` as damaged. `first_line` is the line number at which their buffer starts."""
         if len(records):
-            self.add_damage(
-                first_line + records.data.count(b"\n", 0, records.spans[0, 0]), cause, len(records)
-            )
+            self.add_damage(line_of(records, first_line), cause, len(records))
+
+    def add_possible_lookups(self, records: StringArray, first_line: int) -> None:
+        if len(records):
+            self.first_possible_lookup = self.first_possible_lookup or line_of(records, first_line)
+            self.possible_lookups += len(records)
+
+    def add_other_format(self, records: StringArray, first_line: int, name: str) -> None:
+        self.other_format = Damage(line_of(records, first_line), name)
 
     def pass_over(self, reason: str, count: int = 1) -> None:
         if count:
@@ -44,3 +54,8 @@ class SkipCounts:
         """Return `passed_over` as text, the most common reason first."""
         counts = sorted(self.passed_over.items(), key=lambda item: (-item[1], item[0]))
         return "; ".join(f"{reason}: {count:,}" for reason, count in counts)
+
+
+def line_of(records: StringArray, first_line: int) -> int:
+    """Return the first record's line number, given the one at which their buffer starts."""
+    return first_line + records.data.count(b"\n", 0, records.spans[0, 0])

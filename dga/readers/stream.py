@@ -12,6 +12,7 @@ from dga.readers.split import count_lines
 
 CHUNK_SIZE = 1 << 19
 MAX_RECORD_SIZE = 16 << 20
+MAX_DOCUMENT_SIZE = 256 << 20  # of JSON that is parsed whole
 MAX_XZ_MEMORY = 128 << 20  # twice what xz -9 needs
 
 COMPRESSION_MAGIC = {
@@ -58,6 +59,11 @@ def line_blocks(chunks: Chunks, max_size: int = MAX_RECORD_SIZE) -> Iterator[tup
         check_size(len(unfinished), line, max_size)
     if unfinished:
         yield line, bytes(unfinished)
+
+
+def line_feeds(count: int) -> Chunks:
+    """Yield empty lines in place of lines that were consumed, so that line numbers stay right."""
+    return (b"\n" * min(CHUNK_SIZE, count - done) for done in range(0, count, CHUNK_SIZE))
 
 
 def check_size(size: int, line: int, max_size: int = MAX_RECORD_SIZE) -> None:

@@ -18,7 +18,7 @@ from driver import fuzz
 with atheris.instrument_imports(include=["dga"]):
     from dga import Detector, InputError
     from dga.hunt import Hunter
-    from dga.readers import FORMATS, Reader, assemble, details, syntax  # noqa: F401
+    from dga.readers import Reader, format_names, assemble, details, syntax  # noqa: F401
     from dga.readers.detect import json_layout, recognise  # noqa: F401
     from dga.writers.enrich import Enricher
     from dga.writers.findings import finding_formats
@@ -53,7 +53,7 @@ def target(data):
     mode, format, field, chunk_size = data[:4].ljust(4, b"\0")
     file = Trickle(data[4:])
     file.chunk_size = chunk_size
-    input_format, field = dict(enumerate(FORMATS, 1)).get(format), dict(enumerate(FIELDS, 1)).get(field)
+    input_format, field = dict(enumerate(format_names(), 1)).get(format), dict(enumerate(FIELDS, 1)).get(field)
     if chunk_size and data[4:].isascii():
         whole, pieces = (names_or_error(data[4:], size, input_format, field) for size in (0, chunk_size))
         assert whole == pieces

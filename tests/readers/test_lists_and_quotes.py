@@ -3,12 +3,12 @@
 import pytest
 from test_readers import column, reading
 
-from dga.readers.formats import GENERIC_FIELDS
+from dga.readers.formats import formats_named
 from dga.readers.syntax.quoting import POSSIBLE_ROWS
 from dga.readers.syntax.tables import TITLES
 
 
-@pytest.mark.parametrize("title", GENERIC_FIELDS["name"].split(","))
+@pytest.mark.parametrize("title", formats_named("csv")[0].fields["name"].split(","))
 @pytest.mark.parametrize("above", [["wpad"], ["Printer", "NAS"], ["Not a name"], ["a(dot)example", "nas"]])
 def test_a_title_further_down_a_list_is_a_name(above, title):
     lines = [*above, title, "printer", "a.example"]

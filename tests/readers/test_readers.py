@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from dga.errors import InputError
-from dga.readers import FORMATS, Outcome, Reader
+from dga.readers import Outcome, Reader, format_names
 from dga.readers.detect import recognise
 
 SAMPLES = Path(__file__).parents[1] / "samples"
@@ -428,7 +428,7 @@ def test_reading_a_list_from_standard_input_imports_little():
 
 def test_the_docs_name_every_format():
     page = (Path(__file__).parents[2] / "docs" / "inputs.md").read_text()
-    assert [name for name in FORMATS if f"`{name}`" not in page] == []
+    assert [name for name in format_names() if f"`{name}`" not in page] == []
 
 
 @pytest.mark.skipif(not SHARED.is_dir(), reason="the real samples are not part of the repository")

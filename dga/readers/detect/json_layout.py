@@ -2,97 +2,81 @@
 
 import re
 from collections.abc import Sequence
-from itertools import takewhile
-from typing import Any
 
 from dga._util.strings import StringArray
 from dga.errors import Argument, InputError
-from dga.readers.detect.table_layout import with_name_field
-from dga.readers.detect.text_log import detect_text_log
-from dga.readers.formats import JSON, NAME_FIELDS, Format
-from dga.readers.layout import Layout, Undecided
-from dga.readers.split import JsonScanner
+from dga.readers.detect.logs import is_signed, lookup_layout, possible_lookups
+from dga.readers.detect.records import ENOUGH_RECORDS, Record, marked_formats, name_titles, with_name_field
+from dga.readers.formats import Format
+from dga.readers.layout import Layout
+from dga.readers.split import JsonScanner, split_lines
 from dga.readers.syntax.json_records import check_nesting, parse_objects
-from dga.readers.syntax.tables import find_column, format_titles
+from dga.readers.syntax.wrappers import MESSAGE_KEYS
+from dga.readers.titles import flattened, format_titles
 
-MESSAGE_KEYS = ("message", "log", "MESSAGE")
-SAMPLE_LINES = 20
 MIN_CERTAIN_JSON_SIZE = 1024  # bytes; less may be a list's invalid lines
+MAX_RECORDS = 1000
+# Where the APIs of NextDNS, Pi-hole, Azure, Defender, Splunk, Technitium and Elasticsearch put their records.
+RECORD_ARRAY = re.compile(
+    rb'\s*\{.{0,20000}?"(data|queries|records|[Rr]esults|value|entries|hits)"\s*:\s*(?=\[\s*\{)', re.DOTALL
+)
 
 
-def detect_json(
-    head: bytes, lines: Sequence[str], final: bool, formats: Sequence[Format], field: str | None
-) -> Layout | None:
+def detect_json(head: bytes, final: bool, formats: Sequence[Format], field: str | None) -> Layout | None:
     """Return the layout of JSON input. None means that more is needed or, if `final`, that it is not JSON."""
-    sample = lines[:SAMPLE_LINES]
+    lines, scanner = split_lines(head), JsonScanner()
+    sample, scanned = list(lines.take(slice(ENOUGH_RECORDS))), StringArray(head, scanner.feed(head))
     json_lines = sample[0].strip() != "[" and 2 * len(list(parse_objects(sample))) >= len(sample)
-    scanner = JsonScanner()
-    scanned = StringArray(head, scanner.feed(head))
     if not json_lines:
         check_nesting(scanner)
-    records = list(parse_objects(lines if json_lines else scanned))
+    texts = lines if json_lines else scanned
+    records = list(map(flattened, parse_objects(texts.take(slice(MAX_RECORDS)))))
     if not (records or final):  # the layout is unknown until one record is complete
         return None
-    text = head.decode("utf-8", "replace")
-    syntaxes = ("json",) if field else ("json", "document")
-    candidates = [format for format in formats if format.syntax in syntaxes]
-    for format in candidates:
-        if format.signature and (len(candidates) == 1 or re.search(format.signature, text)):
-            return Layout(format, json_lines=json_lines and format.syntax == "json")
-    if not field and (wrapped := find_wrapped_log(records, formats, final)):
-        return None if isinstance(wrapped, Undecided) else wrapped._replace(json_lines=json_lines)
-    keys = list(dict.fromkeys(key for record in records for key in record))
-    if JSON in formats:
-        if field:  # a record without the field may be of another type, and not show the format
-            is_shown = field.replace("[]", "").rpartition(".")[2].lower() in text.lower()
-            generic = JSON if final or is_shown else None
-        else:
-            generic = JSON if re.fullmatch(rb"\s*\[\s*\]\s*", head) else generic_format(records, keys, final)
-        if generic:
-            return Layout(generic, loose_keys=True, json_lines=json_lines)
-    if final and keys:
-        raise InputError(
-            f"no domain field in this JSON, whose keys are {format_titles(keys)}: give its path with ",
-            Argument("field"),
-        )
+    for format in formats:
+        if format.syntax == "document" and not field and (len(formats) == 1 or is_signed(head, format)):
+            return Layout(format)
+    layout = records_layout(texts, records, final, formats, field)
+    if not (layout or field) and (array := RECORD_ARRAY.match(head)):
+        rest = head[array.end() :]
+        items = StringArray(rest, JsonScanner().feed(rest))
+        inner = list(map(flattened, parse_objects(items.take(slice(MAX_RECORDS)))))
+        layout = records_layout(items, inner, True, formats, field)
+        layout = layout and layout._replace(array_key=array[1].decode())
+    if layout:
+        return layout._replace(json_lines=json_lines)
+    if final and re.fullmatch(rb"\s*\[\s*\]\s*", head):
+        return next((Layout(format) for format in formats if format.syntax == "json"), None)
+    if final and (keys := list(dict.fromkeys(key for record in records for key in record))):
+        problem = f"no domain field in this JSON, whose keys are {format_titles(keys)}: give its path with "
+        raise InputError(problem, Argument("field"))
     if final and (len(head) > MIN_CERTAIN_JSON_SIZE or re.match(rb'\s*\[\s*"', head)):
-        raise InputError(
-            "this JSON holds no known records: give a path with ",
-            Argument("field"),
-            ", or list the names with jq -r",
-        )
+        problem = "this JSON holds no known records: give a path with "
+        raise InputError(problem, Argument("field"), ", or list the names with jq -r")
     return None
 
 
-def generic_format(records: Sequence[dict[str, Any]], keys: Sequence[str], final: bool) -> Format | None:
-    """Return the generic format with the key that holds these records' names, or None if none does yet."""
-    format = with_name_field(JSON, keys, records, final or len(records) >= SAMPLE_LINES)
-    index = find_column(keys, format.fields["name"].split(",")) if format else None
-    if index is None or not holds_names(records, key := keys[index]):
-        return None
-    # Log shippers put the sender in "host". A later record may show which log this is.
-    is_event = any(
-        k in MESSAGE_KEYS or isinstance(value, dict) for each in records for k, value in each.items()
-    )
-    if is_event and key.lower().startswith("host") and not final:
-        return None
-    # A better key may first show in a later record. A worse one is never used in place of a missing value.
-    better = takewhile(lambda alias: find_column([key], [alias]) is None, NAME_FIELDS.split(","))
-    return JSON._replace(fields={**JSON.fields, "name": ",".join([*better, key])})
-
-
-def holds_names(records: Sequence[dict[str, Any]], key: str) -> bool:
-    """Return whether any value under `key` has a dot. A key such as "host" or "name" alone proves little."""
-    values = (record.get(key) for record in records)
-    return any("." in str(value) for value in values if isinstance(value, str | list))
-
-
-def find_wrapped_log(
-    records: Sequence[dict[str, Any]], formats: Sequence[Format], final: bool
-) -> Layout | Undecided | None:
-    """Return the layout of a text log whose lines are wrapped in these records, if there is one."""
-    for message_key in MESSAGE_KEYS:
-        text = "\n".join(line for record in records if isinstance(line := record.get(message_key), str))
-        if log := detect_text_log(text, formats, final):
-            return log if isinstance(log, Undecided) else Layout(log, message_key=message_key)
+def records_layout(
+    texts: StringArray, records: Sequence[Record], final: bool, formats: Sequence[Format], field: str | None
+) -> Layout | None:
+    """Return the layout of the first look-up of a known log, or else that of generic records."""
+    for text in dict.fromkeys([*texts.take(slice(1)), *possible_lookups(texts, formats, field)]):
+        if layout := lookup_layout(text, formats, field):
+            return layout
+    # A known log's other records may have a "host" or a "domain", which is no look-up.
+    marked = [each for record in records[:ENOUGH_RECORDS] for each in marked_formats(record, formats)]
+    if logs := [format for format in marked if format.kind == "log"]:
+        return Layout(logs[0]._replace(syntax="json")) if final else None
+    format = next((format for format in formats if format.syntax == "json"), None)
+    if not format or field:  # a record without the field may be of another type, and not show the format
+        key = (field or "").replace("[]", "").rpartition(".")[2].lower().encode()
+        return Layout(format) if format and (final or key in texts.data.lower()) else None
+    # Only a title such as "query" counts inside an envelope. Log shippers put the sender in "host".
+    top = [{k: v for k, v in each.items() if "." not in k or re.search("(?i)qu|qr|qn", k)} for each in records]
+    is_event = any(key in MESSAGE_KEYS or "." in key for record in records for key in record)
+    format = with_name_field(format, top, final or len(records) >= ENOUGH_RECORDS)
+    for record in top if format else ():
+        for title in name_titles(format, record)[:1]:
+            if "." in str(record[title]) and (final or not (is_event and title.lower().startswith("host"))):
+                return Layout(format, header=tuple(record))
     return None

@@ -1,35 +1,24 @@
 """Recognise a format from the start of an input, or raise an error that says what was found instead."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
+from dga._util.strings import StringArray
 from dga.errors import Argument, InputError
-from dga.readers.detect.table_layout import (
-    DOTTED_NAME,
-    FEW_LINES,
-    NAME,
-    detect_table,
-    fraction_matching,
-    headerless_column,
-    numbered_column_layout,
-    unknown_table_error,
-)
-from dga.readers.detect.text_log import detect_text_log
-from dga.readers.formats import ALL, CSV, LIST, Format
+from dga.readers.detect.json_layout import detect_json
+from dga.readers.detect.logs import is_signed, line_layout, lookup_layout, possible_lookups
+from dga.readers.detect.records import DOTTED_NAME, ENOUGH_RECORDS, NAME, fraction_matching, with_field
+from dga.readers.detect.table_layout import detect_table, numbered_column_layout, unknown_table_error
+from dga.readers.formats import LIST, Format
 from dga.readers.layout import Layout, Undecided
 from dga.readers.split import bare_names, split_lines
 
 SAMPLE_LINES = 1000
 
-PCAP = rb"\xd4\xc3\xb2\xa1|\xa1\xb2\xc3\xd4|\x4d\x3c\xb2\xa1|\xa1\xb2\x3c\x4d"
-PCAPNG = rb"\n\r\r\n.{4}(M<\+\x1a|\x1a\+<M)"
 UNSUPPORTED_FILES = {  # magic bytes -> description and advice
-    PCAP + b"|" + PCAPNG: "a packet capture: extract the names with tshark or Zeek",
     rb"\xd0\xcf\x11\xe0": "a spreadsheet or another office document: save it as CSV",
     rb"%PDF-": "a PDF document: copy the names into a text file",
     rb"ElfFile\0": "a Windows event log: export it as JSON",
-    rb"SQLite format 3\0": "an SQLite database: export the table as CSV",
-    rb"PAR1\x15": "a Parquet file: export it as CSV",
     rb".{257}ustar[\0 ]": "a tar archive: unpack it, or pipe it through tar -xO",
     rb"(?i:\s*<(!doctype html|html|head|\?xml)\b)": "HTML or XML, perhaps an error page: check the download",
 }
@@ -49,48 +38,29 @@ ADVICE = (
 )
 
 
-def recognise(head: bytes, final: bool, input_format: str | None, field: str | None) -> Layout | Undecided:
+def recognise(head: bytes, final: bool, formats: Sequence[Format], field: str | None) -> Layout | Undecided:
     """Return the layout of the input that starts with `head`, or `Undecided` if more of it is needed.
 
     `head` ends with a whole line, unless it is `final`. That means that it will not grow, so the result is a
-    layout or an `InputError`.
+    layout or an `InputError`. `formats` are all, or else those that the user chose.
     """
-    layout = find_layout(head, final, input_format, field)
+    layout = Layout(LIST) if formats == [LIST] else find_layout(head, final, formats, field)
     if isinstance(layout, Undecided):
         return Undecided.UNKNOWN if field and layout is Undecided.INVALID_NAMES else layout
     return layout._replace(format=with_field(layout.format, field)) if field else layout
 
 
-def with_field(format: Format, field: str) -> Format:
-    """Return the format with its names taken from the user's `field`."""
-    if format is LIST and field == "1":
-        return format
-    if not format.fields:
-        raise InputError(
-            Argument("field"), f" {field} needs a table or JSON records, and this is {format.name} input"
-        )
-    if field in format.fields["name"].split(","):
-        return format._replace(fields={**format.fields, "name": field})
-    # The format's filters and converters apply only to its own name field, so they are dropped.
-    return Format(format.name, format.kind, format.syntax, fields={**format.fields, "name": field})
-
-
-def find_layout(head: bytes, final: bool, input_format: str | None, field: str | None) -> Layout | Undecided:
-    if input_format == "list":
-        return Layout(LIST)
-    text = head.decode("utf-8", "surrogateescape")
-    sample = split_lines(head).take(slice(SAMPLE_LINES))
-    lines, names = list(sample), list(bare_names(sample))
-    formats = [format for format in ALL if input_format in (None, format.name)]
-    is_list = not input_format and fraction_matching(names, DOTTED_NAME.fullmatch) >= 0.5
-    if not is_list or b"\0" in head:
-        reject_unsupported(head)
-    if not is_list and (zeek := match_signature(formats, "zeek", text)):
+def find_layout(head: bytes, final: bool, formats: Sequence[Format], field: str | None) -> Layout | Undecided:
+    text, all_lines = head.decode("utf-8", "surrogateescape"), split_lines(head)
+    lines, names = list(sample := all_lines.take(slice(SAMPLE_LINES))), list(bare_names(sample))
+    is_list = LIST in formats and fraction_matching(names, DOTTED_NAME.fullmatch) >= 0.5
+    for magic, description in UNSUPPORTED_FILES.items() if not is_list or b"\0" in head else ():
+        if re.match(magic, head, re.DOTALL) and not line_layout(lines[0], formats, field):
+            raise InputError(f"this is {description}")
+    if not is_list and (zeek := signed_format(head, formats, "zeek")):
         return Layout(zeek)
     if lines and not is_list and looks_like_json(lines):
-        from dga.readers.detect.json_layout import detect_json
-
-        if (json_layout := detect_json(head, lines, final, formats, field)) or not final:
+        if (json_layout := detect_json(head, final, formats, field)) or not final:
             return json_layout or Undecided.JSON
     if table := detect_table(text, formats, field, is_list, final):
         return table
@@ -98,54 +68,44 @@ def find_layout(head: bytes, final: bool, input_format: str | None, field: str |
         return Layout(LIST) if final else Undecided.UNKNOWN
     if is_list and (field in (None, "1") or lines == names):
         return Layout(LIST)
-    if field and field.isdecimal() and CSV.syntax in (format.syntax for format in formats):
+    if field and field.isdecimal() and any(format.syntax in ("table", "records") for format in formats):
         return numbered_column_layout(text, formats, field, final)
-    if input_format:
+    for line in possible_lookups(all_lines, formats, field):
+        if layout := line_layout(line, formats, field):
+            return layout
+    if LIST not in formats:
         return forced_layout(formats, text, lines, final)
-    if format := detect_log_or_blocklist(text, final):
-        return format if isinstance(format, Undecided) else Layout(format)
-    is_quoted_list = all(re.fullmatch(r'"[^"]*"', line) for line in lines)  # as jq and spreadsheets write one
-    if is_quoted_list:
-        lines = names = [line[1:-1] for line in lines]
-    layout = fallback_layout(text, lines, names, final)
-    if is_quoted_list:
-        return (
-            Undecided.UNKNOWN
-            if isinstance(layout, Undecided)
-            else numbered_column_layout(text, formats, "1", True)
-        )
-    return layout
+    if blocklist := signed_format(head, formats, "rules"):
+        return Layout(blocklist)
+    if server := signed_format(head, formats, "pattern"):  # a system log may hold several servers' messages
+        return Layout(server) if final else Undecided.LOG
+    if not all(re.fullmatch(r'"[^"]*"', line) for line in lines):
+        return fallback_layout(text, lines, names, final)
+    unquoted = [line[1:-1] for line in lines]  # a list as jq and spreadsheets write one
+    if isinstance(fallback_layout(text, unquoted, unquoted, final), Undecided):
+        return Undecided.UNKNOWN
+    return numbered_column_layout(text, formats, "1", True)
 
 
-def reject_unsupported(head: bytes) -> None:
-    for magic, description in UNSUPPORTED_FILES.items():
-        if re.match(magic, head, re.DOTALL):
-            raise InputError(f"this is {description}")
+def signed_format(text: bytes, formats: Sequence[Format], syntax: str) -> Format | None:
+    return next((format for format in formats if format.syntax == syntax and is_signed(text, format)), None)
 
 
-def match_signature(formats: Iterable[Format], syntax: str, text: str) -> Format | None:
-    candidates = (format for format in formats if format.syntax == syntax and format.signature)
-    return next((format for format in candidates if re.search(format.signature, text, re.MULTILINE)), None)
+def first_lookup(records: StringArray, formats: Sequence[Format], field: str | None) -> int | None:
+    """Return the offset of the first record that shows a log's format, whatever stands before it."""
+    candidates = possible_lookups(records, formats, field)
+    for text, (start, _) in zip(candidates, candidates.spans.tolist(), strict=True):
+        if lookup_layout(text, formats, field) or generic_layout(text, formats, field):
+            return int(start)
+    return None
 
 
-def detect_log_or_blocklist(text: str, final: bool) -> Format | Undecided | None:
-    log = detect_text_log(text, ALL, final)
-    return log if isinstance(log, Format) else match_signature(ALL, "rules", text) or log
-
-
-def shows_format(record: bytes, is_json: bool, input_format: str | None, field: str | None) -> bool:
-    """Return whether one line or JSON record is of a known format, whatever stands before it."""
-    text = record.decode("utf-8", "replace")
-    if not is_json:
-        return isinstance(detect_log_or_blocklist(text, final=False), Format)
-    from dga.readers.detect.json_layout import detect_json
-
-    formats = [format for format in ALL if input_format in (None, format.name)]
-    return detect_json(record, [text], False, formats, field) is not None
+def generic_layout(text: str, formats: Sequence[Format], field: str | None) -> Layout | None:
+    return detect_json(text.encode(errors="replace"), False, formats, field) if text.startswith("{") else None
 
 
 def looks_like_json(lines: Sequence[str]) -> bool:
-    start = "\n".join(lines[:FEW_LINES])
+    start = "\n".join(lines[:ENOUGH_RECORDS])
     return (
         bool(JSON_START.match(start)) or fraction_matching(lines, lambda line: line.startswith('{"')) >= 0.5
     )
@@ -154,14 +114,15 @@ def looks_like_json(lines: Sequence[str]) -> bool:
 def forced_layout(
     formats: Sequence[Format], text: str, lines: Sequence[str], final: bool
 ) -> Layout | Undecided:
-    """Return the layout for the user's `input_format`. Raise if it needs a header that is missing."""
+    """Return the layout for the format that the user chose. Raise if it needs a header that is missing."""
     format = formats[0]
-    if format.syntax != "table":
-        return Layout(format, json_lines=format.syntax == "json")
-    if column := headerless_column(format):
-        return numbered_column_layout(text, formats, column, final)
-    if not final and len(lines) < FEW_LINES:
-        return Undecided.UNKNOWN
+    if format.syntax == "table" and format.fields["name"].isdecimal():
+        return numbered_column_layout(text, formats, format.fields["name"], final)
+    if format.syntax not in ("table", "records"):
+        is_known = final or format.syntax not in ("pattern", "pairs")
+        return Layout(format, json_lines=format.syntax == "json") if is_known else Undecided.LOG
+    if not final:
+        return Undecided.LOG if format.kind == "log" else Undecided.UNKNOWN
     raise unknown_table_error(lines) or InputError(
         f"this is not {format.name} input with a known header: use ", Argument("field")
     )
@@ -175,17 +136,19 @@ def fallback_layout(text: str, lines: Sequence[str], names: Sequence[str], final
     if fraction_matching(names, DOTTED_NAME.fullmatch) >= 0.1:
         return Layout(LIST)
     sample = text[:4096]
-    has_many_lines = len(lines) > FEW_LINES
+    has_many_lines = len(lines) > ENOUGH_RECORDS
     has_full_sample = len(lines) >= SAMPLE_LINES  # a known format may have a long preamble
     if len(sample) >= 64 and len(re.findall(r"[\0-\x08\x0e-\x1a\x1c-\x1f]", sample)) > len(sample) / 16:
         error = InputError("this is binary data, or UTF-16 with no byte order mark: save it as UTF-8 text")
     elif has_many_lines and fraction_matching(names, NAME.fullmatch) >= 0.5:
         return Layout(LIST)
+    elif fraction_matching(lines, TIMESTAMP.search) >= 0.5:
+        if not final:
+            return Undecided.LOG  # a system log's first DNS line may come at any point
+        problem = f"this is a log of an unknown kind, starting {lines[0][:80]!r}: "
+        error = unknown_table_error(lines) or InputError(problem, *ADVICE)
     elif table_error := unknown_table_error(lines):
         error = table_error
-    elif fraction_matching(lines, TIMESTAMP.search) >= 0.5:
-        has_full_sample = False  # a system log's first DNS line may come at any point
-        error = InputError(f"this is a log of an unknown kind, starting {lines[0][:80]!r}: ", *ADVICE)
     elif has_many_lines:
         error = InputError(f"this text holds no list of names, and starts {lines[0][:80]!r}: ", *ADVICE)
     elif final:

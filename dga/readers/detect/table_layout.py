@@ -3,26 +3,24 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from dga.errors import Argument, InputError
-from dga.readers.formats import AMBIGUOUS_NAME_FIELDS, CSV, NAME_FIELDS, Format
+from dga.readers.detect.logs import wrapped_layout
+from dga.readers.detect.records import DOTTED_NAME, ENOUGH_RECORDS, marked_formats, table_format
+from dga.readers.formats import LIST, Format, formats_named
 from dga.readers.layout import Layout, Undecided
-from dga.readers.syntax.tables import find_column, format_titles
+from dga.readers.syntax.wrappers import MESSAGE_KEYS
+from dga.readers.titles import AMBIGUOUS_NAME_FIELDS, Titles, format_titles
 
 DELIMITERS = ",\t;|"
 MAX_LEADING_LINES = 30
-FEW_LINES = 20
 ROWS_BELOW_HEADER = 3  # to tell a header from a list's invalid first line
 MAX_ROW_LENGTH = 1 << 16
 REQUOTED_MESSAGE = (
     "a spreadsheet has put quotes into this feed's cells, and may have shifted them: use the download"
 )
-
-# Loose on purpose: these only tell lists from other text. The name parser validates each name.
-NAME = re.compile(r"\s*[\w*.][\w*.:/@%?=&+~#()\[\]-]*+\s*(#.*)?")
-DOTTED_NAME = re.compile(r"(?=\s*+\S*?\.\]?[^\W\d])" + NAME.pattern)
 
 
 class Line(NamedTuple):
@@ -35,8 +33,6 @@ def detect_table(
     text: str, formats: Sequence[Format], field: str | None, looks_like_list: bool, final: bool
 ) -> Layout | Undecided | None:
     """Return the layout of a table with a known header or first row, below any comments and captions."""
-    formats = [format for format in formats if format.syntax == "table"]
-    may_be_list = not field and len(formats) > 1 and CSV in formats
     lines = list(leading_lines(text))
     final = final or len(lines) > MAX_LEADING_LINES
     for index, line in enumerate(lines[:MAX_LEADING_LINES]):
@@ -48,80 +44,50 @@ def detect_table(
             row, *below = parse_rows([line.text, *texts[:ROWS_BELOW_HEADER]], delimiter) or [[]]
             above = [parse_row(each.text, delimiter) for each in lines[:index] if not each.commented]
             # A lone word such as "host" is a title only on the first line.
-            if above and (looks_like_list or (may_be_list and len(row) < 2)):
+            if above and (looks_like_list or (LIST in formats and not field and len(row) < 2)):
                 continue
             if not all(is_caption(each, row) for each in above):
                 continue
-            layout = Layout(CSV, delimiter, (), line.number, len(row), count_captions(lines[:index]))
+            layout = Layout(LIST, delimiter, (), line.number, len(row), count_captions(lines[:index]))
             joined = "\t".join(" ".join(cell.split()) for cell in row).rstrip("\t")
-            for format in formats:
-                if not re.match(format.signature, joined, re.IGNORECASE):
-                    continue
-                if is_header(row, below, line.commented, format, field):
-                    layout = layout._replace(format=format, header=tuple(row), first_line=line.number + 1)
-                    if confirmed := confirm_header(layout, texts, field, final):
-                        return confirmed
-                elif headerless_column(format) and not line.commented:
+            for format in formats if not line.commented else ():
+                if format.syntax == "table" and format.signature and re.match(format.signature, joined, re.I):
                     return layout._replace(format=format)
+            layout = layout._replace(header=tuple(row), first_line=line.number + 1)
+            if is_header(row, below, line.commented, formats, field):
+                if confirmed := confirm_header(layout, texts, formats, field, final):
+                    return confirmed
+            elif len(row) > 1 and not field and Titles(row).find(MESSAGE_KEYS):
+                for cells in parse_rows(text.splitlines(keepends=True)[line.number :], delimiter):
+                    if inner := wrapped_layout(dict(zip(row, cells, strict=False)), formats):
+                        return layout._replace(
+                            format=inner.format, message_key=inner.message_key, message_keys=inner.message_keys
+                        )
     return None
 
 
 def confirm_header(
-    layout: Layout, below: Sequence[str], field: str | None, final: bool
+    layout: Layout, below: Sequence[str], formats: Sequence[Format], field: str | None, final: bool
 ) -> Layout | Undecided | None:
     """Check a header against the lines below it. Return None if it is a list's invalid first line."""
-    format, delimiter = layout.format, layout.delimiter
+    header, delimiter = layout.header, layout.delimiter
     if layout.width > 1 and not any(delimiter in text for text in below[:ROWS_BELOW_HEADER]):
         if not final and len(below) < ROWS_BELOW_HEADER:
             return Undecided.UNKNOWN
-        if below and not format.signature:
+        if below:
             return None
-    rows = [parse_row(text, delimiter) for text in below]  # one by one, as a quote may be stray
-    if format.signature and rows and is_requoted(rows[0]):
+    rows = [parse_row(text, delimiter) for text in below] or [[]]  # one by one, as a quote may be stray
+    records = [dict.fromkeys(header, "") | dict(zip(header, row, strict=False)) for row in rows]
+    if not (format := table_format(records, formats, field, final)):
+        return Undecided.UNKNOWN
+    if format.marks and is_requoted(rows[0]):
         raise InputError(REQUOTED_MESSAGE)
-    if field:
-        return layout
-    samples = [dict(zip(layout.header, row, strict=False)) for row in rows]
-    chosen = with_name_field(format, layout.header, samples, final or len(rows) >= FEW_LINES)
-    return layout._replace(format=chosen) if chosen else Undecided.UNKNOWN
+    return layout._replace(format=format)
 
 
 def count_captions(lines: Sequence[Line]) -> int:
     """Count the lines of text above a table. Excel's `sep=` line is none."""
     return sum(not (line.commented or line.text.strip('"').startswith("sep=")) for line in lines)
-
-
-def with_name_field(
-    format: Format, titles: Sequence[str], samples: Sequence[Mapping[str, Any]], final: bool
-) -> Format | None:
-    """If a generic format has only ambiguous titles, such as "host", pick the one that holds domain names.
-
-    Return None if that takes more samples, unless these are `final`.
-    """
-    if format.signature or find_column(titles, NAME_FIELDS.split(",")) is not None:
-        return format
-    columns = {
-        alias: [str(sample[titles[index]]) for sample in samples if sample.get(titles[index])]
-        for alias in AMBIGUOUS_NAME_FIELDS.split(",")
-        if (index := find_column(titles, [alias])) is not None
-    }
-    candidates = {
-        alias for alias, values in columns.items() if fraction_matching(values, DOTTED_NAME.fullmatch) >= 0.5
-    }
-    if fraction_matching(columns.get("url", []), lambda url: "://" in url) >= 0.5:
-        candidates = {"url"}  # it holds the requested host, whatever the other columns are
-    elif len(columns) > 1 and not final:
-        return None
-    if len(candidates) > 1:
-        raise InputError(
-            f"any of {format_titles(sorted(candidates))} may hold the names: choose one with ",
-            Argument("field"),
-        )
-    return format._replace(fields={**format.fields, "name": candidates.pop()}) if candidates else format
-
-
-def fraction_matching(texts: Sequence[str], test: Callable[[str], object]) -> float:
-    return sum(bool(test(text)) for text in texts) / max(len(texts), 1)
 
 
 def numbered_column_layout(
@@ -136,9 +102,9 @@ def numbered_column_layout(
     has_name = any(
         DOTTED_NAME.fullmatch(name) for row, name in zip(rows, names, strict=True) if len(row) == width
     )
-    if not (has_name or final or len(lines) > FEW_LINES):
+    if not (has_name or final or len(lines) > ENOUGH_RECORDS):
         return Undecided.UNKNOWN
-    format = formats[0] if formats[0].syntax == "table" else CSV
+    format = formats[0] if formats[0].syntax == "table" else formats_named("csv")[0]
     format = format._replace(fields={**format.fields, "name": column})
     for index, (line, row, name) in enumerate(zip(lines, rows, names, strict=True)):
         if len(row) >= width and not (width > 2 and sum(map(bool, row)) < 2):
@@ -177,12 +143,6 @@ def leading_lines(text: str) -> Iterator[Line]:
             comment = None
             if (count := count + 1) > MAX_LEADING_LINES:
                 return
-
-
-def headerless_column(format: Format) -> str | None:
-    """Return the number of the name column in a file with no header, or None if the format needs one."""
-    column = format.fields["name"].rpartition(",")[2]
-    return column if column.isdecimal() else None
 
 
 def allowed_delimiters(formats: Sequence[Format]) -> str:
@@ -231,14 +191,17 @@ def is_caption(row: Sequence[str], first_row: Sequence[str]) -> bool:
 
 
 def is_header(
-    row: list[str], below: list[list[str]], commented: bool, format: Format, field: str | None
+    row: list[str], below: list[list[str]], commented: bool, formats: Sequence[Format], field: str | None
 ) -> bool:
-    generic = not format.signature
-    aliases = [field] if generic and field and not field.isdecimal() else format.fields["name"].split(",")
-    index = find_column(row, [alias for alias in aliases if not alias.isdecimal()])
-    if index is None or not generic:
-        return index is not None
-    if commented:
+    """Return whether a row has the title of a column of names, in any of the formats."""
+    marked = marked_formats(dict.fromkeys(row, ""), formats)
+    fields = [field for format in marked for field in format.fields["name"].split(",")]
+    if any(format.syntax == "table" and not format.signature for format in formats):
+        fields += [*formats_named("csv")[0].fields["name"].split(","), *AMBIGUOUS_NAME_FIELDS]
+    if not (titles := Titles(row).find([field] if field and not field.isdecimal() and not marked else fields)):
+        return False
+    if commented and not marked:
         return len(row) > 1 and bool(below) and len(below[0]) == len(row)
     # A feed with no header may have "domain" as the type of its rows.
+    index = row.index(titles[0])
     return not (below and below[0][index : index + 1] == [row[index]] and below[0] != row)

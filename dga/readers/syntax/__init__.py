@@ -15,6 +15,8 @@ PARSERS = {
     "zeek": ("zeek", "read_zeek"),
     "json": ("json_records", "read_json"),
     "pattern": ("text_logs", "read_text_log"),
+    "pairs": ("text_logs", "read_text_log"),
+    "json in text": ("text_logs", "read_text_log"),
     "rules": ("blocklists", "read_blocklist"),
     "document": ("threat_feeds", "read_documents"),
 }

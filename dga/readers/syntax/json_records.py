@@ -1,21 +1,24 @@
 """Read JSON records: one to a line, back to back, or in an array."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any, TypeAlias, TypedDict
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from dga._util.strings import StringArray, to_bytes
 from dga.errors import InputError
 from dga.readers.batch import Records
 from dga.readers.context import ANSWER_ATTRIBUTES, ReadContext
-from dga.readers.rows import Rows
+from dga.readers.formats import format_table
+from dga.readers.match import contains_any
+from dga.readers.rows import Columns, Rows
 from dga.readers.split import MAX_NESTING, JsonScanner, count_lines, split_lines
-from dga.readers.stream import MAX_RECORD_SIZE, Chunks, check_size, line_blocks
+from dga.readers.stream import MAX_DOCUMENT_SIZE, MAX_RECORD_SIZE, Chunks, check_size, line_blocks
 from dga.readers.syntax.json_paths import extract_columns
-from dga.readers.syntax.tables import normalise_title
+from dga.readers.titles import Titles, flattened
 
 KEY_SAMPLE_RECORDS = 1000
 MAX_PATH_KEYS = 12  # a path's tree doubles in size with each key
@@ -27,30 +30,62 @@ PathTree: TypeAlias = tuple[tuple[str, "PathTree"], ...]
 
 
 def read_json(chunks: Chunks, context: ReadContext) -> Iterator[Rows]:
-    for _, rows in read_fields(chunks, context.fields(), context):
-        yield rows if context.records else Rows(rows.columns)
-
-
-def read_fields(
-    chunks: Chunks, fields: Mapping[str, Sequence[str]], context: ReadContext
-) -> Iterator[tuple[int, Rows]]:
-    """Yield each block's records and their fields, with the number of its first line."""
-    trees, parse = compile_paths(fields.values())
-    joined = [attribute in ANSWER_ATTRIBUTES for attribute in fields]
-    keys: dict[str, None] = {}  # the top-level keys seen, in order
-    to_sample = KEY_SAMPLE_RECORDS if context.layout.loose_keys else 0
-    for line, texts in split_records(chunks, context):
-        sample, known = texts.take(slice(to_sample)), len(keys)
-        to_sample -= len(sample)
-        keys |= {key: None for record in parse_objects(sample) for key in record}
-        if len(keys) > known:
-            trees, parse = compile_paths(paths_for_keys(fields, keys))
-        columns, record_indices, invalid = extract_columns(texts, parse, trees, joined)
+    reader, array_key = FieldReader(context, context.layout.header), context.layout.array_key
+    for line, texts in split_records(chunks, context, MAX_DOCUMENT_SIZE if array_key else MAX_RECORD_SIZE):
+        if array_key:
+            texts = StringArray.of(item for text in texts for item in array_items(to_bytes(text), array_key))
+        columns, record_indices, invalid = reader.read(texts)
         if invalid:
             context.skipped.add_damaged_records(texts.take(np.array(invalid)), line, NOT_JSON)
+            context.find_other_format(texts.take(np.array(invalid)), line)
             valid, record_indices = np.unique(record_indices, return_inverse=True)
             texts = texts.take(valid)
-        yield line, Rows(dict(zip(fields, columns, strict=True)), Records("json", texts, record_indices))
+        yield Rows(columns, Records("json", texts, record_indices), texts.take(record_indices), line)
+
+
+class FieldReader:
+    """Extracts a format's fields. It learns from the first records how this input writes their keys."""
+
+    def __init__(self, context: ReadContext, titles: Iterable[str]) -> None:
+        self.fields = context.fields()
+        self.is_generic = not context.layout.format.marks
+        self.titles = dict.fromkeys(titles)
+        self.to_sample = KEY_SAMPLE_RECORDS
+        self.trees, self.parse = compile_paths(self.paths())
+
+    def read(self, texts: StringArray) -> tuple[Columns, NDArray[np.intp], list[int]]:
+        """Return the columns, each row's record index, and the indices of the invalid records."""
+        if self.to_sample:
+            is_worth = np.ones(len(texts), np.bool_) if self.is_generic else contains_any(texts, format_table()["keywords"])
+            sample, known = texts.take(is_worth).take(slice(self.to_sample)), len(self.titles)
+            self.to_sample -= len(sample)
+            self.titles |= {title: None for record in parse_objects(sample) for title in flattened(record)}
+            if len(self.titles) > known:
+                self.trees, self.parse = compile_paths(self.paths())
+        joined = [attribute in ANSWER_ATTRIBUTES for attribute in self.fields]
+        columns, record_indices, invalid = extract_columns(texts, self.parse, self.trees, joined)
+        return dict(zip(self.fields, columns, strict=True)), record_indices, invalid
+
+    def paths(self) -> Iterator[list[str]]:
+        """Yield each attribute's paths: its fields, and the titles that match them."""
+        titles = Titles(title for title in self.titles if title.count(".") < MAX_PATH_KEYS)
+        for attribute, fields in self.fields.items():
+            # Each path costs time in every record, so a generic name's alternatives count only once seen.
+            kept = fields[-1:] if attribute == "name" and self.is_generic else fields
+            found = (path for field in fields for path in [field] * (field in kept) + titles.find([field]))
+            yield list(dict.fromkeys(path.replace("[]", "") for path in found))
+
+
+def array_items(document: bytes, key: str, depth: int = 2) -> list[bytes]:
+    """Return the items of the array under a key, in an object or one of its values. Else return the object."""
+    with suppress(*PARSE_ERRORS):
+        values = msgspec.json.decode(document, type=dict[str, msgspec.Raw])
+        if bytes(memoryview(values.get(key, b""))[:1]) == b"[":
+            return list(map(bytes, msgspec.json.decode(values[key], type=list[msgspec.Raw])))
+        for value in map(bytes, values.values()) if depth > 1 else ():
+            if (items := array_items(value, key, depth - 1)) != [value]:
+                return items
+    return [document]
 
 
 def compile_paths(fields: Iterable[Sequence[str]]) -> tuple[list[PathTree], Callable[[bytes], Any]]:
@@ -61,21 +96,7 @@ def compile_paths(fields: Iterable[Sequence[str]]) -> tuple[list[PathTree], Call
     return trees, msgspec.json.Decoder(record_type, float_hook=str).decode
 
 
-def paths_for_keys(fields: Mapping[str, Sequence[str]], keys: Iterable[str]) -> Iterator[list[str]]:
-    """Yield each field's paths, with the keys that match them as a column's title would."""
-    matches: dict[str, list[str]] = {}
-    for key in keys:
-        matches.setdefault(normalise_title(key), []).append(key)
-    for attribute, paths in fields.items():
-        # Each path costs time in every record, so the name's alternatives count only once they are seen.
-        kept = paths[-1:] if attribute == "name" else paths
-        found = (
-            key for path in paths for key in [path] * (path in kept) + matches.get(normalise_title(path), [])
-        )
-        yield list(dict.fromkeys(found))
-
-
-def parse_objects(texts: Iterable[str]) -> Iterator[dict[str, Any]]:
+def parse_objects(texts: Iterable[str | bytes]) -> Iterator[dict[str, Any]]:
     """Yield the texts that are valid JSON objects, parsed."""
     for text in texts:
         with suppress(*PARSE_ERRORS):

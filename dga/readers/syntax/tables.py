@@ -1,9 +1,8 @@
 """Read CSV and TSV."""
 
-import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,23 +11,25 @@ from dga._util.strings import StringArray
 from dga.errors import InputError
 from dga.readers.batch import Records
 from dga.readers.context import ReadContext, field_argument
-from dga.readers.formats import NAME_FIELDS
 from dga.readers.layout import Layout
-from dga.readers.match import is_in
-from dga.readers.rows import Rows, non_empty
+from dga.readers.match import contains_any, is_in
+from dga.readers.rows import Rows, first_non_empty, non_empty
 from dga.readers.split import bare_names, split_cells, split_lines
 from dga.readers.stream import Chunks, check_size, line_blocks
 from dga.readers.syntax.quoting import Cells, QuotedRowParser
+from dga.readers.titles import AMBIGUOUS_NAME_FIELDS, Titles, format_titles
 
 TITLES = "lines taken for a column's title"
+index_of = lru_cache(maxsize=8)(Titles)  # a Zeek log's columns are found again for each block
 
 
 def read_table(chunks: Chunks, context: ReadContext) -> Iterator[Rows]:
     layout = context.layout
-    indices = {key: found[0] for key, found in find_columns(layout.header, context).items()}
-    name_column, column_indices = indices["name"], list(indices.values())
+    indices = find_columns(layout.header, context)
+    column_indices = [index for found in indices.values() for index in found]
+    name_column = column_indices[0]
     is_list = layout.width == 1 or layout.format.name == "top-list"
-    if len(layout.header) == 1 and find_column(layout.header, NAME_FIELDS.split(",")) is None:
+    if len(layout.header) == 1 and layout.header[0].lower() in AMBIGUOUS_NAME_FIELDS:
         context.skipped.pass_over(TITLES)  # a word such as "host" may be a name too
     for line, (records, columns, widths) in split_rows(chunks, column_indices, context):
         commented = is_in(records, ["#"], as_prefix=True)
@@ -45,12 +46,19 @@ def read_table(chunks: Chunks, context: ReadContext) -> Iterator[Rows]:
         context.skipped.add_damaged_records(
             records.take(short), line, f"the row ends before column {name_column + 1}"
         )
+        if layout.width > 1:
+            # Another table's header may have as many cells, but has no name among them.
+            suspects = records.take(~ignored & (widths == layout.width) & ~contains_any(columns[0], ["."]))
+            context.find_other_format(suspects.take(~contains_any(suspects, "0123456789")), line)
+            context.find_other_format(records.take(~ignored & (widths != layout.width)), line)
         kept = np.flatnonzero(~ignored & ~short)
+        cells = (column.take(kept) for column in columns)
+        texts = records.take(kept)
         yield Rows(
-            {attribute: column.take(kept) for attribute, column in zip(indices, columns, strict=True)},
+            {attribute: first_non_empty(islice(cells, len(found))) for attribute, found in indices.items()},
             Records(
                 "table",
-                records.take(kept),
+                texts,
                 np.arange(len(kept)),
                 layout.delimiter,
                 layout.header,
@@ -58,48 +66,27 @@ def read_table(chunks: Chunks, context: ReadContext) -> Iterator[Rows]:
             )
             if context.records
             else None,
+            texts,
+            line,
         )
 
 
 def find_columns(header: Sequence[str], context: ReadContext) -> dict[str, list[int]]:
     """Return the columns of each attribute that the table has. A row's first value among them counts."""
-    indices: dict[str, list[int]] = {}
-    for attribute, aliases in context.fields().items():
-        index = find_column(header, aliases)
-        if index is None and (attribute == "name" or attribute in context.detail_fields):
+    indices, titles = {}, index_of(tuple(header))
+    for attribute, fields in context.fields().items():
+        found = [header.index(title) for title in titles.find(field for field in fields if not field.isdecimal())]
+        found += [int(field) - 1 for field in fields if field.isdecimal() and 0 < int(field) <= (len(header) or 1 << 20)]
+        if found:  # a worse name is never used in place of a missing one
+            indices[attribute] = found[:1] if attribute == "name" else found
+        elif attribute == "name" or attribute in context.detail_fields:
             columns = f"the columns are {format_titles(header)}" if header else "the table has no header"
             raise InputError(
-                f"no column {aliases[0]!r} ({columns}): give ",
+                f"no column {fields[0]!r} ({columns}): give ",
                 field_argument(attribute),
                 " a column's name or number",
             )
-        if index is not None:
-            indices[attribute] = [index]
     return indices
-
-
-def find_column(header: Sequence[str], aliases: Iterable[str]) -> int | None:
-    """Return the column index of the first alias, a title or a number from 1, that the header has."""
-    titles = [normalise_title(title) for title in header]
-    for alias in aliases:
-        if alias.isdecimal():
-            if int(alias) > 0 and int(alias) <= (len(header) or 1 << 20):
-                return int(alias) - 1
-        elif alias in header:
-            return header.index(alias)
-        elif normalise_title(alias) in titles:
-            return titles.index(normalise_title(alias))
-    return None
-
-
-@lru_cache(maxsize=1024)  # a Zeek log's columns are found again for each block
-def normalise_title(title: str) -> str:
-    """Return a title in a form that makes Query Name, query_name and QueryName equal."""
-    return re.sub(r"[\s_-]|\[utc\]|\(utc\)", "", title.lower())
-
-
-def format_titles(titles: Sequence[str]) -> str:
-    return ", ".join(repr(title[:40]) for title in titles[:20]) + (" and more" if len(titles) > 20 else "")
 
 
 def empty_rows(records: StringArray, names: StringArray, delimiter: str) -> NDArray[np.bool_]:

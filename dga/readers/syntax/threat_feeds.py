@@ -10,14 +10,13 @@ import msgspec
 from dga._util.strings import StringArray
 from dga.readers.context import ReadContext
 from dga.readers.converters import dgarchive_family, threatfox_family
-from dga.readers.formats import MISP_INDEX_ENTRIES, UUID_PATTERN
+from dga.readers.formats import MISP_INDEX_ENTRIES
 from dga.readers.rows import Rows
 from dga.readers.skipped import SkipCounts
-from dga.readers.stream import Chunks, check_size
+from dga.readers.stream import MAX_DOCUMENT_SIZE, Chunks, check_size
 from dga.readers.syntax.json_records import NOT_JSON, PARSE_ERRORS, split_records
 from dga.readers.syntax.stix_patterns import pattern_names
 
-MAX_DOCUMENT_SIZE = 256 << 20
 BATCH_ROWS = 16_384
 OTHER_TYPES = "indicators of other types"
 
@@ -25,7 +24,7 @@ MISP_TYPES = ("domain", "hostname", "domain|ip", "hostname|port")
 MALWARE_GALAXY = re.compile(
     r'misp-galaxy:(?:malpedia|botnet|banker|ransomware|rat|backdoor|stealer|tool|mitre-[\w-]*malware)="(.+)"'
 )
-UUID = re.compile(UUID_PATTERN)
+UUID = re.compile(r"[\da-fA-F]{8}(-[\da-fA-F]{4}){3}-[\da-fA-F]{12}")
 
 Node = dict[str, Any]
 Entries = Iterator[tuple[str, str]]  # name and family

@@ -74,6 +74,7 @@ def read_rows(lines: StringArray, line: int, header: Header, context: ReadContex
     context.skipped.add_damaged_records(
         lines.take(~is_complete), line, f"the row does not have {len(titles)} fields"
     )
+    context.find_other_format(lines.take(~is_complete), line)
     null_values = (*header.values("#unset_field", "-"), *header.values("#empty_field", "(empty)"))
     columns = {
         attribute: blank_where(column, is_in(column, null_values))
@@ -82,8 +83,7 @@ def read_rows(lines: StringArray, line: int, header: Header, context: ReadContex
     if not is_complete.all():
         lines, columns = lines.take(is_complete), Rows(columns).take(is_complete).columns
     if not context.records:
-        return Rows(columns)
+        return Rows(columns, None, lines, line)
     preamble = tuple(map(to_bytes, header.lines.values()))
-    return Rows(
-        columns, Records("zeek", lines, np.arange(len(lines)), header.separator, titles, None, preamble)
-    )
+    records = Records("zeek", lines, np.arange(len(lines)), header.separator, titles, None, preamble)
+    return Rows(columns, records, lines, line)

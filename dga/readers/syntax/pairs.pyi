@@ -1,0 +1,6 @@
+from collections.abc import Iterable
+
+from dga._util.strings import StringArray
+
+def parse_pairs(line: bytes) -> dict[str, str]: ...
+def split_pairs(lines: StringArray, keys: Iterable[str]) -> list[StringArray]: ...

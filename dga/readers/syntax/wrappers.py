@@ -1,0 +1,49 @@
+"""Take a log's lines out of what carries them: syslog, journald, a container runtime or a search tool."""
+
+import re
+from collections.abc import Iterator
+
+from dga._util.strings import StringArray
+from dga.readers.context import ReadContext
+from dga.readers.formats import Format
+from dga.readers.rows import Rows, first_non_empty
+from dga.readers.split import split_lines
+from dga.readers.stream import Chunks, line_blocks
+
+MESSAGE_KEYS = ("message", "log", "MESSAGE", "_raw", "msg", "msg_s", "SyslogMessage", "full_log", "textPayload")
+WRAPPER_FIELDS = {
+    "time": "_SOURCE_REALTIME_TIMESTAMP,__REALTIME_TIMESTAMP,time,@timestamp,timestamp,_time,TimeGenerated,"
+    "TimeCreated,EventTime",
+    "client": "MachineName,Computer,ComputerName,host.name,host",  # if the lines name none, as Sysmon's do not
+}
+RFC_5424 = re.compile(
+    rb"^(?:\d+ )?<\d+>1 (\S+) \S+ (\S+) \S+ \S+ (?:-|(?:\[(?:[^\]\\\n]|\\.)*+\])++) (?:\xef\xbb\xbf)?", re.MULTILINE
+)
+JSON_START = re.compile(rb'\{\s*".*\}')
+
+
+def plain_text(text: bytes) -> bytes:
+    """Return lines with RFC 5424 headers as `time program: `, and without escaped or pasted blanks."""
+    if b">1 " in text:
+        text = RFC_5424.sub(rb"\1 \2: ", text)
+    return text.replace(b"\xc2\xa0", b" ").replace(b"#011", b"\t")
+
+
+def log_lines(chunks: Chunks, context: ReadContext) -> Iterator[Rows]:
+    """Yield the lines in a "line" column, with the time and client that a wrapper gives."""
+    layout = context.layout
+    if not layout.message_key:
+        for number, block in line_blocks(chunks):
+            lines = split_lines(plain_text(block))
+            yield Rows({"line": lines, "time": lines}, None, lines, number)
+        return
+    from dga.readers.syntax import text_parser
+
+    wrapper = Format("", syntax="table" if layout.delimiter else "json", fields={"name": layout.message_key, **WRAPPER_FIELDS})
+    context = context._replace(layout=layout._replace(format=wrapper), detail_fields={})
+    for rows in text_parser(wrapper.syntax)(chunks, context):
+        messages = rows.columns.pop("name")
+        # The patterns expect the colon that follows a program's name.
+        rows.columns["line"] = StringArray.of(f": {message}" for message in messages)
+        rows.columns["time"] = first_non_empty([rows.columns.get("time", messages), messages])
+        yield rows

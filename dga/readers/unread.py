@@ -1,0 +1,61 @@
+"""Look for look-ups among the records that gave no name, so that none is lost in silence."""
+
+import re
+
+from dga._util.strings import StringArray
+from dga.readers.context import ReadContext
+from dga.readers.detect.logs import generic_format, is_signed, lookup_layout, possible_lookups
+from dga.readers.detect.table_layout import detect_table
+from dga.readers.formats import all_formats
+from dga.readers.layout import Layout
+from dga.readers.match import capture_groups
+from dga.readers.rows import non_empty
+from dga.readers.syntax.json_records import parse_objects
+
+# Recognising a record is slow. After the first ones, a sample is enough to find a second file.
+FIRST_PROBES, PROBE_INTERVAL = 200, 256
+POSSIBLE_LOOKUP = re.compile(
+    rb'(?i)"(dns|rcode|q_?name|q_?type|query_?name|question)[\w.]*"\s*:|NOERROR|NXDOMAIN'
+    rb"|\b(query|qname|question).{0,200}\w\.[a-z]{2}"
+)
+HEADER = re.compile(r"\D*[,;|\t]\D*")
+
+
+def check_unread(records: StringArray, first_line: int, context: ReadContext, is_own: bool = False) -> None:
+    """Count the records that may be look-ups. `is_own` says that they are surely in the input's format."""
+    format = context.layout.format
+    records = possible_lookups(records, all_formats(), None)
+    if format.patterns and format.signature:  # the server's other messages
+        signature = re.compile(format.signature.encode(), re.MULTILINE)
+        records = records.take(~non_empty(capture_groups(signature, records, [0])[0]))
+    if not is_own:
+        find_other_format(records, first_line, context)
+    possible = records.take(non_empty(capture_groups(POSSIBLE_LOOKUP, records, [0])[0]))
+    context.skipped.add_possible_lookups(possible, first_line)
+
+
+def find_other_format(records: StringArray, first_line: int, context: ReadContext) -> None:
+    """Note the first record that is a look-up or a header in another format than the input's."""
+    skipped, records = context.skipped, possible_lookups(records, all_formats(), None)
+    for row in range(0 if skipped.other_format else len(records)):
+        skipped.probes += 1
+        if (skipped.probes <= FIRST_PROBES or not skipped.probes % PROBE_INTERVAL) and (
+            name := format_of(records[row])
+        ):
+            skipped.add_other_format(records.take(slice(row, None)), first_line, name)
+            return
+
+
+def format_of(text: str) -> str | None:
+    formats = all_formats()
+    if layout := lookup_layout(text, formats):
+        return layout.format.name
+    for record in parse_objects([text]):
+        queries = {key: value for key, value in record.items() if "domain" not in key.lower()}
+        return "json" if generic_format(queries, formats, "json", None) else None
+    if any(each.syntax == "zeek" and is_signed(text.encode(errors="replace"), each) for each in formats):
+        return "zeek"
+    table = detect_table(text, formats, None, False, True)
+    if isinstance(table, Layout) and (HEADER.fullmatch(text) if table.header else table.format.kind == "log"):
+        return table.format.name
+    return None
