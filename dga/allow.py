@@ -65,12 +65,15 @@ def client_in(entry: str, source: str = "") -> IPv4Network | IPv6Network | str:
     if text and not re.fullmatch(ADDRESS_LIKE, text) and not re.search(r"[/*,]", text):
         return text
     try:
-        return ip_network(re.sub(r"[\[\]]", "", text), strict=False)
+        network = ip_network(re.sub(r"[\[\]]|%[\w.-]+", "", text), strict=False)
     except ValueError as error:
         raise InputError(
             f"{source}cannot allow {entry!r}: it is not a valid address, network or host name. "
             f"Write a client as 10.0.8.5, 10.0.8.0/24, 2001:db8::/64 or {CLIENT_MARK}NAME"
         ) from error
+    if isinstance(network, IPv6Network) and (mapped := network.network_address.ipv4_mapped):
+        return IPv4Network((mapped, network.prefixlen - 96))  # as a reader gives such clients
+    return network
 
 
 def has_wildcard(entry: str) -> bool:

@@ -10,6 +10,7 @@ from dga.readers.addresses import extract_addresses
 from dga.readers.batch import Batch, Outcome
 from dga.readers.context import ReadContext
 from dga.readers.formats import Format
+from dga.readers.hosts import canonical_hosts
 from dga.readers.match import blank_where, is_in
 from dga.readers.query_types import TYPE_NUMBERS, parse_query_types
 from dga.readers.rows import Columns, Mask, Rows, non_empty, where
@@ -97,13 +98,14 @@ def with_plain_answers(columns: Columns, blank: StringArray, addresses: StringAr
 
 def read_times(columns: Columns, blank: StringArray, context: ReadContext) -> NDArray[np.float64]:
     timestamps = columns.get("time", blank)
-    times = parse_timestamps(timestamps, context.date_parser.parse)
+    in_lines = context.layout.format.syntax == "pattern"  # a text log passes whole lines
+    times = parse_timestamps(timestamps, context.date_parser, in_lines)
     if not (missing := np.isnan(times)).any():
         return times
     # A small number is a time in 1970, as a lab's clock may give, only in an epoch field.
     epochs = timestamps if context.time_is_epoch() else columns.get("epoch", blank)
     times[missing] = parse_seconds(epochs.take(missing))
-    if context.layout.format.syntax != "pattern":  # a text log passes whole lines, which may have no time
+    if not in_lines:  # a line may have no time
         unparsed = timestamps.take(np.isnan(times) & non_empty(timestamps))
         unparsed = unparsed.take(~is_in(unparsed, MISSING_VALUES))
         if len(unparsed):
@@ -115,11 +117,12 @@ def read_hosts(
     columns: Columns, blank: StringArray, is_reply: Mask | None
 ) -> tuple[StringArray, StringArray]:
     """Return the clients and the servers. `is_reply` tells them apart in packets that show no ports."""
-    source, port, peer, peer_port = (
-        columns.get(attribute, blank) for attribute in ("client", "port", "peer", "peer_port")
-    )
-    to_server = is_in(peer_port, DNS_PORT)
-    from_server = is_in(port, DNS_PORT) & ~to_server
+    source, source_ports = canonical_hosts(columns.get("client", blank))
+    peer, peer_ports = canonical_hosts(columns.get("peer", blank))
+    to_server = is_in(columns.get("peer_port", blank), DNS_PORT) | (peer_ports == 53)
+    # With no other side, a host written as address:53 is a client that asks from that port.
+    from_server = is_in(columns.get("port", blank), DNS_PORT) | ((source_ports == 53) & non_empty(peer))
+    from_server &= ~to_server
     if is_reply is not None:
         to_server, from_server = ~is_reply, is_reply
     server = blank_where(peer, ~to_server)
