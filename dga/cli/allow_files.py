@@ -3,7 +3,7 @@
 import io
 import re
 from collections.abc import Sequence
-from itertools import filterfalse
+from itertools import filterfalse, takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,9 +20,10 @@ from dga.allow import (
     is_client_entry,
     shared_zones,
 )
+from dga.cli.allow_tables import read_client_column
 from dga.cli.options import not_empty, print_message
 from dga.domains.parser import REASONS, NameParser, host_of
-from dga.errors import InputError
+from dga.errors import Argument, InputError
 from dga.readers import Reader
 from dga.readers.split import split_lines
 from dga.readers.stream import decoded_files
@@ -51,6 +52,7 @@ class AllowFile(NamedTuple):
     names: Sequence[str]  # for `Detector`
     clients: Sequence[str]  # for `Hunter`
     unused_addresses: Sequence[str]  # in saved rows or URLs, where they stand for no client
+    paired_clients: Sequence[str]  # in a table's rows that have a name too, which allow only the name
 
 
 def read_allow_file(path: str, parser: NameParser) -> AllowFile:
@@ -58,15 +60,17 @@ def read_allow_file(path: str, parser: NameParser) -> AllowFile:
     if path == "-":
         raise InputError("--allow needs a file: standard input is for the names to score")
     text, clients = without_client_lines(decoded_text(path))
-    entries, kind = read_entries(text, path)
+    column = None if VERDICT_FIELD.match(text) else read_client_column(text)
+    if column:
+        text, clients = column.rest, clients + column.clients
+    entries, kind = read_entries(text, path, has_names=not column or column.has_names)
     if kind in ("list", "table"):
         clients += filter(is_client_entry, entries)
         entries = list(filterfalse(is_client_entry, entries))
     for entry in clients:
         client_in(entry, f"{path}: ")
-    return AllowFile(
-        path, allowed_names(entries, kind, parser, path), clients, addresses_among(entries, parser)
-    )
+    names = allowed_names(entries, kind, parser, path)
+    return AllowFile(path, names, clients, addresses_among(entries, parser), column.paired if column else [])
 
 
 def without_client_lines(text: bytes) -> tuple[bytes, list[str]]:
@@ -83,22 +87,41 @@ def without_client_lines(text: bytes) -> tuple[bytes, list[str]]:
     return CLIENT_HEADING.sub(b"\n", text) if clients else text, clients
 
 
-def read_entries(text: bytes, path: str) -> tuple[list[str], str]:
-    """Return the entries, and the file's kind: "list", "table", "top list" or "list of scores"."""
+def read_entries(text: bytes, path: str, has_names: bool) -> tuple[list[str], str]:
+    """Return the entries, and the file's kind: "list", "table", "top list" or "list of scores".
+
+    A table that has only clients gives no entries, and is read just to refuse a log or a feed.
+    """
     if ALIGNED_ROW.search(text):
         return list(split_lines(ALIGNED_ROW.sub(rb"\1", ALIGNED_HEADER.sub(b"", text)))), "list of scores"
     file = io.BytesIO(text)
     file.name = path
     reader = Reader(file)
-    entries = [entry for batch in reader for entry in batch.names]
+    try:
+        entries = [entry for batch in reader for entry in batch.names]
+    except InputError as error:
+        if has_names:
+            raise with_allow_advice(error) from error
+        entries = []
     kind = reader.format.kind if reader.format else "list"
     if kind not in ("list", "table", "top list", "list of scores"):
         raise InputError(f"{path} is a {kind}: give --allow a list of the names to allow")
+    if not has_names:
+        return [], "table"
     if reader.damaged:
         raise InputError(f"{path}: {reader.first_damage}")
     if kind != "list" and reader.passed_over:
         print_message(f"{path}: nothing is allowed by {reader.describe_passed_over()}")
     return entries, "list of scores" if kind == "table" and VERDICT_FIELD.match(text) else kind
+
+
+def with_allow_advice(error: InputError) -> InputError:
+    """Return a reader's error without its advice on options, which do not apply to an --allow file."""
+    parts = list(takewhile(lambda part: not isinstance(part, Argument), error.args))
+    if len(parts) == len(error.args):
+        return error
+    problem = "".join(parts).rpartition(": ")[0]
+    return InputError(f"{problem}: give --allow one entry a line, or a column titled domain or client")
 
 
 def allowed_names(entries: Sequence[str], kind: str, parser: NameParser, path: str) -> Sequence[str]:

@@ -22,7 +22,8 @@ EXAMPLE = "tail -F dns.log | dga hunt --format jsonl"
 def hunt(
     opened: tuple["Detector", list["AllowFile"]],
     logs: Annotated[
-        list[str] | None, typer.Argument(metavar="[LOG]...", help="DNS logs. Standard input by default.")
+        list[str] | None,
+        typer.Argument(metavar="[LOG]...", help="DNS logs, or folders of them. Standard input by default."),
     ] = None,
     output_format: Annotated[
         Literal["table", "jsonl"], typer.Option("--format", help="How to print the findings.")
@@ -63,6 +64,11 @@ def hunt(
                 f"{file.path}: addresses in saved rows, top lists or URLs allow no client: "
                 f"{first_few(file.unused_addresses)}. Write a client alone on its line"
             )
+        if file.paired_clients:
+            options.print_message(
+                f"{file.path}: a row with a client and a name allows the name for every client, and does not "
+                f"allow the client: {first_few(file.paired_clients)}. To allow one, give it a row alone"
+            )
     allowed_names = {entry.removeprefix(WILDCARD) for entry in detector.allow}
     writer = finding_formats(options.use_colour())[output_format]
     shown = 0
@@ -74,7 +80,7 @@ def hunt(
                 print(writer.header)
             print(writer.render(finding), flush=True)
             shown += 1
-            host = (finding.client or "").lower().rstrip(".")
+            host = finding.client or ""
             for name in allowed_names & {host, host.partition(".")[0]}:
                 options.print_message(
                     f"{name} is allowed as a domain. To allow the client, write {CLIENT_MARK}{name}"
