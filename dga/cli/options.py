@@ -157,8 +157,10 @@ def open_detector(**given: Any) -> "Detector":
 
 def read_each(readers: Iterable["Reader"], read: Callable[["Reader"], None]) -> bool:
     """Call `read` on each reader, reporting a bad input and going on. Return whether all could be read."""
-    all_read = True
-    for reader in readers:
+    from dga.readers.folders import FolderFilter
+
+    all_read, folders = True, FolderFilter()
+    for reader in filter(folders.admits, readers):
         try:
             read(reader)
         except (InputError, OSError) as error:
@@ -173,6 +175,9 @@ def read_each(readers: Iterable["Reader"], read: Callable[["Reader"], None]) -> 
         if reader.damaged:
             damage = f"{reader.damaged:,}, the first at {reader.first_damage}"
             print_message(f"{reader.name}: damaged records left out: {damage}")
+    for problem in folders.problems():
+        print_message(problem)
+        all_read &= not isinstance(problem, InputError)
     return all_read
 
 
@@ -186,7 +191,9 @@ def exit_status(all_read: bool, flagged: bool) -> typer.Exit:
 
 
 def input_files(files: list[str] | None) -> list[str]:
-    """Return the paths to read, where "-" is standard input and the default."""
+    """Return the paths to read, with each folder's files in its place. The default is "-", standard input."""
+    from dga.readers.folders import paths_in
+
     if sys.stdin is None and (not files or "-" in files):
         raise InputError("standard input is closed")
     if not files and sys.stdin.isatty():
@@ -196,7 +203,7 @@ def input_files(files: list[str] | None) -> list[str]:
         from glob import glob
 
         files = [match for file in files for match in sorted(glob(file.replace("[", "[[]"))) or [file]]  # noqa: PTH207
-    return list(map(not_empty, files or ["-"]))
+    return [path for file in files or ["-"] for path in paths_in(not_empty(file))]
 
 
 @contextmanager

@@ -3,7 +3,6 @@
 import math
 import re
 import time
-import warnings
 from collections.abc import Callable, Iterable, Iterator
 from datetime import timedelta
 from functools import partial
@@ -12,15 +11,17 @@ from typing import IO
 from dga._util.files import StrPath
 from dga._util.parallel import ordered_map, usable_threads
 from dga.detector import Detector
-from dga.errors import Argument, DgaWarning, InputError
+from dga.errors import InputError
 from dga.hunt import live
 from dga.hunt.aggregator import BatchSummary, aggregate
 from dga.hunt.clients import AllowedClients
+from dga.hunt.coverage import Coverage
 from dga.hunt.findings import Finding
 from dga.hunt.infections import Judge
 from dga.hunt.search import search
 from dga.hunt.store import Store
 from dga.readers import Batch, Reader
+from dga.readers.folders import log_readers
 
 Log = StrPath | IO[bytes] | Reader
 Duration = str | float | timedelta
@@ -30,7 +31,6 @@ DURATION_PART = (
     r"(\d+(?:\.\d+)?) ?(s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:(?:ou)?rs?)?|d(?:ays?)?|w(?:eeks?)?) ?"
 )
 MAX_WINDOW = 366 * UNIT_SECONDS["d"]
-MIN_LOOKUPS_TO_CHECK, MAX_UNUSABLE_SHARE = 20, 0.99  # for the check that the right column was read
 
 
 class Hunter:
@@ -50,12 +50,13 @@ class Hunter:
         self.detector = detector or Detector()
         self.lookups = 0
         self._allowed = AllowedClients([allow_clients] if isinstance(allow_clients, str) else allow_clients)
+        self._coverage = Coverage(self._allowed)
         self._judge = Judge(self.detector, self.window)
         self._store = Store()
         self._reported: dict[str | None, live.Report] = {}
 
     def read(self, log: Log) -> None:
-        """Add a whole log: a path, "-", a binary file, or a `Reader` with `details=True`."""
+        """Add a whole log: a path, a folder, "-", a binary file, or a `Reader` with `details=True`."""
         for summary in self._aggregate(log):
             self._add(summary)
 
@@ -69,14 +70,17 @@ class Hunter:
         for summary in live.with_checks(self._aggregate(log)):
             if summary:
                 self._add(summary)
-            elif checked < self._store.next_sequence and (start := time.monotonic()) >= next_check:
+                continue
+            self._coverage.warn(is_live=True)
+            if checked < self._store.next_sequence and (start := time.monotonic()) >= next_check:
                 self._store.expire(live.MEMORY_DAYS)
-                findings, checked = self.findings(), self._store.next_sequence
+                findings, checked = search(self._store, self._judge, self._allowed), self._store.next_sequence
                 next_check = start + (time.monotonic() - start) / live.MAX_CHECKING_SHARE
                 yield from self._report(findings, live.should_report_again)
 
     def findings(self) -> list[Finding]:
         """Return all findings so far: those with a live server first, and then by evidence."""
+        self._coverage.warn()
         return search(self._store, self._judge, self._allowed)
 
     def remaining(self) -> list[Finding]:
@@ -86,28 +90,13 @@ class Hunter:
         )
 
     def _aggregate(self, log: Log) -> Iterator[BatchSummary]:
-        """Yield a summary of each batch, then check that the right columns were read."""
-        reader = log if isinstance(log, Reader) else Reader(log, details=True)
-        if not reader.details:
-            raise InputError("hunting needs a Reader with details=True")
-        lookups, unusable, has_clients = 0, 0, False
+        """Yield a summary of each batch of a log, or of each log in a folder."""
         threads = self.detector.threads or usable_threads()
-        for summary in ordered_map(partial(aggregate, self.detector), reader, threads):
-            lookups, unusable = lookups + summary.lookups, unusable + summary.unusable_lookups
-            has_clients |= summary.has_clients
-            yield summary
-        # Reading the wrong column gives no findings, which must not look like a clean log.
-        if lookups >= MIN_LOOKUPS_TO_CHECK and unusable >= MAX_UNUSABLE_SHARE * lookups:
-            raise InputError(
-                f"{reader.name}: {unusable:,} of {lookups:,} look-ups are of addresses or invalid names: "
-                "check ",
-                Argument("field"),
-                " and ",
-                Argument("input_format"),
-            )
-        if lookups and not has_clients and reader.format and reader.format.kind == "table":
-            problem = f"{reader.name} names no clients, so all count as one: see "
-            warnings.warn(DgaWarning(problem, Argument("detail_fields['client']")), stacklevel=1)
+        for reader in [log] if isinstance(log, Reader) else log_readers(log):
+            if not reader.details:
+                raise InputError("hunting needs a Reader with details=True")
+            summaries = ordered_map(partial(aggregate, self.detector), reader, threads)
+            yield from self._coverage.track(reader, summaries)
 
     def _add(self, summary: BatchSummary) -> None:
         self.lookups += summary.lookups

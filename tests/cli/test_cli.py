@@ -248,7 +248,7 @@ def test_a_truncated_archive_is_an_error(cli, long_list, tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        (["."], "."),
+        ([""], "name is empty"),
         (["--model", "missing.dga"], "missing.dga"),
         (["--model", __file__], "not a dga model"),
         (["--allow", "missing.txt"], "missing.txt"),

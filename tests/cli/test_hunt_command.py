@@ -13,7 +13,7 @@ from dga.cli import run
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "dns.log"
 BURST = ["".join(random.Random(seed).choices("bcdfghjkqvwxz", k=16)) + ".com" for seed in range(25)]
-CLIENTS = {"10.0.8.5", "10.0.9.5", "2001:db8::5", "Sandbox1.corp.example"}
+CLIENTS = {"10.0.8.5", "10.0.9.5", "2001:db8::5", "sandbox1.corp.example"}
 OURS = "xjkqwzrtplmvbn.com"
 
 
@@ -115,7 +115,7 @@ def test_unrecognised_columns_can_be_named(cli):
 
 
 def test_the_query_type_column_can_be_named(dga_on):
-    log = export("client,query,rcode,what", "mail,{},NXDOMAIN,MX")
+    log = export("ts,client,query,rcode,what", "1767600000,mail,{},NXDOMAIN,MX")
     assert len(dga_on("hunt", log)[1]) == 1
     assert dga_on("hunt", log, "--qtype-field=what") == (0, [], "")
     assert "--qtype-field" in dga_on("hunt", log, "--qtype-field=absent")[2]

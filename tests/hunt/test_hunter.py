@@ -88,9 +88,10 @@ def test_impossible_times_count_as_missing(time):
     assert (finding.client, finding.first_seen) == (CLIENT, None)
 
 
-def test_times_far_in_the_future_still_give_a_finding():
-    (finding,) = findings(rows(generated(20), start=9 * 10**10))
-    assert finding.first_seen.year == 4877
+def test_times_far_in_the_future_are_no_times_and_still_give_a_finding():
+    with pytest.warns(DgaWarning):
+        (finding,) = findings(rows(generated(20), start=9 * 10**10))
+    assert finding.first_seen is None
 
 
 def test_a_clock_that_starts_at_1970_gives_valid_times():
@@ -136,7 +137,7 @@ def test_a_higher_false_positive_rate_asks_for_fewer_names():
 )
 def test_an_allowed_client_is_not_reported(client, entry):
     lines = rows(generated(20), client) + rows(generated(20, seed=1), OTHER)
-    assert set(clients(lines)) == {client, OTHER}
+    assert set(clients(lines)) == {client.lower(), OTHER}
     assert clients(lines, allow_clients=[entry]) == clients(lines, allow_clients=entry) == [OTHER]
 
 
@@ -165,7 +166,7 @@ def test_exports_name_the_client(header, row):
 def test_library_messages_name_arguments():
     with pytest.raises(dga.InputError, match="check `field` and `input_format`"):
         hunt(Reader(export("client,query", "10.0.0.7,{}"), field="client", details=True))
-    with pytest.warns(DgaWarning, match=r"see `detail_fields\['client'\]`"):
+    with pytest.warns(DgaWarning, match=r"no clients.*`detail_fields\['client'\]`"):
         assert [finding.client for finding in hunt(export("who,query", "pc7,{}"))] == [None]
 
 
