@@ -21,10 +21,12 @@ def assemble(source: Iterator[Rows], context: ReadContext) -> Iterator[Batch]:
     format = context.layout.format
     type_filter, replies = TypeColumnFilter(), Replies(format)
     # The user's fields that no record has had yet. A table's are checked against its header instead.
-    missing = dict(context.detail_fields) if context.details and format.syntax not in ("table", "zeek") else {}
+    missing = (
+        dict(context.detail_fields) if context.details and format.syntax not in ("table", "zeek") else {}
+    )
     source = (convert_values(select_rows(rows, context), context) for rows in source)
     if format.replies == "no client" and context.details:
-        source = map(replies.with_clients, join_answer_lines(source))
+        source = map(replies.with_clients, join_answer_lines(map(with_reply_columns, source)))
     for rows in source:
         missing = {
             attribute: field
@@ -78,6 +80,11 @@ def convert_values(rows: Rows, context: ReadContext) -> Rows:
             is_match = has_value(given, theirs)
             columns[attribute] = columns[attribute].replace(is_match, StringArray.of([ours] * is_match.sum()))
     return filter_rows(rows, non_empty(columns["name"]), format.no_name_reason, context)
+
+
+def with_reply_columns(rows: Rows) -> Rows:
+    blank = dict.fromkeys(("serial", "client", "qtype", "rcode", "answers"), rows.columns["name"].blank())
+    return rows._replace(columns=blank | rows.columns)
 
 
 def filter_rows(rows: Rows, mask: Mask, reason: str, context: ReadContext) -> Rows:

@@ -29,8 +29,10 @@ class ReadContext(NamedTuple):
     def needs(self, attribute: str) -> bool:
         """Return whether an attribute must be parsed."""
         # A notice of a block is tied to the reply that follows it by its client.
-        is_tied = attribute in ("client", "blocked") and self.layout.format.replies == "repeat" and any(
-            "<blocked>" in pattern for pattern in self.layout.format.patterns
+        is_tied = (
+            attribute in ("client", "blocked")
+            and self.layout.format.replies == "repeat"
+            and any("<blocked>" in pattern for pattern in self.layout.format.patterns)
         )
         return self.details or attribute not in DETAIL_ATTRIBUTES or is_tied
 

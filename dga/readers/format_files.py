@@ -44,7 +44,7 @@ def checked_format(entry: dict[str, Any]) -> Format:
     if format.syntax in ("table", "json") and not format.fields["name"].isdecimal():
         format = format._replace(syntax="records")
 
-    groups = [re.compile(pattern.encode()).groupindex for pattern in format.patterns]
+    groups: list[Collection[str]] = [re.compile(pattern.encode()).groupindex for pattern in format.patterns]
     if not all("name" in attributes for attributes in groups or [format.fields]):
         raise ValueError("give fields.name, or patterns that each have a group (?P<name>...)")
     tables = *groups, format.fields, format.keep, format.drop, format.extract, format.values, format.convert

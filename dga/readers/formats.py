@@ -14,6 +14,7 @@ ATTRIBUTES = (
     *("rcode", "qtype", "possible_qtype", "answers", "addresses", "aaaa", "ttl"),
     *("type", "blocked", "reply_blocked", "event"),
 )
+LINE_SYNTAXES = ("pattern", "pairs", "json in text")  # a record is a line, and may start with its time
 REPLY_RULES = ("paired", "repeat", "no client", "reversed")
 EPOCH_FIELDS = "epoch,epoch_time,time_epoch,unix_time,unixtime,unix_timestamp"
 MISP_INDEX_ENTRIES = "events with no attributes"
@@ -85,6 +86,11 @@ def format_names() -> list[str]:
     return list(dict.fromkeys(format.name for format in all_formats()))
 
 
+def generic_fields(attribute: str) -> list[str]:
+    """Return the titles under which any table may hold an attribute."""
+    return formats_named("csv")[0].fields[attribute].split(",")
+
+
 def formats_named(name: str | None) -> list[Format]:
     """Return all formats, or those with this name, or those that a TOML file of this name describes."""
     if name and name.lower().endswith(".toml"):
@@ -93,4 +99,6 @@ def formats_named(name: str | None) -> list[Format]:
         return read_format_file(name)
     if formats := [format for format in all_formats() if name in (None, format.name)]:
         return formats
-    raise InputError(f"unknown input format {name!r}: choose from {', '.join(format_names())}, or a .toml file")
+    raise InputError(
+        f"unknown input format {name!r}: choose from {', '.join(format_names())}, or a .toml file"
+    )

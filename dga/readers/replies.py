@@ -73,7 +73,11 @@ class Replies:
         # Some sites log only replies, so those before a log's first query count as queries.
         repeats = is_reply if self.query_seen else is_reply & np.logical_or.accumulate(~is_reply)
         self.query_seen |= not is_reply.all()
-        return repeats | self._follow_blocks(columns, is_reply) if "blocked" in columns else repeats
+        return (
+            repeats | self._follow_blocks(columns, is_reply)
+            if {"blocked", "client"} <= columns.keys()
+            else repeats
+        )
 
     def _pair(self, columns: Columns, is_reply: Mask) -> Mask:
         repeats, is_reversed = np.zeros((2, len(is_reply)), np.bool_)
@@ -90,7 +94,10 @@ class Replies:
         if is_reversed.any():
             for one, other in ("client", "peer"), ("port", "peer_port"):
                 first, second = columns.get(one, blank), columns.get(other, blank)
-                columns[one], columns[other] = where(is_reversed, second, first), where(is_reversed, first, second)
+                columns[one], columns[other] = (
+                    where(is_reversed, second, first),
+                    where(is_reversed, first, second),
+                )
         return repeats
 
     def _is_answering(self, source: str, name: str) -> bool:

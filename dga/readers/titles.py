@@ -8,7 +8,12 @@ from typing import Any
 # The keys under which log shippers and search tools put an event. A field is found with or without them.
 ENVELOPE = re.compile(r"(?i)(?:result|_source|layers|properties|data|win|winlog|event|event_?data|system)\.")
 MAX_DEPTH = 6
-AMBIGUOUS_NAME_FIELDS = ("hostname", "host", "url", "name")  # they may also hold a path, a person or the client
+AMBIGUOUS_NAME_FIELDS = (
+    "hostname",
+    "host",
+    "url",
+    "name",
+)  # they may also hold a path, a person or the client
 
 
 @lru_cache(maxsize=4096)
@@ -33,18 +38,25 @@ class Titles:
                 self.forms.setdefault(normalise_title(form), []).append((form, title))
 
     def find(self, fields: Iterable[str]) -> list[str]:
-        """Return the titles that match, in the order of the fields. An exact match comes before the others."""
+        """Return the titles that match, in the order of the fields. An exact match comes first."""
         found = (
             title
             for field in fields
-            for _, title in sorted(self.forms.get(normalise_title(field), ()), key=lambda each: each[0] != field)
+            for _, title in sorted(
+                self.forms.get(normalise_title(field), ()), key=lambda each: each[0] != field
+            )
         )
         return list(dict.fromkeys(found))
 
 
+def find_column(header: Sequence[str], fields: Iterable[str]) -> int | None:
+    """Return the index of the first of the fields that a header has."""
+    return next(map(header.index, Titles(header).find(fields)), None)
+
+
 def flattened(record: Mapping[str, Any], prefix: str = "", depth: int = MAX_DEPTH) -> dict[str, Any]:
     """Return a JSON object's values by dotted path. The first object of an array stands for all of them."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in record.items():
         if type(value) is list and value and type(value[0]) is dict:
             key, value = f"{key}[]", value[0]

@@ -4,7 +4,7 @@ import re
 
 from dga._util.strings import StringArray
 from dga.readers.context import ReadContext
-from dga.readers.detect.logs import generic_format, is_signed, lookup_layout, possible_lookups
+from dga.readers.detect.logs import generic_format, lookup_layout, possible_lookups
 from dga.readers.detect.table_layout import detect_table
 from dga.readers.formats import all_formats
 from dga.readers.layout import Layout
@@ -15,9 +15,10 @@ from dga.readers.syntax.json_records import parse_objects
 # Recognising a record is slow. After the first ones, a sample is enough to find a second file.
 FIRST_PROBES, PROBE_INTERVAL = 200, 256
 POSSIBLE_LOOKUP = re.compile(
-    rb'(?i)"(dns|rcode|q_?name|q_?type|query_?name|question)[\w.]*"\s*:|NOERROR|NXDOMAIN'
+    rb'(?i)"(dns|rcode|q_?name|q_?type|query_?name|question)[\w.]*"\s*:|NOERROR|NXDOMAIN|(?-i: IN\b)'
     rb"|\b(query|qname|question).{0,200}\w\.[a-z]{2}"
 )
+ZEEK_ROW = re.compile(r"\d{10}\.\d{6}\t")
 HEADER = re.compile(r"\D*[,;|\t]\D*")
 
 
@@ -40,22 +41,28 @@ def find_other_format(records: StringArray, first_line: int, context: ReadContex
     for row in range(0 if skipped.other_format else len(records)):
         skipped.probes += 1
         if (skipped.probes <= FIRST_PROBES or not skipped.probes % PROBE_INTERVAL) and (
-            name := format_of(records[row])
+            name := other_format(records[row], context.layout)
         ):
             skipped.add_other_format(records.take(slice(row, None)), first_line, name)
             return
 
 
-def format_of(text: str) -> str | None:
+def other_format(text: str, own: Layout) -> str | None:
+    """Return the format that a record shows, though the input's own layout gave no name for it."""
     formats = all_formats()
     if layout := lookup_layout(text, formats):
-        return layout.format.name
+        # A shipper keeps the lines that it could not parse. They count as possible look-ups.
+        is_unparsed = own.format.syntax == "json" and {*layout.header} & {*own.header} - {layout.message_key}
+        return None if layout.message_key and is_unparsed else layout.format.name
     for record in parse_objects([text]):
         queries = {key: value for key, value in record.items() if "domain" not in key.lower()}
         return "json" if generic_format(queries, formats, "json", None) else None
-    if any(each.syntax == "zeek" and is_signed(text.encode(errors="replace"), each) for each in formats):
+    if own.format.syntax != "zeek" and ZEEK_ROW.match(text):
         return "zeek"
     table = detect_table(text, formats, None, False, True)
-    if isinstance(table, Layout) and (HEADER.fullmatch(text) if table.header else table.format.kind == "log"):
-        return table.format.name
-    return None
+    if not isinstance(table, Layout):
+        return None
+    is_other = (
+        HEADER.fullmatch(text) if table.header else table.format.kind == "log" and table.format != own.format
+    )
+    return table.format.name if is_other else None

@@ -3,12 +3,13 @@
 import pytest
 from test_readers import column, reading
 
-from dga.readers.formats import formats_named
+from dga.readers.formats import generic_fields
 from dga.readers.syntax.quoting import POSSIBLE_ROWS
 from dga.readers.syntax.tables import TITLES
+from dga.readers.titles import AMBIGUOUS_NAME_FIELDS
 
 
-@pytest.mark.parametrize("title", formats_named("csv")[0].fields["name"].split(","))
+@pytest.mark.parametrize("title", [*generic_fields("name"), *AMBIGUOUS_NAME_FIELDS])
 @pytest.mark.parametrize("above", [["wpad"], ["Printer", "NAS"], ["Not a name"], ["a(dot)example", "nas"]])
 def test_a_title_further_down_a_list_is_a_name(above, title):
     lines = [*above, title, "printer", "a.example"]

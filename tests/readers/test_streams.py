@@ -99,7 +99,14 @@ def test_other_archives_are_refused():
 
 @pytest.mark.parametrize(
     "start",
-    [b"", b"example.com\n", b"domain,n\n", b"#fields\tquery\n", b'{"QH":"a.example"}\n', b'[{"QH":"'],
+    [
+        b"",
+        b"example.com\n",
+        b"domain,n\n",
+        b"#fields\tquery\n",
+        b'{"QH":"a.example"}\n',
+        b'[{"QH":"a.example"},\n{"QH":"',
+    ],
 )
 def test_an_endless_record_is_refused(start):
     with pytest.raises(InputError, match="longer than the limit of 16 MB"):

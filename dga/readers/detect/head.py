@@ -42,13 +42,17 @@ class Head:
             if line.lstrip(b" \t\r\n")[:1] in (b"", b"#"):
                 continue
             lines += 1
-            texts = [bytes(self.data[slice(*span)]) for span in records] if result is Undecided.JSON else [line]
+            texts = (
+                [bytes(self.data[slice(*span)]) for span in records] if result is Undecided.JSON else [line]
+            )
             if lines <= FIRST_LINES or lines.bit_count() == 1 or self._shows_format(texts):
                 result = self._recognise(end, final=False)
                 yield end, result
         if len(self.data) >= MAX_HEAD_SIZE and result in (Undecided.LOG, Undecided.JSON) and self._skip():
             yield from self.attempts()
-        elif (end := min(len(self.data), MAX_HEAD_SIZE)) == MAX_HEAD_SIZE or len(split_lines(bytes(self.data))):
+        elif (end := min(len(self.data), MAX_HEAD_SIZE)) == MAX_HEAD_SIZE or len(
+            split_lines(bytes(self.data))
+        ):
             yield end, self._recognise(end, final=True)
 
     def _line_ends(self) -> Iterator[int]:
@@ -68,7 +72,10 @@ class Head:
 
         if not self.may_skip or self.skipped_lines or re.match(rb"\s*[\[{]\s*[\n{]", self.data):
             return False  # indented JSON has no record on a line
-        blocks, formats = line_blocks(chain([bytes(self.data)], self.chunks)), formats_named(self.input_format)
+        blocks, formats = (
+            line_blocks(chain([bytes(self.data)], self.chunks)),
+            formats_named(self.input_format),
+        )
         for number, block in blocks:
             if (start := first_lookup(split_lines(block), formats, self.field)) is not None:
                 self.skipped_lines = number - 1 + block.count(b"\n", 0, start)

@@ -16,6 +16,7 @@ from dga.readers.titles import flattened, format_titles
 
 MIN_CERTAIN_JSON_SIZE = 1024  # bytes; less may be a list's invalid lines
 MAX_RECORDS = 1000
+QUERY_TITLE = re.compile(r"(?i)(query|qname|(query|question|qry).?name|rrname)$")
 # Where the APIs of NextDNS, Pi-hole, Azure, Defender, Splunk, Technitium and Elasticsearch put their records.
 RECORD_ARRAY = re.compile(
     rb'\s*\{.{0,20000}?"(data|queries|records|[Rr]esults|value|entries|hits)"\s*:\s*(?=\[\s*\{)', re.DOTALL
@@ -37,12 +38,12 @@ def detect_json(head: bytes, final: bool, formats: Sequence[Format], field: str 
         if format.syntax == "document" and not field and (len(formats) == 1 or is_signed(head, format)):
             return Layout(format)
     layout = records_layout(texts, records, final, formats, field)
-    if not (layout or field) and (array := RECORD_ARRAY.match(head)):
+    if not (field or (layout and layout.header)) and (array := RECORD_ARRAY.match(head)):
         rest = head[array.end() :]
         items = StringArray(rest, JsonScanner().feed(rest))
         inner = list(map(flattened, parse_objects(items.take(slice(MAX_RECORDS)))))
-        layout = records_layout(items, inner, True, formats, field)
-        layout = layout and layout._replace(array_key=array[1].decode())
+        if (found := records_layout(items, inner, True, formats, field)) and found.header:
+            layout = found._replace(array_key=array[1].decode())
     if layout:
         return layout._replace(json_lines=json_lines)
     if final and re.fullmatch(rb"\s*\[\s*\]\s*", head):
@@ -65,17 +66,19 @@ def records_layout(
             return layout
     # A known log's other records may have a "host" or a "domain", which is no look-up.
     marked = [each for record in records[:ENOUGH_RECORDS] for each in marked_formats(record, formats)]
-    if logs := [format for format in marked if format.kind == "log"]:
+    has_query = any(QUERY_TITLE.search(title) for record in records for title in record)
+    if not has_query and (logs := [format for format in marked if format.kind == "log"]):
         return Layout(logs[0]._replace(syntax="json")) if final else None
     format = next((format for format in formats if format.syntax == "json"), None)
     if not format or field:  # a record without the field may be of another type, and not show the format
         key = (field or "").replace("[]", "").rpartition(".")[2].lower().encode()
         return Layout(format) if format and (final or key in texts.data.lower()) else None
     # Only a title such as "query" counts inside an envelope. Log shippers put the sender in "host".
-    top = [{k: v for k, v in each.items() if "." not in k or re.search("(?i)qu|qr|qn", k)} for each in records]
+    top = [{k: v for k, v in each.items() if "." not in k or QUERY_TITLE.search(k)} for each in records]
     is_event = any(key in MESSAGE_KEYS or "." in key for record in records for key in record)
-    format = with_name_field(format, top, final or len(records) >= ENOUGH_RECORDS)
-    for record in top if format else ():
+    if not (format := with_name_field(format, top, final or len(records) >= ENOUGH_RECORDS)):
+        return None
+    for record in top:
         for title in name_titles(format, record)[:1]:
             if "." in str(record[title]) and (final or not (is_event and title.lower().startswith("host"))):
                 return Layout(format, header=tuple(record))

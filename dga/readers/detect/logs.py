@@ -18,7 +18,11 @@ MAX_LINE_LENGTH = 1 << 16
 
 def possible_lookups(records: StringArray, formats: Sequence[Format], field: str | None) -> StringArray:
     """Return the records that are worth a closer look. Our keywords say nothing of what a user chooses."""
-    return records.take(contains_any(records, format_table()["keywords"])) if LIST in formats and not field else records
+    return (
+        records.take(contains_any(records, format_table()["keywords"]))
+        if LIST in formats and not field
+        else records
+    )
 
 
 def lookup_layout(text: str, formats: Sequence[Format], field: str | None = None) -> Layout | None:
@@ -64,7 +68,9 @@ def record_format(record: Record, formats: Sequence[Format], field: str | None) 
     return next((each for each in marked if field or any(map(record.get, name_titles(each, record)))), None)
 
 
-def generic_format(record: Record, formats: Sequence[Format], syntax: str, field: str | None) -> Format | None:
+def generic_format(
+    record: Record, formats: Sequence[Format], syntax: str, field: str | None
+) -> Format | None:
     """Return the first format of a syntax whose best title for a name holds one in this record."""
     for format in formats:
         if format.syntax == syntax:

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Sequence
 
-from dga._util.strings import StringArray
+from dga._util.strings import StringArray, to_bytes
 from dga.errors import Argument, InputError
 from dga.readers.detect.json_layout import detect_json
-from dga.readers.detect.logs import is_signed, line_layout, lookup_layout, possible_lookups
+from dga.readers.detect.logs import is_signed, line_layout, possible_lookups
 from dga.readers.detect.records import DOTTED_NAME, ENOUGH_RECORDS, NAME, fraction_matching, with_field
 from dga.readers.detect.table_layout import detect_table, numbered_column_layout, unknown_table_error
 from dga.readers.formats import LIST, Format
@@ -59,9 +59,9 @@ def find_layout(head: bytes, final: bool, formats: Sequence[Format], field: str 
             raise InputError(f"this is {description}")
     if not is_list and (zeek := signed_format(head, formats, "zeek")):
         return Layout(zeek)
-    if lines and not is_list and looks_like_json(lines):
-        if (json_layout := detect_json(head, final, formats, field)) or not final:
-            return json_layout or Undecided.JSON
+    is_json = lines and not is_list and looks_like_json(lines)
+    if is_json and ((json_layout := detect_json(head, final, formats, field)) or not final):
+        return json_layout or Undecided.JSON
     if table := detect_table(text, formats, field, is_list, final):
         return table
     if not lines:
@@ -95,13 +95,14 @@ def first_lookup(records: StringArray, formats: Sequence[Format], field: str | N
     """Return the offset of the first record that shows a log's format, whatever stands before it."""
     candidates = possible_lookups(records, formats, field)
     for text, (start, _) in zip(candidates, candidates.spans.tolist(), strict=True):
-        if lookup_layout(text, formats, field) or generic_layout(text, formats, field):
+        is_json = text.startswith("{")
+        if (
+            detect_json(to_bytes(text), False, formats, field)
+            if is_json
+            else line_layout(text, formats, field)
+        ):
             return int(start)
     return None
-
-
-def generic_layout(text: str, formats: Sequence[Format], field: str | None) -> Layout | None:
-    return detect_json(text.encode(errors="replace"), False, formats, field) if text.startswith("{") else None
 
 
 def looks_like_json(lines: Sequence[str]) -> bool:

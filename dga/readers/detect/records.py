@@ -73,7 +73,9 @@ def with_name_field(format: Format, records: Sequence[Record], final: bool) -> F
     for record in records:
         for title, value in record.items():
             columns.setdefault(title, []).extend([str(value)] * bool(value))
-    dotted = [title for title, values in columns.items() if fraction_matching(values, DOTTED_NAME.fullmatch) >= 0.5]
+    dotted = [
+        title for title, values in columns.items() if fraction_matching(values, DOTTED_NAME.fullmatch) >= 0.5
+    ]
     fields = format.fields["name"].split(",")
     if titles := Titles(columns).find(fields):
         # "Domain" is often the Windows domain.

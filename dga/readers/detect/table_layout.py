@@ -9,7 +9,7 @@ from typing import NamedTuple
 from dga.errors import Argument, InputError
 from dga.readers.detect.logs import wrapped_layout
 from dga.readers.detect.records import DOTTED_NAME, ENOUGH_RECORDS, marked_formats, table_format
-from dga.readers.formats import LIST, Format, formats_named
+from dga.readers.formats import LIST, Format, formats_named, generic_fields
 from dga.readers.layout import Layout, Undecided
 from dga.readers.syntax.wrappers import MESSAGE_KEYS
 from dga.readers.titles import AMBIGUOUS_NAME_FIELDS, Titles, format_titles
@@ -18,6 +18,7 @@ DELIMITERS = ",\t;|"
 MAX_LEADING_LINES = 30
 ROWS_BELOW_HEADER = 3  # to tell a header from a list's invalid first line
 MAX_ROW_LENGTH = 1 << 16
+LOG_VALUE = re.compile(r"\d:\d\d:\d\d|^\d+(\.\d+){3}$")  # a time or an address
 REQUOTED_MESSAGE = (
     "a spreadsheet has put quotes into this feed's cells, and may have shifted them: use the download"
 )
@@ -34,7 +35,7 @@ def detect_table(
 ) -> Layout | Undecided | None:
     """Return the layout of a table with a known header or first row, below any comments and captions."""
     lines = list(leading_lines(text))
-    final = final or len(lines) > MAX_LEADING_LINES
+    is_sampled = final or len(lines) > MAX_LEADING_LINES
     for index, line in enumerate(lines[:MAX_LEADING_LINES]):
         if looks_like_list and line.commented:
             continue
@@ -54,16 +55,30 @@ def detect_table(
                 if format.syntax == "table" and format.signature and re.match(format.signature, joined, re.I):
                     return layout._replace(format=format)
             layout = layout._replace(header=tuple(row), first_line=line.number + 1)
-            if is_header(row, below, line.commented, formats, field):
-                if confirmed := confirm_header(layout, texts, formats, field, final):
-                    return confirmed
-            elif len(row) > 1 and not field and Titles(row).find(MESSAGE_KEYS):
-                for cells in parse_rows(text.splitlines(keepends=True)[line.number :], delimiter):
-                    if inner := wrapped_layout(dict(zip(row, cells, strict=False)), formats):
-                        return layout._replace(
-                            format=inner.format, message_key=inner.message_key, message_keys=inner.message_keys
-                        )
+            found = None if field else wrapper_layout(layout, text, formats, final)
+            if not found and is_header(row, below, line.commented, formats, field):
+                found = confirm_header(layout, texts, formats, field, is_sampled)
+            if found:
+                return found
     return None
+
+
+def wrapper_layout(
+    layout: Layout, text: str, formats: Sequence[Format], final: bool
+) -> Layout | Undecided | None:
+    """Return the layout of a table that has a log's lines in one column, and no column of names."""
+    titles = Titles(layout.header)
+    has_names = titles.find(generic_fields("name")) or marked_formats(
+        dict.fromkeys(layout.header, ""), formats
+    )
+    if layout.width < 2 or not titles.find(MESSAGE_KEYS) or (has_names and LIST in formats):
+        return None
+    for row in parse_rows(text.splitlines(keepends=True)[layout.first_line - 1 :], layout.delimiter):
+        if log := wrapped_layout(dict(zip(layout.header, row, strict=False)), formats):
+            return layout._replace(
+                format=log.format, message_key=log.message_key, message_keys=log.message_keys
+            )
+    return None if final or titles.find(["url"]) else Undecided.UNKNOWN
 
 
 def confirm_header(
@@ -194,11 +209,15 @@ def is_header(
     row: list[str], below: list[list[str]], commented: bool, formats: Sequence[Format], field: str | None
 ) -> bool:
     """Return whether a row has the title of a column of names, in any of the formats."""
+    if any(map(LOG_VALUE.search, row)):  # a log's row may have "url" or "query" as its type
+        return False
     marked = marked_formats(dict.fromkeys(row, ""), formats)
     fields = [field for format in marked for field in format.fields["name"].split(",")]
     if any(format.syntax == "table" and not format.signature for format in formats):
-        fields += [*formats_named("csv")[0].fields["name"].split(","), *AMBIGUOUS_NAME_FIELDS]
-    if not (titles := Titles(row).find([field] if field and not field.isdecimal() and not marked else fields)):
+        fields += [*generic_fields("name"), *AMBIGUOUS_NAME_FIELDS]
+    if not (
+        titles := Titles(row).find([field] if field and not field.isdecimal() and not marked else fields)
+    ):
         return False
     if commented and not marked:
         return len(row) > 1 and bool(below) and len(below[0]) == len(row)

@@ -56,7 +56,11 @@ class FieldReader:
     def read(self, texts: StringArray) -> tuple[Columns, NDArray[np.intp], list[int]]:
         """Return the columns, each row's record index, and the indices of the invalid records."""
         if self.to_sample:
-            is_worth = np.ones(len(texts), np.bool_) if self.is_generic else contains_any(texts, format_table()["keywords"])
+            is_worth = (
+                np.ones(len(texts), np.bool_)
+                if self.is_generic
+                else contains_any(texts, format_table()["keywords"])
+            )
             sample, known = texts.take(is_worth).take(slice(self.to_sample)), len(self.titles)
             self.to_sample -= len(sample)
             self.titles |= {title: None for record in parse_objects(sample) for title in flattened(record)}
@@ -77,7 +81,7 @@ class FieldReader:
 
 
 def array_items(document: bytes, key: str, depth: int = 2) -> list[bytes]:
-    """Return the items of the array under a key, in an object or one of its values. Else return the object."""
+    """Return the items of the array under a key of an object or of its values, or else the object."""
     with suppress(*PARSE_ERRORS):
         values = msgspec.json.decode(document, type=dict[str, msgspec.Raw])
         if bytes(memoryview(values.get(key, b""))[:1]) == b"[":

@@ -10,8 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dga._util.strings import StringArray
-from dga.readers.layout import Layout
-from dga.readers.skipped import SkipCounts
+from dga.readers.context import ReadContext
 
 WORD = re.compile(r'[^ \t"]+')
 DOTTED_WORD = re.compile(r'(?=.*?\.\]?[^\W\d])[^ \t"]+')
@@ -30,11 +29,12 @@ class QuotedRowParser:
     Text is decoded as Latin-1, which keeps one character for each byte, so that offsets carry over.
     """
 
-    def __init__(self, layout: Layout, column_indices: list[int], skipped: SkipCounts) -> None:
-        self.layout = layout
+    def __init__(self, context: ReadContext, column_indices: list[int]) -> None:
+        self.context = context
+        self.layout = layout = context.layout
         self.column_indices = column_indices
         self.name_column = column_indices[0]
-        self.skipped = skipped
+        self.skipped = context.skipped
         self.dialect = csv.reader((), delimiter=layout.delimiter, skipinitialspace=True, strict=True).dialect
 
     def complete(self, cells: Cells, line: int, at_end: bool) -> tuple[Cells, bytes]:
@@ -66,6 +66,7 @@ class QuotedRowParser:
                     if not row and text[start] != "#":
                         line, counted = line + block.count(b"\n", counted, start), start
                         self.skipped.add_damage(line, f"bad quoting ({error})")
+                        self.context.find_other_format(StringArray.of([block[start:end]]), line)
             if row:
                 rows.append(row)
                 is_parsed[index] = True

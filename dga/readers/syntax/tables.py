@@ -11,13 +11,14 @@ from dga._util.strings import StringArray
 from dga.errors import InputError
 from dga.readers.batch import Records
 from dga.readers.context import ReadContext, field_argument
+from dga.readers.formats import generic_fields
 from dga.readers.layout import Layout
 from dga.readers.match import contains_any, is_in
 from dga.readers.rows import Rows, first_non_empty, non_empty
 from dga.readers.split import bare_names, split_cells, split_lines
 from dga.readers.stream import Chunks, check_size, line_blocks
 from dga.readers.syntax.quoting import Cells, QuotedRowParser
-from dga.readers.titles import AMBIGUOUS_NAME_FIELDS, Titles, format_titles
+from dga.readers.titles import Titles, find_column, format_titles
 
 TITLES = "lines taken for a column's title"
 index_of = lru_cache(maxsize=8)(Titles)  # a Zeek log's columns are found again for each block
@@ -29,7 +30,7 @@ def read_table(chunks: Chunks, context: ReadContext) -> Iterator[Rows]:
     column_indices = [index for found in indices.values() for index in found]
     name_column = column_indices[0]
     is_list = layout.width == 1 or layout.format.name == "top-list"
-    if len(layout.header) == 1 and layout.header[0].lower() in AMBIGUOUS_NAME_FIELDS:
+    if len(layout.header) == 1 and find_column(layout.header, generic_fields("name")) is None:
         context.skipped.pass_over(TITLES)  # a word such as "host" may be a name too
     for line, (records, columns, widths) in split_rows(chunks, column_indices, context):
         commented = is_in(records, ["#"], as_prefix=True)
@@ -75,8 +76,14 @@ def find_columns(header: Sequence[str], context: ReadContext) -> dict[str, list[
     """Return the columns of each attribute that the table has. A row's first value among them counts."""
     indices, titles = {}, index_of(tuple(header))
     for attribute, fields in context.fields().items():
-        found = [header.index(title) for title in titles.find(field for field in fields if not field.isdecimal())]
-        found += [int(field) - 1 for field in fields if field.isdecimal() and 0 < int(field) <= (len(header) or 1 << 20)]
+        found = [
+            header.index(title) for title in titles.find(field for field in fields if not field.isdecimal())
+        ]
+        found += [
+            int(field) - 1
+            for field in fields
+            if field.isdecimal() and 0 < int(field) <= (len(header) or 1 << 20)
+        ]
         if found:  # a worse name is never used in place of a missing one
             indices[attribute] = found[:1] if attribute == "name" else found
         elif attribute == "name" or attribute in context.detail_fields:
@@ -112,7 +119,7 @@ def split_rows(
 ) -> Iterator[tuple[int, Cells]]:
     """Yield the cells of each block, with the number of its first line."""
     layout = context.layout
-    parser = QuotedRowParser(layout, column_indices, context.skipped)
+    parser = QuotedRowParser(context, column_indices)
     partial_row, partial_line = b"", 1  # a quoted cell may run on into the next block
     for line, block in chain(line_blocks(chunks), [(0, b"")]):
         at_end = not block

@@ -19,7 +19,9 @@ LineParser = Callable[[Rows], Rows]  # adds a column for each attribute, which i
 
 def read_text_log(chunks: Chunks, context: ReadContext) -> Iterator[Rows]:
     format = context.layout.format
-    parse = {"pattern": pattern_parser, "pairs": pairs_parser, "json in text": json_parser}[format.syntax](context)
+    parse = {"pattern": pattern_parser, "pairs": pairs_parser, "json in text": json_parser}[format.syntax](
+        context
+    )
     for rows in log_lines(chunks, context):
         rows.columns["outer time"] = rows.columns.pop("time")
         rows = parse(rows)
@@ -40,7 +42,9 @@ def pattern_parser(context: ReadContext) -> LineParser:
     # Each group that captures costs time.
     patterns = [
         re.compile(
-            re.sub(r"\(\?P<(\w+)>", lambda group: group[0] if context.needs(group[1]) else "(?:", text).encode(),
+            re.sub(
+                r"\(\?P<(\w+)>", lambda group: group[0] if context.needs(group[1]) else "(?:", text
+            ).encode(),
             re.MULTILINE,
         )
         for text in context.layout.format.patterns
@@ -62,7 +66,8 @@ def pairs_parser(context: ReadContext) -> LineParser:
     def parse(rows: Rows) -> Rows:
         found = dict(zip(keys, split_pairs(rows.columns["line"], keys), strict=True))
         columns = {
-            attribute: first_non_empty(found[key.lower()] for key in keys) for attribute, keys in fields.items()
+            attribute: first_non_empty(found[key.lower()] for key in keys)
+            for attribute, keys in fields.items()
         }
         return rows._replace(columns=rows.columns | columns)
 

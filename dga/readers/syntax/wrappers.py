@@ -3,21 +3,32 @@
 import re
 from collections.abc import Iterator
 
-from dga._util.strings import StringArray
+from dga._util.strings import StringArray, to_bytes
 from dga.readers.context import ReadContext
 from dga.readers.formats import Format
 from dga.readers.rows import Rows, first_non_empty
 from dga.readers.split import split_lines
 from dga.readers.stream import Chunks, line_blocks
 
-MESSAGE_KEYS = ("message", "log", "MESSAGE", "_raw", "msg", "msg_s", "SyslogMessage", "full_log", "textPayload")
+MESSAGE_KEYS = (
+    "message",
+    "log",
+    "MESSAGE",
+    "_raw",
+    "msg",
+    "msg_s",
+    "SyslogMessage",
+    "full_log",
+    "textPayload",
+)
 WRAPPER_FIELDS = {
     "time": "_SOURCE_REALTIME_TIMESTAMP,__REALTIME_TIMESTAMP,time,@timestamp,timestamp,_time,TimeGenerated,"
     "TimeCreated,EventTime",
-    "client": "MachineName,Computer,ComputerName,host.name,host",  # if the lines name none, as Sysmon's do not
+    "client": "MachineName,Computer,ComputerName,host.name,host",  # for lines that name none, as Sysmon's
 }
 RFC_5424 = re.compile(
-    rb"^(?:\d+ )?<\d+>1 (\S+) \S+ (\S+) \S+ \S+ (?:-|(?:\[(?:[^\]\\\n]|\\.)*+\])++) (?:\xef\xbb\xbf)?", re.MULTILINE
+    rb"^(?:\d+ )?<\d+>1 (\S+) \S+ (\S+) \S+ \S+ (?:-|(?:\[(?:[^\]\\\n]|\\.)*+\])++) (?:\xef\xbb\xbf)?",
+    re.MULTILINE,
 )
 JSON_START = re.compile(rb'\{\s*".*\}')
 
@@ -39,11 +50,17 @@ def log_lines(chunks: Chunks, context: ReadContext) -> Iterator[Rows]:
         return
     from dga.readers.syntax import text_parser
 
-    wrapper = Format("", syntax="table" if layout.delimiter else "json", fields={"name": layout.message_key, **WRAPPER_FIELDS})
+    wrapper = Format(
+        "",
+        syntax="table" if layout.delimiter else "json",
+        fields={"name": layout.message_key, **WRAPPER_FIELDS},
+    )
     context = context._replace(layout=layout._replace(format=wrapper), detail_fields={})
     for rows in text_parser(wrapper.syntax)(chunks, context):
         messages = rows.columns.pop("name")
         # The patterns expect the colon that follows a program's name.
-        rows.columns["line"] = StringArray.of(f": {message}" for message in messages)
+        rows.columns["line"] = StringArray.of(
+            b": " + plain_text(to_bytes(message)).rstrip() for message in messages
+        )
         rows.columns["time"] = first_non_empty([rows.columns.get("time", messages), messages])
         yield rows
