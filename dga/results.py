@@ -4,15 +4,22 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, NamedTuple, TypeVar, cast, overload
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar, cast, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
+from dga._util.dataframes import strings_to_arrow
 from dga._util.strings import StringArray
 from dga.domains.parser import REASONS, VERDICTS, NameParser
+from dga.errors import require_extra
 from dga.model import UNKNOWN_FAMILY
 from dga.model.scorer import FIRST_FLAGGED, SCORE_UNITS
+
+if TYPE_CHECKING:
+    import pandas
+    import polars
+    import pyarrow
 
 Verdict = Literal["dga", "benign", "skipped", "invalid"]
 Value = TypeVar("Value")
@@ -113,6 +120,36 @@ class Results:
         return Results(
             self.names.take(rows), self.millionths[rows], self.decision_ids[rows], self.decisions, self.parser
         )
+
+    def to_arrow(self) -> "pyarrow.Table":
+        """Return a table with a column for each field of `Result`, and null where that has None."""
+        require_extra("parquet", "pyarrow")
+        import pyarrow as pa
+
+        unscored = self.millionths < 0
+        domains = strings_to_arrow(self.domain_array).take(pa.array(np.arange(len(self)), mask=unscored))
+        decisions = {
+            field: pa.array(values, pa.large_string()).take(self.decision_ids)
+            for field, values in zip(Decision._fields, zip(*self.decisions, strict=True), strict=True)
+        }
+        scores = pa.array(self.scores, mask=unscored)
+        return pa.table(
+            {"name": strings_to_arrow(self.names), "domain": domains, "score": scores, **decisions}
+        )
+
+    def to_pandas(self) -> "pandas.DataFrame":
+        """Return `to_arrow` as a pandas data frame."""
+        return self.to_arrow().to_pandas()
+
+    def to_polars(self) -> "polars.DataFrame":
+        """Return `to_arrow` as a Polars data frame."""
+        import polars
+
+        return polars.DataFrame(self.to_arrow())
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> object:
+        """Export `to_arrow` to any library that takes an Arrow stream."""
+        return self.to_arrow().__arrow_c_stream__(requested_schema)
 
     def __len__(self) -> int:
         return len(self.decision_ids)
