@@ -3,7 +3,7 @@
 import sys
 from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal, cast
 
 import typer
 
@@ -12,7 +12,8 @@ from dga.cli import options
 
 if TYPE_CHECKING:
     from dga.detector import Detector
-    from dga.readers import Batch
+    from dga.readers import Batch, Records
+    from dga.readers.batch import ParquetRows
     from dga.results import Results
 
 EXAMPLE = "dga score --only-dga --format jsonl dns.log.gz"
@@ -34,7 +35,8 @@ def score(
         bool, typer.Option("--fail-on-dga", help="Exit with 1 if a name is flagged.")
     ] = False,
     enrich: Annotated[
-        bool, typer.Option("--enrich", help="Pass CSV, Zeek or JSON records through, with the verdict added.")
+        bool,
+        typer.Option("--enrich", help="Pass records through with the verdict added. Other logs become JSON."),
     ] = False,
     elastic: Annotated[
         bool, typer.Option("--elastic", help="Enrich, and add the ml_is_dga fields that Elastic's rules use.")
@@ -50,6 +52,7 @@ def score(
     enricher = None
     if enrich or elastic:
         from dga.writers.enrich import Enricher
+        from dga.writers.lookups import lookup_records
 
         if output_format:
             raise InputError("--enrich keeps the input's own format: leave out --format")
@@ -57,11 +60,12 @@ def score(
     output_format = output_format or ("table" if sys.stdout.isatty() else "tsv")
     writer = LINE_FORMATS.get(output_format) or TableFormat(options.use_colour())
 
-    def score_batch(batch: "Batch") -> tuple["Batch", "Results", bytes]:
+    def score_batch(batch: "Batch") -> tuple["Records | None", "Results", "bytes | ParquetRows"]:
         results = detector.score_block(batch.names)
-        if enricher and batch.records:
-            return batch, results, enricher.render(batch.records, results)
-        return batch, results, writer.render(results.take(results.is_dga) if only_dga else results)
+        if enricher:
+            records = batch.records or lookup_records(batch)
+            return records, results, enricher.render(records, results)
+        return None, results, writer.render(results.take(results.is_dga) if only_dga else results)
 
     verdicts: Counter[str] = Counter()
     header = b"" if enricher else writer.header
@@ -70,9 +74,13 @@ def score(
         nonlocal header
         if options.has_public_suffix(reader.name, detector) and not Path(reader.name).exists():
             raise InputError(f"{reader.name}: no such file. To score a name, pipe it in or use dga explain")
-        for batch, results, rows in ordered_map(score_batch, reader, usable_threads()):
-            write(enricher.header(batch.records) if enricher and batch.records else header)
-            write(rows)
+        for records, results, rows in ordered_map(score_batch, reader, usable_threads()):
+            if records and records.parquet and sys.stdout.isatty():
+                raise InputError(
+                    f"{reader.name}: --enrich writes Parquet for it: redirect the output to a file"
+                )
+            write(header)
+            write(enricher.encode(records, rows) if enricher and records else cast(bytes, rows))
             header = b""
             verdicts.update(results.counts())
 
@@ -82,6 +90,8 @@ def score(
     all_read = options.read_each(readers, read)
     if all_read:
         write(header)
+    if enricher:
+        write(enricher.finish())
     if verdicts and sys.stderr.isatty():
         counts = ", ".join(f"{count:,} {verdict}" for verdict, count in verdicts.most_common())
         options.print_message(

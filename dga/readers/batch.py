@@ -1,7 +1,7 @@
 """The batches of names that a `Reader` yields."""
 
 from enum import IntEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,22 +18,31 @@ class Outcome(IntEnum):
     OTHER = 3
 
 
+class ParquetRows(NamedTuple):
+    """Rows of a Parquet file, with all their columns."""
+
+    table: Any  # an Arrow table or record batch
+    has_int96: bool  # whether the file keeps its times in the legacy type, as Spark does by default
+
+
 class Records(NamedTuple):
     """The records of a batch as they were written, those with no name included."""
 
-    syntax: str  # "table", "zeek" or "json"
-    texts: StringArray
+    syntax: str  # "table", "zeek", "json" or "parquet"
+    texts: StringArray  # each is empty for Parquet
     record_indices: NDArray[np.intp]  # for each name of the batch, the index of its record
     delimiter: str = ""
     header: tuple[str, ...] = ()  # empty where a table has none
     widths: NDArray[np.int64] | None = None  # cells in each row of a table
     preamble: tuple[bytes, ...] = ()  # Zeek's header lines
+    parquet: ParquetRows | None = None
 
 
 class Batch(NamedTuple):
     """Names as the input gives them, with parallel columns.
 
     `records` needs `Reader(records=True)`. The other columns after `families` need `Reader(details=True)`.
+    An input with no records to pass through, such as a text log, gives those in place of `records`.
     """
 
     names: StringArray

@@ -7,6 +7,7 @@ from dga.errors import Argument
 from dga.readers.dates import DateParser
 from dga.readers.formats import EPOCH_FIELDS
 from dga.readers.layout import Layout
+from dga.readers.origin import Origin
 from dga.readers.skipped import SkipCounts
 
 ANSWER_ATTRIBUTES = {"answers", "addresses", "aaaa"}  # these take every value of a JSON array
@@ -24,6 +25,7 @@ class ReadContext(NamedTuple):
     skipped: SkipCounts
     date_parser: DateParser
     detail_fields: Mapping[str, str]  # attribute -> field, overriding the format's
+    origin: Origin | None = None  # for binary inputs and tables
 
     def needs(self, attribute: str) -> bool:
         """Return whether an attribute must be parsed."""

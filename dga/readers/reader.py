@@ -3,37 +3,44 @@
 import io
 import os
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from itertools import chain
-from typing import IO
+from typing import IO, cast
 
-from dga.errors import Argument, InputError
+from dga._util.dataframes import Table, is_table
+from dga.errors import Argument, InputError, require_extra
 from dga.readers.batch import Batch
 from dga.readers.binary import binary_format, load_parser
 from dga.readers.context import ReadContext, field_argument
 from dga.readers.dates import DateParser
 from dga.readers.detect.head import Head
-from dga.readers.formats import FORMATS, LIST, Format
+from dga.readers.formats import CSV, FORMATS, JSON, LIST, Format
 from dga.readers.layout import Layout, Undecided
+from dga.readers.origin import Origin
 from dga.readers.skipped import SkipCounts
 from dga.readers.split import bare_names, split_lines
 from dga.readers.stream import Chunks, as_text, decompressed_files, line_blocks, peek
+
+Source = str | os.PathLike[str] | IO[bytes] | Table
+RECORD_SYNTAXES = ("table", "zeek", "json", "parquet")  # their records can be passed through
 
 
 class Reader(SkipCounts):
     """Iterate over the names of a list, a DNS log or a feed, in batches, as soon as they arrive.
 
-    `source` is a path, "-" for standard input, or a binary file. `field` is a column's name, its number from
-    1, or a dotted JSON path. `details` adds replies, and each row's client, server, time, outcome, query type
-    and answers. `records` adds replies, and the records themselves. `day_first` says how to read 05/01/2024.
+    `source` is a path, "-" for standard input, a binary file, or a pandas, Polars or Arrow table. `field` is
+    a column's name, its number from 1, or a dotted path. `details` adds replies, and each row's client,
+    server, time, outcome, query type and answers. `records` adds replies, and the records of CSV, TSV, Zeek,
+    JSON or Parquet; for other inputs it means `details`. `day_first` says how to read 05/01/2024.
     `detail_fields` maps "client", "time", "rcode", "qtype" or "answers" to its field. An input that is not
     understood raises `InputError`.
     """
 
     def __init__(
         self,
-        source: str | os.PathLike[str] | IO[bytes],
+        source: Source,
         input_format: str | None = None,
         field: str | int | None = None,
         details: bool = False,
@@ -45,9 +52,9 @@ class Reader(SkipCounts):
         if input_format not in (None, *FORMATS):
             raise InputError(f"unknown input format {input_format!r}: choose from {', '.join(FORMATS)}")
         if isinstance(source, io.TextIOBase) or not (
-            isinstance(source, str | os.PathLike) or hasattr(source, "read")
+            isinstance(source, str | os.PathLike) or is_table(source) or hasattr(source, "read")
         ):
-            raise TypeError(f"an input must be a path or a binary file, not {type(source).__name__}")
+            raise TypeError(f"an input must be a table, a path or a binary file, not {type(source).__name__}")
         self.source = source
         self.input_format = input_format
         self.field = None if field is None else str(field)
@@ -62,22 +69,31 @@ class Reader(SkipCounts):
         """The input's name in messages."""
         if isinstance(self.source, str | os.PathLike):
             return "standard input" if self.source == "-" else os.fspath(self.source)
-        return str(getattr(self.source, "name", "input"))
+        return "the table" if is_table(self.source) else str(getattr(self.source, "name", "input"))
 
     def __iter__(self) -> Iterator[Batch]:
         names = 0
         try:
-            with self._open() as file:
-                for chunks in decompressed_files(file):
-                    for batch in self._read(chunks):
-                        names += len(batch.names)
-                        if len(batch.names) or batch.records:
-                            yield batch
+            for batch in self._read_source():
+                names += len(batch.names)
+                if len(batch.names) or batch.records:
+                    yield batch
             if not names and (self.damaged or self.passed_over):
                 raise self._no_names_error()
         except InputError as error:
             raise InputError(f"{self.name}: ", *error.args) from error
         self.format = self.format or LIST
+
+    def _read_source(self) -> Iterator[Batch]:
+        if is_table(self.source):
+            require_extra("parquet", "pyarrow")
+            from dga.readers.columnar.frames import read_table
+
+            yield from read_table(self.source, self._binary_context("arrow"))
+            return
+        with self._open() as file:
+            for chunks in decompressed_files(file):
+                yield from self._read(chunks, file)
 
     def _open(self) -> AbstractContextManager[IO[bytes]]:
         if self.source == "-":
@@ -85,14 +101,32 @@ class Reader(SkipCounts):
             return nullcontext(getattr(sys.stdin.buffer, "raw", sys.stdin.buffer))
         if isinstance(self.source, str | os.PathLike):
             return open(self.source, "rb", buffering=0)  # noqa: PTH123
-        return nullcontext(self.source)
+        return nullcontext(cast(IO[bytes], self.source))
 
-    def _read(self, chunks: Chunks) -> Iterator[Batch]:
+    def _read(self, chunks: Chunks, file: IO[bytes]) -> Iterator[Batch]:
         head, chunks = peek(chunks)
         if not (name := binary_format(head)):
             return self._read_text(as_text(chunks))
-        self.format = Format(name, "log", name)
-        return load_parser(name)(chunks, self._context(Layout(self.format)))
+        return load_parser(name)(chunks, self._binary_context(name, file))
+
+    def _binary_context(self, syntax: str, file: IO[bytes] | None = None) -> ReadContext:
+        """Return the context of an input that is not text. It is a log, unless its columns show otherwise."""
+        recognise = partial(self._recognise_columns, syntax, self.format)
+        is_named = isinstance(self.source, str | os.PathLike) and self.source != "-"
+        origin = Origin(recognise, self.field, file, self.name if is_named else None)
+        self.format = Format(syntax, "log", syntax)
+        return self._context(Layout(self.format))._replace(origin=origin)
+
+    def _recognise_columns(
+        self, syntax: str, earlier_format: Format | None, titles: Sequence[str], rows: Sequence[Sequence[str]]
+    ) -> ReadContext:
+        from dga.readers.detect.records import columns_format
+
+        format = columns_format(titles, rows, self.input_format, self.field)
+        name = syntax if format.name in (CSV.name, JSON.name) else format.name
+        self.format = format._replace(name=name, syntax=syntax)
+        check_same_format(earlier_format, self.format)
+        return self._context(Layout(self.format, header=tuple(titles)))
 
     def _read_text(self, chunks: Chunks) -> Iterator[Batch]:
         """Buffer one file until its format is recognised, then yield its batches."""
@@ -109,15 +143,7 @@ class Reader(SkipCounts):
         else:
             return
         self.format = layout.format
-        if earlier_format and earlier_format.name != self.format.name:
-            raise InputError(
-                f"the archive mixes {earlier_format.name} and {self.format.name} files: unpack it"
-            )
-        if self.records and not (layout.message_key or self.format.syntax in ("table", "zeek", "json")):
-            raise InputError(
-                Argument("records"),
-                f" needs CSV, TSV, Zeek or JSON records, and this is {self.format.name} input",
-            )
+        check_same_format(earlier_format, self.format)
         if self.detail_fields and not self.format.fields:
             argument = field_argument(next(iter(self.detail_fields)))
             raise InputError(
@@ -132,11 +158,13 @@ class Reader(SkipCounts):
             yield from self._batches(chunks, self._context(layout))
 
     def _context(self, layout: Layout) -> ReadContext:
-        return ReadContext(layout, self.details, self.records, self, self.date_parser, self.detail_fields)
+        has_records = bool(layout.message_key) or layout.format.syntax in RECORD_SYNTAXES
+        details, records = self.details or (self.records and not has_records), self.records and has_records
+        return ReadContext(layout, details, records, self, self.date_parser, self.detail_fields)
 
     def _list_batch(self, block: bytes) -> Batch:
         names = bare_names(split_lines(block))
-        if not self.details:
+        if not (self.details or self.records):
             return Batch(names)
         from dga.readers.details import add_details
 
@@ -162,3 +190,8 @@ class Reader(SkipCounts):
             if reason in self.passed_over:
                 return InputError(problem, text)
         return InputError(problem, *advice, Argument("input_format"))
+
+
+def check_same_format(earlier: Format | None, format: Format) -> None:
+    if earlier and earlier.name != format.name:
+        raise InputError(f"the archive mixes {earlier.name} and {format.name} files: unpack it")

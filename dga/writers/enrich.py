@@ -3,7 +3,7 @@
 import csv
 import re
 from functools import cache, partial
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import msgspec
 import numpy as np
@@ -12,10 +12,14 @@ from numpy.typing import NDArray
 from dga._util.strings import StringArray, to_bytes
 from dga.errors import Argument, InputError
 from dga.readers import Records
+from dga.readers.batch import ParquetRows
 from dga.results import Decision, Results
 from dga.writers.escapes import csv_line, escape_formula
 from dga.writers.join import escape_names, format_scores, join_rows
 from dga.writers.rows import json_fields
+
+if TYPE_CHECKING:
+    from dga.writers.parquet import ParquetEncoder
 
 # Column titles, with their types in a Zeek log.
 COLUMNS = {
@@ -43,6 +47,7 @@ class Enricher:
     """Adds results to the records of `Reader(records=True)`, in the input's own format.
 
     `elastic` adds the two fields that Elastic's DGA rules query. `only_dga` drops unflagged records.
+    Pass what `render` returns for each batch to `encode`, in order, and then call `finish`.
     """
 
     def __init__(self, elastic: bool = False, only_dga: bool = False) -> None:
@@ -50,21 +55,39 @@ class Enricher:
         self.only_dga = only_dga
         self.columns = COLUMNS | ELASTIC_COLUMNS if elastic else COLUMNS
         self.keys = ("dga", "ml_is_dga", *ELASTIC_COLUMNS) if elastic else ("dga",)
-        self.layout: tuple[str, str, tuple[str, ...]] | None = None
+        self.layout: tuple[str, str, object] | None = None
+        self.parquet: ParquetEncoder | None = None
+
+    def encode(self, records: Records, rendered: bytes | ParquetRows) -> bytes:
+        """Return the next bytes of the output."""
+        header = self.header(records)
+        if isinstance(rendered, bytes):
+            return header + rendered
+        from dga.writers.parquet import ParquetEncoder
+
+        self.parquet = self.parquet or ParquetEncoder(rendered)
+        return self.parquet.add(rendered)
+
+    def finish(self) -> bytes:
+        """Return the last bytes of the output."""
+        return self.parquet.finish() if self.parquet else b""
 
     def header(self, records: Records) -> bytes:
         """Return the output's header for the first batch, and nothing for later ones. Call it in order."""
-        layout, earlier = (records.syntax, records.delimiter, records.header), self.layout
+        schema = records.parquet.table.schema if records.parquet else None
+        layout, earlier = (records.syntax, records.delimiter, schema or records.header), self.layout
         if earlier not in (None, layout):
             raise InputError(
                 Argument("Enricher"), " writes one header, and the inputs' columns differ: enrich each alone"
             )
-        self.layout = layout
-        if earlier or not records.header:
+        if earlier:
             return b""
-        for title in records.header:
+        for title in schema.names if schema else records.header:
             if title.lower() in self.columns:
                 raise clash_error(title)
+        self.layout = layout
+        if schema or not records.header:
+            return b""
         if records.syntax == "table":
             return to_bytes(csv_line([*records.header, *self.columns], records.delimiter) + "\n")
         added = {b"#fields": list(self.columns), b"#types": list(self.columns.values())}
@@ -74,9 +97,13 @@ class Enricher:
             for line in records.preamble
         )
 
-    def render(self, records: Records, results: Results) -> bytes:
-        """Return the records as lines, given the results for their names. Any thread may call this."""
+    def render(self, records: Records, results: Results) -> bytes | ParquetRows:
+        """Return the records with the results for their names, as lines if text. Any thread may call this."""
         rows = most_suspicious(records, results)
+        if records.parquet:
+            from dga.writers.parquet import with_results
+
+            return with_results(records.parquet, results, rows, list(self.columns), self.only_dga)
         kept = np.append(results.is_dga, False)[rows] if self.only_dga else slice(None)
         rows = rows[kept]
         scored = ScoredRecords(

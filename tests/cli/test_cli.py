@@ -254,7 +254,6 @@ def test_a_truncated_archive_is_an_error(cli, long_list, tmp_path):
         (["--allow", "missing.txt"], "missing.txt"),
         (["--fpr", "5"], "between 0 and 1"),
         (["--input-format", "nonsense"], "unknown input format"),
-        (["--enrich"], "needs CSV"),
         (["--enrich", "--format", "csv"], "leave out --format"),
     ],
 )

@@ -8,7 +8,7 @@ TABLE = "time,query\n3/2/2021 10:00{},example.com\n"
 @pytest.mark.parametrize(
     ("arguments", "text", "message"),
     [
-        (["score", "--enrich"], "example.com\n", "standard input: --enrich needs CSV"),
+        (["score", "--enrich"], "domain,dga_score\nexample.com,1\n", "which --enrich would add"),
         (["hunt", "--time-field=at"], '{"domain":"example.com"}\n', "no record has 'at': check --time-field"),
         (["hunt"], TABLE.format(""), "is read day first: pass --month-first if"),
         (["hunt"], TABLE.format(" AM"), "is read month first: pass --day-first if"),

@@ -346,7 +346,6 @@ def test_empty_inputs(text):
         ("a.example\n", {"input_format": "rpz"}, "no names"),
         ("a.example\n", {"input_format": "misp"}, "no names"),
         ("a.example\n", {"input_format": "yaml"}, "choose from list, zeek"),
-        ("a.example\n", {"records": True}, "`records` needs"),
         ("[" * 100_000, {}, "nested deeper"),
         ('{"domain":"a.example"}' + '{"a":' * 100_000, {}, "nested deeper"),
     ],

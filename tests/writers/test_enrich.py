@@ -129,7 +129,6 @@ def test_elastic_fields():
         (['{"domain":"a.example","ml_is_dga":{}}'], "already has a field 'ml_is_dga'"),
         (["domain,n\na.example,1\n", "n,domain\n1,a.example\n"], "columns differ"),
         (["domain,n\na.example,1\n", '{"domain":"a.example"}'], "columns differ"),
-        ([(SAMPLES / "bind.log").read_text()], "this is bind input"),
     ],
 )
 def test_inputs_that_cannot_be_enriched_are_refused(inputs, message):
