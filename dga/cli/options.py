@@ -26,7 +26,6 @@ EXIT_ERROR = 2
 EXIT_INTERRUPTED = 130
 # The library arguments whose option is not simply their name with hyphens.
 OPTION_NAMES = {
-    "records": "--enrich",
     "Enricher": "--enrich",
     "dga_files": "--dga",
     "benign_files": "--benign",

@@ -32,7 +32,12 @@ def kind_of(format: Format, batch: Batch) -> str:
         return "log"
     if format.kind != "table" or not batch.records or not len(batch.names):
         return format.kind
-    record = batch.records.texts[batch.records.record_indices[0]]
+    row = batch.records.record_indices[0]
+    record = batch.records.texts[row]
+    if batch.records.parquet:
+        from dga.readers.columnar.arrow import arrow_block
+
+        record = "\t".join(arrow_block(batch.records.parquet.table.slice(row, 1)).text_rows(1)[0])
     titles = {title.lower() for title in batch.records.header or re.findall(r'"(\w+)"\s*:', record)}
     if {"score", "verdict"} <= {title.removeprefix("dga_") for title in titles}:
         return "list of scores"

@@ -6,9 +6,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from datetime import timedelta
 from functools import partial
-from typing import IO
 
-from dga._util.files import StrPath
 from dga._util.parallel import ordered_map, usable_threads
 from dga.detector import Detector
 from dga.errors import InputError
@@ -22,8 +20,9 @@ from dga.hunt.search import search
 from dga.hunt.store import Store
 from dga.readers import Batch, Reader
 from dga.readers.folders import log_readers
+from dga.readers.reader import Source
 
-Log = StrPath | IO[bytes] | Reader
+Log = Source | Reader
 Duration = str | float | timedelta
 
 UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}

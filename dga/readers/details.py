@@ -42,7 +42,8 @@ def add_details(
     if format.kind == "table":
         columns = with_plain_answers(columns, blank, addresses)
     outcomes = read_outcomes(columns, blank, addresses, format)
-    if format.queries and "type" in columns and is_reply is not None:  # a query's header says NOERROR too
+    # A query's header says NOERROR too.
+    if format.queries and format.replies != "marked" and "type" in columns and is_reply is not None:
         is_placeholder = is_in(columns.get("rcode", blank), NOERROR_CODES) & ~non_empty(addresses)
         outcomes[~is_reply & is_placeholder] = Outcome.UNKNOWN
     clients, servers = read_hosts(columns, blank, is_reply if format.replies == "reversed" else None)
@@ -122,7 +123,7 @@ def read_hosts(
     from_server &= ~to_server
     if is_reply is not None:
         to_server, from_server = ~is_reply, is_reply
-    server = blank_where(peer, ~to_server)
+    server = canonical_hosts(columns["server"])[0] if "server" in columns else blank_where(peer, ~to_server)
     return where(from_server, peer, source), where(from_server, source, server)
 
 

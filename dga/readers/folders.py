@@ -7,15 +7,13 @@ import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import IO
 
 import numpy as np
 
-from dga._util.files import StrPath
 from dga._util.folders import files_under
 from dga.errors import DgaWarning, InputError
 from dga.readers.batch import Batch, Outcome
-from dga.readers.reader import Reader
+from dga.readers.reader import Reader, Source
 from dga.readers.titles import AMBIGUOUS_NAME_FIELDS
 
 MAX_LISTED_KINDS = 40  # Zeek writes about as many logs
@@ -40,7 +38,7 @@ def paths_in(path: str) -> list[str]:
     return [*files]
 
 
-def log_readers(log: StrPath | IO[bytes]) -> Iterator[Reader]:
+def log_readers(log: Source) -> Iterator[Reader]:
     """Yield a reader with details for a log, or for each DNS log in a folder. Then report the other files."""
     folders = FolderFilter()
     sources = paths_in(os.fspath(log)) if isinstance(log, str | os.PathLike) else [log]

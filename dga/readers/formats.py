@@ -10,12 +10,12 @@ from dga.errors import InputError
 KINDS = ("log", "table", "dga feed", "threat feed", "blocklist", "top list", "list of scores")
 # What a field may hold. The last four are only ever compared with values that the format gives.
 ATTRIBUTES = (
-    *("name", "family", "client", "port", "peer", "peer_port", "time", "serial"),
+    *("name", "family", "client", "port", "peer", "peer_port", "server", "time", "serial"),
     *("rcode", "qtype", "possible_qtype", "answers", "addresses", "aaaa", "ttl"),
     *("type", "blocked", "reply_blocked", "event"),
 )
 LINE_SYNTAXES = ("pattern", "pairs", "json in text")  # a record is a line, and may start with its time
-REPLY_RULES = ("paired", "repeat", "no client", "reversed")
+REPLY_RULES = ("paired", "marked", "repeat", "no client", "reversed")
 EPOCH_FIELDS = "epoch,epoch_time,time_epoch,unix_time,unixtime,unix_timestamp"
 MISP_INDEX_ENTRIES = "events with no attributes"
 

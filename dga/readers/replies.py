@@ -3,6 +3,7 @@
 `Format.replies` chooses the rule:
 
     "paired"     a reply repeats a waiting query for its name, and any other is a look-up of its own
+    "marked"     every reply repeats a query, and a query may have an outcome
     "repeat"     every reply after the log's first query repeats one, as a query may have several
     "reversed"   the same, and a reply's source is the server
     "no client"  a reply does not name the client, so it counts only with a matching query
@@ -66,7 +67,7 @@ class Replies:
     def repeats(self, columns: Columns) -> Mask:
         """Return which rows repeat a query. It corrects the columns where another row shows them wrong."""
         is_reply = reply_mask(columns, self.format)
-        if not self.format.queries or "type" not in columns or self.format.replies == "no client":
+        if not self.format.queries or "type" not in columns or self.format.replies in ("marked", "no client"):
             return is_reply
         if self.format.replies == "paired":
             return self._pair(columns, is_reply)

@@ -6,9 +6,11 @@ import json
 import re
 import warnings
 
+import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from pyarrow import parquet
 from test_chunking import check_chunkings
 from test_readers import SAMPLES, Drip, column, reading
 from vendor_logs import (
@@ -68,7 +70,7 @@ def check(text, name, outcome, **options):
     assert {(row[0].rstrip("."), row[1], row[2]) for row in rows} == {(NAME, CLIENT, EPOCH)}
     assert [row[4] for row in rows].count(False) == 1
     assert {Outcome(row[3]).name for row in rows} - {"UNKNOWN"} == {outcome} - {"UNKNOWN"}
-    if ANSWER in text:
+    if ANSWER in str(text):
         assert rows[-1][5] == ANSWER
     assert [each.rstrip(".") for each in column(reading(text, **options))] == [NAME]
 
@@ -100,6 +102,13 @@ def test_json_records_read_the_same_as_a_table(name, outcome, text):
     writer.writeheader()
     writer.writerows(rows)
     check(table.getvalue(), name, outcome)
+
+
+@pytest.mark.parametrize(("name", "outcome", "text"), JSON_LOGS, ids=ids(JSON_LOGS))
+def test_json_records_read_the_same_as_parquet(name, outcome, text):
+    rows = [json.loads(line) for line in text.splitlines()]
+    parquet.write_table(pa.Table.from_struct_array(pa.array(rows)), file := io.BytesIO())
+    check(file.getvalue(), name, outcome)
 
 
 @pytest.mark.parametrize(
@@ -201,7 +210,8 @@ def test_link_local_clients(log, client):
     ("description", "text"),
     [
         (
-            'fields = { name = "asked.for", client = "who", time = "at", rcode = "ok" }\nvalues.rcode.NXDOMAIN = ["no"]',
+            'fields = { name = "asked.for", client = "who", time = "at", rcode = "ok" }\n'
+            'values.rcode.NXDOMAIN = ["no"]',
             records({"asked": {"for": NAME}, "who": CLIENT, "at": ISO, "ok": "no"}),
         ),
         (

@@ -4,6 +4,7 @@ Each entry has the format's name, the outcome, and the lines. RESOLVED ones have
 the format gives any.
 """
 
+# ruff: noqa: E501  (log lines are kept whole)
 import json
 
 

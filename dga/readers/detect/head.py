@@ -23,11 +23,11 @@ FIRST_LINES = 24
 class Head:
     """The start of one file. `data` holds what has been taken from `chunks`, after the skipped lines."""
 
-    def __init__(self, chunks: Chunks, input_format: str | None, field: str | None, may_skip: bool) -> None:
+    def __init__(self, chunks: Chunks, input_format: str | None, field: str | None, keep_json: bool) -> None:
         self.chunks = chunks
         self.input_format = input_format
         self.field = field
-        self.may_skip = may_skip
+        self.may_skip = (Undecided.LOG,) if keep_json else (Undecided.LOG, Undecided.JSON)
         self.data = bytearray()
         self.skipped_lines = 0
 
@@ -48,7 +48,7 @@ class Head:
             if lines <= FIRST_LINES or lines.bit_count() == 1 or self._shows_format(texts):
                 result = self._recognise(end, final=False)
                 yield end, result
-        if len(self.data) >= MAX_HEAD_SIZE and result in (Undecided.LOG, Undecided.JSON) and self._skip():
+        if len(self.data) >= MAX_HEAD_SIZE and result in self.may_skip and self._skip():
             yield from self.attempts()
         elif (end := min(len(self.data), MAX_HEAD_SIZE)) == MAX_HEAD_SIZE or len(
             split_lines(bytes(self.data))
@@ -70,7 +70,7 @@ class Head:
         """Start again at a log's first look-up, and return whether it has one."""
         from dga.readers.detect.recognise import first_lookup
 
-        if not self.may_skip or self.skipped_lines or re.match(rb"\s*[\[{]\s*[\n{]", self.data):
+        if self.skipped_lines or re.match(rb"\s*[\[{]\s*[\n{]", self.data):
             return False  # indented JSON has no record on a line
         blocks, formats = (
             line_blocks(chain([bytes(self.data)], self.chunks)),
