@@ -14,4 +14,8 @@ SINKHOLES = (
 
 def is_sinkhole(addresses: StringArray) -> Mask:
     """Return which answers, each of addresses joined by commas, start with one of a filter."""
-    return has_value(addresses, [*SINKHOLES, *(f"{address},*" for address in SINKHOLES)])
+    found = has_value(
+        addresses, list({f"{address[:6].rstrip('*')}*" for address in SINKHOLES})
+    )  # rules out most
+    found[found] = has_value(addresses.take(found), [*SINKHOLES, *(f"{address},*" for address in SINKHOLES)])
+    return found

@@ -35,9 +35,11 @@ JSON_START = re.compile(rb'\{\s*".*\}')
 
 def plain_text(text: bytes) -> bytes:
     """Return lines with RFC 5424 headers as `time program: `, and without escaped or pasted blanks."""
-    if b">1 " in text:
+    if b"<" in text:  # one byte is found many times faster than several
         text = RFC_5424.sub(rb"\1 \2: ", text)
-    return text.replace(b"\xc2\xa0", b" ").replace(b"#011", b"\t")
+    if b"\xa0" in text:
+        text = text.replace(b"\xc2\xa0", b" ")
+    return text.replace(b"#011", b"\t") if b"|" in text else text  # rsyslog escapes LEEF's tabs
 
 
 def log_lines(chunks: Chunks, context: ReadContext) -> Iterator[Rows]:
