@@ -1,28 +1,39 @@
 """Decompress and decode a file into chunks of UTF-8, each yielded as soon as it arrives."""
 
 import codecs
+import os
+import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from functools import partial
 from itertools import chain
-from typing import IO, Any, cast
+from typing import IO, TYPE_CHECKING, Any, cast
+
+import numpy as np
 
 from dga.errors import InputError
 from dga.readers.split import count_lines
 
+if TYPE_CHECKING:
+    from zipfile import ZipFile
+
 CHUNK_SIZE = 1 << 19
 MAX_RECORD_SIZE = 16 << 20
 MAX_XZ_MEMORY = 128 << 20  # twice what xz -9 needs
+MAX_MAGIC_SIZE = 42  # dnstap's
 
-COMPRESSION_MAGIC = {
-    "gzip": (b"\x1f\x8b\x08",),
-    "bzip2": tuple(
-        b"BZh%d%s" % (level, magic) for level in range(1, 10) for magic in (b"1AY&SY", b"\x17rE8P")
-    ),
-    "xz": (b"\xfd7zXZ\0",),
-    "zstd": (b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18"),
-}
 ZIP_MAGIC = (b"PK\3\4", b"PK\5\6")
+PCAPNG_START = b"\n\r\r\n"  # the only magic that holds a line feed; its other half ends at byte 12
+# bzip2's goes on to a control byte, so that no name in a log can match it.
+COMPRESSION_MAGIC = re.compile(
+    rb"(?P<gzip>\x1f\x8b\x08)|(?P<bzip2>BZh[1-9](?:1AY&SY.{4}[\0-\x08]|\x17rE8P\x90\0))|(?P<xz>\xfd7zXZ\0)"
+    rb"|(?P<zstd>\(\xb5/\xfd|[P-_]\*M\x18)|(?P<zip>PK\x03\x04)",
+    re.DOTALL,
+)
+UNFINISHED_MAGIC = re.compile(
+    rb"(\x1f\x8b?|B(Z(h.{,11})?)?|\xfd(7(z(XZ?)?)?)?|\((\xb5/?)?|P(\*M?|K\x03?)?)\Z", re.DOTALL
+)
+JOINED_ZIP = "a zip archive is joined to another file: give each as an input of its own"
 
 Chunks = Iterator[bytes]
 
@@ -70,6 +81,23 @@ def read_chunks(file: IO[bytes]) -> Chunks:
 
 
 def peek(chunks: Chunks) -> tuple[bytes, Chunks]:
+    """Return enough of a stream to show its magic bytes, and the unconsumed stream."""
+    head = read_magic(b"", chunks)
+    return head, chain([head], chunks)
+
+
+def read_magic(head: bytes, chunks: Chunks) -> bytes:
+    """Extend `head` until it shows any magic bytes. A whole line of text never waits for more."""
+    while len(head) < MAX_MAGIC_SIZE and not COMPRESSION_MAGIC.match(head):
+        may_be_pcapng = len(head) < 12 and PCAPNG_START.startswith(head[:4])
+        is_text = b"\n" in head and not may_be_pcapng and not UNFINISHED_MAGIC.match(head)
+        if is_text or (chunk := next(chunks, None)) is None:
+            break
+        head += chunk
+    return head
+
+
+def peek_line(chunks: Chunks) -> tuple[bytes, Chunks]:
     """Return the start of a stream, and the unconsumed stream. Never waits for more than one line."""
     head = bytearray()
     for chunk in chunks:
@@ -89,43 +117,87 @@ def decoded(chunks: Chunks) -> Chunks:
 
 def with_line_feeds(chunks: Chunks) -> Chunks:
     """Convert CR line endings, which spreadsheets on macOS can write, to LF."""
-    head, chunks = peek(chunks)
+    head, chunks = peek_line(chunks)
     return chunks if b"\n" in head or b"\r" not in head else (chunk.replace(b"\r", b"\n") for chunk in chunks)
 
 
 def decompressed(chunks: Chunks) -> Chunks:
-    head, chunks = peek(chunks)
-    for compression, magic in COMPRESSION_MAGIC.items():
-        if head.startswith(magic):
-            return decompress_members(chunks, compression)
-    return chunks
+    """Yield the contents of compressed and plain files that follow one another, as `cat` joins them."""
+    from dga.readers.binary import binary_format  # which imports this module
+
+    data, last_byte = b"", b"\n"
+    previous: str | None = None  # the compression of the part before
+    while data := read_magic(data, chunks):
+        magic = COMPRESSION_MAGIC.match(data)
+        compression = magic.lastgroup if magic else None
+        if not compression and binary_format(data):  # its payloads may hold any magic bytes
+            yield from chain([data], chunks)
+            return
+        if previous and not compression:
+            check_plain_text(data, previous)
+        if not (previous and compression) and last_byte not in b"\r\n\0":
+            yield b"\n"  # the last line of the file before has no ending
+        part = decompress_member(data, chunks, compression) if compression else plain_text(data, chunks)
+        try:
+            while True:
+                yield (text := next(part))
+                last_byte = text[-1:]
+        except StopIteration as end:
+            data, previous = end.value, compression
 
 
-def decompress_members(chunks: Chunks, compression: str) -> Chunks:
-    # The libraries' file objects wait for a full buffer, and lose it if the archive is truncated.
-    member: Any = None
-    for data in chunks:
-        while data or (member and not member.needs_input):
-            if member is None:
-                if not (data := data.lstrip(b"\0")):  # padding may follow a member
-                    break
-                member, error_type = new_decompressor(compression)
-            try:
-                text, data = member.decompress(data, CHUNK_SIZE), b""
-            except error_type as error:
-                over_limit = "memory" in str(error).lower()
-                fault = "asks for more memory than the limit" if over_limit else "is corrupt"
-                raise InputError(f"the {compression} data {fault} ({error})") from error
-            if text:
-                yield text
-            if member.eof:
-                member, data = None, member.unused_data
-    if member:
+def check_plain_text(data: bytes, compression: str) -> None:
+    """Raise an error unless what follows a compressed member starts as text does."""
+    if UNFINISHED_MAGIC.match(data):
         raise InputError(f"the {compression} data is truncated")
+    first_line = next(plain_text(data, iter([])))[:MAX_MAGIC_SIZE].partition(b"\n")[0]
+    if re.search(rb"[\0-\x08\x0e-\x1a\x1c-\x1f]", first_line):
+        raise InputError(f"the {compression} data is corrupt, or is followed by other binary data")
+
+
+def plain_text(data: bytes, chunks: Chunks) -> Generator[bytes, None, bytes]:
+    """Yield `data` and the chunks up to any compressed member, and return what was read of that."""
+    held = b""  # the end of a chunk, if magic bytes may start there
+    for chunk in chain([data], chunks):
+        text = held + chunk
+        # A compressed member soon has a control byte, and those are many times as quick to look for.
+        has_control_byte = len(text) > 512 and np.frombuffer(text, np.uint8).min() < ord("\t")
+        magic = COMPRESSION_MAGIC.search(text, 0 if has_control_byte else max(len(text) - 512, 0))
+        found = magic or UNFINISHED_MAGIC.search(text, max(len(text) - 16, 0))
+        end = found.start() if found else len(text)
+        if end:
+            yield text[:end]
+        held = text[end:]
+        if magic:
+            return held
+    if held:
+        yield held
+    return b""
+
+
+def decompress_member(data: bytes, chunks: Chunks, compression: str) -> Generator[bytes, None, bytes]:
+    """Yield the contents of the member that starts in `data`, and return what was read after it."""
+    # The libraries' file objects wait for a full buffer, and lose it if the archive is truncated.
+    member, error_type = new_decompressor(compression)
+    while not member.eof:
+        if not data and member.needs_input and not (data := next(filter(None, chunks), b"")):
+            raise InputError(f"the {compression} data is truncated")
+        try:
+            text, data = member.decompress(data, CHUNK_SIZE), b""
+        except error_type as error:
+            over_limit = "memory" in str(error).lower()
+            fault = "asks for more memory than the limit" if over_limit else "is corrupt"
+            raise InputError(f"the {compression} data {fault} ({error})") from error
+        if text:
+            yield text
+    unpadded = (chunk.lstrip(b"\0") for chunk in chain([member.unused_data], chunks))
+    return next(filter(None, unpadded), b"")
 
 
 def new_decompressor(compression: str) -> tuple[Any, type[Exception]]:
     """Return a decompressor for one member, and the error that it raises."""
+    if compression == "zip":
+        raise InputError(JOINED_ZIP)
     if compression == "gzip":
         from isal import igzip_lib
 
@@ -170,8 +242,20 @@ def zip_members(chunks: Chunks) -> Iterator[Chunks]:
             archive = zipfile.ZipFile(copy)
         except errors as error:
             raise InputError("the zip archive is truncated or corrupt") from error
+        if is_joined(archive, copy):
+            raise InputError(JOINED_ZIP)
         if {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):
             raise InputError("this is a spreadsheet or another office document: save it as CSV")
         for member in archive.infolist():
             if member.file_size and not member.filename.startswith("__MACOSX/"):
                 yield contents(member)
+
+
+def is_joined(archive: "ZipFile", file: IO[bytes]) -> bool:
+    """Return whether a file has data before or after its zip archive, which `zipfile` would ignore."""
+    file.seek(max(file.seek(0, os.SEEK_END) - (1 << 17), 0))
+    trailing = file.read().rpartition(ZIP_MAGIC[1])[2][18 + len(archive.comment) :]  # after the end record
+    return (
+        bool(trailing.strip(b"\0\r\n"))
+        or min((each.header_offset for each in archive.infolist()), default=0) > 0
+    )
