@@ -11,9 +11,10 @@ class Damage(NamedTuple):
 
     line: int
     cause: str
+    unit: str = "line"  # what `line` counts: in a binary input, packets or frames
 
     def __str__(self) -> str:
-        return f"line {self.line}: {self.cause}"
+        return f"{self.unit} {self.line}: {self.cause}"
 
 
 class SkipCounts:

@@ -1,0 +1,10 @@
+from dga.readers.binary.collector import Collector
+
+class CaptureParser:
+    count: int
+    interface_count: int
+    unknown_link_packets: int
+    unknown_link_type: int
+    def __init__(self, collector: Collector) -> None: ...
+    def parse(self, data: bytes | bytearray) -> int: ...
+    def finish(self) -> None: ...
