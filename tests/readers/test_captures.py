@@ -132,6 +132,12 @@ def test_files_may_follow_one_another():
     assert read(b"".join([*map(gzip.compress, files[:2]), files[2]])).names == NAMES[:3]
 
 
+@pytest.mark.parametrize("chunk_size", [999, 4096, 5000, 30_000])
+def test_large_packets_span_chunks(chunk_size):
+    packets = [datagram(question(name) + bytes(size)) for size in (20_000, 0, 4000) for name in NAMES]
+    assert read(pcap(packets), chunk_size).names == NAMES * 3
+
+
 @pytest.mark.parametrize("link", LINKS)
 def test_links_and_tunnels(link):
     link_type, frame = LINKS[link]

@@ -16,13 +16,15 @@ from dga.readers.context import ReadContext
 from dga.readers.rows import Mask
 from dga.readers.stream import Chunks
 
+COPY_SIZE = 4096
+
 
 class RecordParser(Protocol):
     """Passes the DNS messages in an input's records to a `Collector`."""
 
     count: int
 
-    def parse(self, data: bytearray) -> int: ...
+    def parse(self, data: bytearray | memoryview) -> int: ...
     def finish(self) -> None: ...
 
 
@@ -42,8 +44,7 @@ def read_blocks(chunks: Chunks, parser: RecordParser, collector: Collector) -> I
     unread, pairing, failure = bytearray(), Pairing(), None
     try:
         for chunk in chunks:
-            unread += chunk
-            del unread[: parser.parse(unread)]
+            parse_chunk(parser, unread, memoryview(chunk))
             yield from take_block(collector, pairing)
         if unread:
             raise InputError(f"the file is truncated after {collector.unit} {parser.count:,}")
@@ -53,6 +54,18 @@ def read_blocks(chunks: Chunks, parser: RecordParser, collector: Collector) -> I
     yield from take_block(collector, pairing)
     if failure:
         raise failure
+
+
+def parse_chunk(parser: RecordParser, unread: bytearray, chunk: memoryview) -> None:
+    """Parse what `unread` and the chunk hold, and leave the last record in `unread` if it is not whole."""
+    at = 0
+    while len(unread) > at and at < len(chunk):  # copy only until a record starts in this chunk
+        unread += chunk[at : at + COPY_SIZE]
+        at = min(at + COPY_SIZE, len(chunk))
+        del unread[: parser.parse(unread)]
+    if len(unread) <= at:
+        rest = chunk[at - len(unread) :]
+        unread[:] = rest[parser.parse(rest) :]
 
 
 def take_block(collector: Collector, pairing: Pairing) -> Iterator[Block]:
