@@ -84,6 +84,8 @@ class Coverage:
     def warn(self, is_live: bool = False) -> None:
         """Warn of each kind of gap that no earlier call has."""
         so_far = " so far" * is_live
+        if not is_live and self._inputs and not any(each.lookups for each in self._inputs):
+            self._warn("empty", self._inputs, "no look-ups, so nothing was judged")
         for detail, (noun, effect) in DETAILS.items():
             # The replies to a live stream's first queries may be still to come.
             least = MIN_LOOKUPS_TO_CHECK if is_live and detail == "rcode" else 1

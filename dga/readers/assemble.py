@@ -73,7 +73,7 @@ def convert_values(rows: Rows, context: ReadContext) -> Rows:
         matches = map(re.compile(format.extract[attribute]).search, columns[attribute])
         columns[attribute] = StringArray.of(match and match[1] for match in matches)
     for attribute in columns.keys() & format.convert:
-        columns[attribute] = StringArray.of(map(CONVERTERS[format.convert[attribute]], columns[attribute]))
+        columns[attribute] = CONVERTERS[format.convert[attribute]](columns[attribute])
     for attribute in columns.keys() & format.values:
         given = columns[attribute]
         for ours, theirs in format.values[attribute].items():

@@ -3,7 +3,8 @@
 import re
 from binascii import a2b_base64
 from collections.abc import Callable
-from contextlib import suppress
+
+from dga._util.strings import StringArray
 
 
 def is_address(host: str) -> bool:
@@ -30,38 +31,24 @@ def windows_name(name: str) -> str:
 
 def message_rcode(message: str) -> str:
     """Return the response code of a base64-encoded DNS message."""
-    try:
-        header = a2b_base64(message[:12])
-        rcode, answers = header[3] & 15, header[6] or header[7]
-    except (ValueError, IndexError):
+    if len(header := from_base64(message[:12])) < 8:
         return ""
+    rcode, answers = header[3] & 15, header[6] or header[7]
     return str(rcode) if rcode or answers else "NODATA"
 
 
-def message_addresses(message: str) -> str:
-    """Return the A and AAAA records among the answers of a base64-encoded DNS message, joined by commas."""
-    import socket
+def message_addresses(messages: StringArray) -> StringArray:
+    """Return the addresses among the answers of each base64-encoded DNS message."""
+    from dga.readers.binary.messages import parse_replies
 
-    families = {(b"\0\1", 4): socket.AF_INET, (b"\0\x1c", 16): socket.AF_INET6}  # by type and size
-    addresses = []
-    with suppress(ValueError, IndexError):
-        data, at = a2b_base64(message), 12
-        for _ in range(int.from_bytes(data[4:6])):
-            at = name_end(data, at) + 4
-        for _ in range(int.from_bytes(data[6:8])):
-            header = name_end(data, at)
-            size = int.from_bytes(data[header + 8 : header + 10])
-            at = header + 10 + size
-            if family := families.get((data[header : header + 2], size)):
-                addresses.append(socket.inet_ntop(family, data[at - size : at]))
-    return ",".join(addresses)
+    return parse_replies(StringArray.of(map(from_base64, messages))).answers
 
 
-def name_end(message: bytes, at: int) -> int:
-    """Return the offset after a name in a DNS message. It ends in an empty label or a pointer."""
-    while 0 < message[at] < 64:
-        at += message[at] + 1
-    return at + (2 if message[at] else 1)
+def from_base64(text: str) -> bytes:
+    try:
+        return a2b_base64(text)
+    except ValueError:
+        return b""
 
 
 def bambenek_family(description: str) -> str:
@@ -79,10 +66,18 @@ def threatfox_family(malware: str) -> str:
     return "" if malware.lower() in ("none", "unknown", "unknown malware") else malware
 
 
-CONVERTERS: dict[str, Callable[[str], str]] = {
-    convert.__name__: convert
+def for_each(convert: Callable[[str], str]) -> Callable[[StringArray], StringArray]:
+    return lambda column: StringArray.of(map(convert, column))
+
+
+CONVERTERS = {"message_addresses": message_addresses} | {
+    convert.__name__: for_each(convert)
     for convert in (
-        *(url_host, windows_name, message_rcode, message_addresses),
-        *(bambenek_family, dgarchive_family, threatfox_family),
+        url_host,
+        windows_name,
+        message_rcode,
+        bambenek_family,
+        dgarchive_family,
+        threatfox_family,
     )
 }

@@ -82,13 +82,12 @@ class Reader(SkipCounts):
                 names += len(batch.names)
                 if len(batch.names) or batch.records:
                     yield batch
-                if self.possible_lookups >= MAX_UNREPORTED:  # a live stream has no end
-                    self._warn_of_possible_lookups("at least ")
+                self._warn_of_unjudged(at_end=False)
             if self.other_format and not (self.input_format or self.field):
                 raise self._mixed_formats_error(self.other_format)
             if not names and (self.damaged or self.passed_over):
                 raise self._no_names_error()
-            self._warn_of_possible_lookups()
+            self._warn_of_unjudged(at_end=True)
         except InputError as error:
             raise InputError(f"{self.name}: ", *error.args) from error
         self.format = self.format or LIST
@@ -187,14 +186,17 @@ class Reader(SkipCounts):
         parse = text_parser(context.layout.format.syntax)
         return assemble(parse(chunks, context), context)
 
-    def _warn_of_possible_lookups(self, bound: str = "") -> None:
-        if self.possible_lookups and not (self.field or self._has_warned):
-            self._has_warned, count = True, MAX_UNREPORTED if bound else self.possible_lookups
-            message = (
-                f"{self.name}: records that may be look-ups, but give no name and are not judged: "
-                f"{bound}{count:,}, the first at line {self.first_possible_lookup}"
+    def _warn_of_unjudged(self, at_end: bool) -> None:
+        """Warn once of what may be look-ups. A live stream has no end, so many are reported before it."""
+        counts = self.unjudged()
+        if counts.total() >= (1 if at_end else MAX_UNREPORTED) and not (self.field or self._has_warned):
+            self._has_warned = True
+            found = "; ".join(
+                f"{reason}: {count:,}{'' if at_end else ' so far'}" for reason, count in counts.items()
             )
-            warnings.warn(DgaWarning(message), stacklevel=1)
+            warnings.warn(
+                DgaWarning(f"{self.name}: these may be look-ups, and are not judged: {found}"), stacklevel=1
+            )
 
     def _mixed_formats_error(self, other: Damage) -> InputError:
         assert self.format
@@ -213,6 +215,8 @@ class Reader(SkipCounts):
         if self.format.syntax == "pattern":
             advice.insert(0, "turn on the server's query log, or ")
         problem = f"no names in this {self.format.name} input ({'; '.join(counts)}): "
+        if self.format.syntax in ("pcap", "dnstap"):
+            return InputError(problem, "it holds no DNS queries that can be read")
         for reason, text in self.format.advice.items():
             if reason in self.passed_over:
                 return InputError(problem, text)

@@ -5,6 +5,13 @@ from typing import NamedTuple
 
 from dga._util.strings import StringArray
 
+# The keys of `passed_over` under which binary inputs count look-ups that they cannot read.
+UNREADABLE_LOOKUPS = (
+    "questions to ports other than 53",
+    "packets of encrypted DNS",
+    "frames logged without their DNS message",
+)
+
 
 class Damage(NamedTuple):
     """Where a record could not be parsed, and why."""
@@ -29,10 +36,10 @@ class SkipCounts:
         self.other_format: Damage | None = None  # the first record of another format, with that one's name
         self.probes = 0  # records that were considered for that
 
-    def add_damage(self, line: int, cause: str, count: int = 1) -> None:
+    def add_damage(self, line: int, cause: str, count: int = 1, unit: str = "line") -> None:
         self.damaged += count
         if self.first_damage is None or line < self.first_damage.line:  # a block is checked in several passes
-            self.first_damage = Damage(line, cause)
+            self.first_damage = Damage(line, cause, unit)
 
     def add_damaged_records(self, records: StringArray, first_line: int, cause: str) -> None:
         """Count `records` as damaged. `first_line` is the line number at which their buffer starts."""
@@ -50,6 +57,12 @@ class SkipCounts:
     def pass_over(self, reason: str, count: int = 1) -> None:
         if count:
             self.passed_over[reason] += count
+
+    def unjudged(self) -> Counter[str]:
+        """Return the counts of the records that may be look-ups but gave no name, by description."""
+        counts = Counter({reason: self.passed_over[reason] for reason in UNREADABLE_LOOKUPS})
+        counts[f"records with no name from line {self.first_possible_lookup}"] = self.possible_lookups
+        return +counts
 
     def describe_passed_over(self) -> str:
         """Return `passed_over` as text, the most common reason first."""

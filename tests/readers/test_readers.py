@@ -320,7 +320,6 @@ def test_empty_inputs(text):
 @pytest.mark.parametrize(
     ("data", "options", "message"),
     [
-        (b"\xd4\xc3\xb2\xa1\2\0\4\0" + bytes(40), {}, "packet capture.*tshark"),
         (bytes(range(256)) * 8, {}, "binary"),
         ("example.com\n".encode("utf-16-le") * 9, {}, "UTF-16"),
         ("<!DOCTYPE html>\n<title>Not found</title>\n", {}, "HTML"),

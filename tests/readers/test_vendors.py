@@ -164,19 +164,19 @@ def test_a_second_format_is_an_error_after_the_first_is_read(first, second):
 
 
 def test_choosing_one_of_two_formats_gives_a_warning():
-    with pytest.warns(DgaWarning, match="may be look-ups.*: 1, the first at line 1"):
+    with pytest.warns(DgaWarning, match="may be look-ups.*from line 1: 1"):
         assert column(reading(BIND_QUERY + DNSMASQ_QUERY, input_format="dnsmasq")) == [NAME]
 
 
 def test_lines_of_an_unknown_server_give_a_warning():
-    with pytest.warns(DgaWarning, match="may be look-ups.*: 2, the first at line 3"):
+    with pytest.warns(DgaWarning, match="may be look-ups.*from line 3: 2"):
         column(reading(DNSMASQ_QUERY + NOISE + "May  1 10:00:00 gw other: query for b.example.com\n" * 2))
 
 
 def test_a_live_stream_warns_before_its_end():
     def chunks():
         yield (DNSMASQ_QUERY + "May  1 10:00:00 gw other: query for b.example.com\n" * 1000).encode()
-        assert "at least 1,000" in str(caught[0].message)
+        assert "1,000 so far" in str(caught[0].message)
 
     with warnings.catch_warnings(record=True, action="always") as caught:
         column(Reader(Drip(chunks())))
@@ -191,6 +191,14 @@ def test_each_record_of_an_api_response_keeps_its_client():
     assert column(reading(json.dumps({"data": items}), details=True), "clients") == [
         item["client"] for item in items
     ]
+
+
+def test_codes_as_pandas_saves_them():
+    check(
+        f"timestamp,type,status,domain,client,reply_type\n{EPOCH},1.0,2.0,{NAME},{CLIENT},2.0\n",
+        "pihole",
+        "NXDOMAIN",
+    )
 
 
 def test_a_windows_domain_is_not_taken_for_the_names():

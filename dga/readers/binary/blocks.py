@@ -14,6 +14,7 @@ from dga.readers.binary.messages import Kind, Questions, parse_questions, parse_
 from dga.readers.binary.pairing import Pairing
 from dga.readers.context import ReadContext
 from dga.readers.rows import Mask
+from dga.readers.sinkholes import is_sinkhole
 from dga.readers.stream import Chunks
 
 COPY_SIZE = 4096
@@ -130,7 +131,7 @@ def to_batch(
     rows = slice(None) if is_kept.all() else np.flatnonzero(is_kept)
     outcomes, answers, is_damaged = parse_replies(block.messages)
     add_damage(collector, "the reply's answers are", metadata, is_damaged & is_kept)
-    outcomes[metadata["is_blocked"]] = Outcome.OTHER
+    outcomes[metadata["is_blocked"] | is_sinkhole(answers)] = Outcome.OTHER
     return Batch(
         names.take(rows),
         clients=format_addresses(metadata["client"][rows]),

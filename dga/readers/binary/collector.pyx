@@ -44,8 +44,7 @@ cdef class Collector:
         return 0
 
     def add_damage(self, number, cause, count=1):
-        self.skipped.add_damage(number, cause, count)
-        self.skipped.first_damage = self.skipped.first_damage._replace(unit=self.unit)
+        self.skipped.add_damage(number, cause, count, self.unit)
 
     def take(self):
         """Return the messages since the last call, and an array of their METADATA."""
