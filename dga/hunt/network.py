@@ -1,6 +1,8 @@
 """What only the whole log shows: which answers stand for NXDOMAIN, and what resolvers merely passed on."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -10,6 +12,7 @@ from dga.domains.parser import NameParser
 from dga.hunt.observations import (
     BARE_LABEL,
     MAIL_QUERY,
+    NO_KEYS,
     NXDOMAIN,
     RESOLVED,
     Observations,
@@ -17,7 +20,6 @@ from dga.hunt.observations import (
     is_in,
     key_of,
 )
-from dga.hunt.store import Store
 from dga.hunt.suppressions import TimedKeys, is_private, split
 
 MIN_REWRITTEN_DOMAINS = 5
@@ -26,29 +28,56 @@ MIN_REWRITTEN_PER_FAILURE = 3
 MAX_SAMPLE_ROWS = 20_000
 
 
+class Survey:
+    """The hosts of some rows, and a sample of their domains. Neither depends on the order of the rows."""
+
+    def __init__(self, pieces: Iterable[Observations] = ()) -> None:
+        self.clients = self.servers = NO_KEYS
+        self.sample = Observations.join([])  # a row for each answer of each domain with a hash below `limit`
+        self.limit = np.uint64(np.iinfo(np.uint64).max)
+        for piece in pieces:
+            self.add(piece)
+
+    def add(self, piece: Observations) -> None:
+        self._extend(piece["client"], piece["server"][piece["server"] != piece["client"]], piece)
+
+    def merge(self, other: "Survey") -> Self:
+        """Add another survey's rows to this one, and return it."""
+        self.limit = min(self.limit, other.limit)
+        self._extend(other.clients, other.servers, other.sample)
+        return self
+
+    def _extend(self, clients: NDArray[np.uint64], servers: NDArray[np.uint64], rows: Observations) -> None:
+        self.clients = distinct(np.append(self.clients, clients))
+        self.servers = distinct(np.append(self.servers, servers))
+        sample = Observations.join([self.sample, rows.take(rows["domain"] < self.limit)])
+        sample.rows["client"] = 0
+        sample = replace(sample, clients=sample.clients.blank()).merged("answer")
+        if len(sample) > MAX_SAMPLE_ROWS:
+            self.limit = min(self.limit, np.partition(sample["domain"], MAX_SAMPLE_ROWS)[MAX_SAMPLE_ROWS])
+        self.sample = sample.take(sample["domain"] < self.limit)
+
+
 @dataclass(frozen=True)
 class Network:
     rewrite_answers: NDArray[np.uint64]  # what a provider answers for names that do not exist
     resolvers: NDArray[np.uint64]  # the clients that others ask
-    forwarded: TimedKeys  # each resolver with each domain that it was asked for
 
     @classmethod
-    def of(cls, store: Store, parser: NameParser) -> Self:
-        sample = DomainSample()
-        clients = servers = np.zeros(0, np.uint64)
-        for piece in store.pieces():
-            sample.add(piece)
-            clients = distinct(np.append(clients, piece["client"]))
-            servers = distinct(np.append(servers, piece["server"][piece["server"] != piece["client"]]))
-        resolvers = clients[is_in(clients, servers) & (clients != 0)]
-        forwarded = TimedKeys.empty()
-        for piece in store.pieces() if len(resolvers) else ():
-            asked = piece.take(is_in(piece["server"], resolvers) & (piece["server"] != piece["client"]))
+    def of(cls, survey: Survey, parser: NameParser) -> Self:
+        resolvers = survey.clients[is_in(survey.clients, survey.servers) & (survey.clients != 0)]
+        return cls(rewrite_answers(survey.sample, parser), resolvers)
+
+    def prepare_for(self, pieces: Iterable[Observations]) -> Callable[[Observations], Observations]:
+        """Return `as_asked` for the domains of which these are all the rows."""
+        forwarded = TimedKeys.empty()  # each resolver with each domain that it was asked for
+        for piece in pieces if len(self.resolvers) else ():
+            asked = piece.take(is_in(piece["server"], self.resolvers) & (piece["server"] != piece["client"]))
             keys = TimedKeys.of(key_of(asked["server"], asked["domain"]), asked)
             forwarded = TimedKeys.join([forwarded, keys])
-        return cls(rewrite_answers(sample.observations, parser), resolvers, forwarded)
+        return partial(self.as_asked, forwarded)
 
-    def as_asked(self, observations: Observations) -> Observations:
+    def as_asked(self, forwarded: TimedKeys, observations: Observations) -> Observations:
         """Return the rows with rewritten answers as NXDOMAIN, and without those that a resolver forwarded."""
         if not len(self.rewrite_answers) and not len(self.resolvers):
             return observations
@@ -59,23 +88,7 @@ class Network:
             status = observations["status"]
             as_failed = status & ~np.uint64(RESOLVED) | np.uint64(NXDOMAIN)
             observations = observations.with_status(np.where(rewritten, as_failed, status))
-        return observations.take(~self.forwarded.near(keys, observations))
-
-
-class DomainSample:
-    """A row for each answer of the domains with the lowest hashes, whoever asked and in whatever order."""
-
-    def __init__(self) -> None:
-        self.observations = Observations.join([])
-        self.limit = np.uint64(np.iinfo(np.uint64).max)
-
-    def add(self, piece: Observations) -> None:
-        sample = Observations.join([self.observations, piece.take(piece["domain"] < self.limit)])
-        sample.rows["client"] = 0
-        sample = sample.merged("answer")
-        if len(sample) > MAX_SAMPLE_ROWS:
-            self.limit = np.partition(sample["domain"], MAX_SAMPLE_ROWS)[MAX_SAMPLE_ROWS]
-        self.observations = sample.take(sample["domain"] < self.limit)
+        return observations.take(~forwarded.near(keys, observations))
 
 
 def rewrite_answers(sample: Observations, parser: NameParser) -> NDArray[np.uint64]:

@@ -42,6 +42,7 @@ MAIL_QUERY = 1 << len(Outcome)  # it was asked for as MX or TXT
 BARE_LABEL = MAIL_QUERY << 1
 
 NO_TIME = -1.0
+NO_KEYS = np.zeros(0, np.uint64)
 DAY, HALF_HOUR = 86_400, 1800
 HASH_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 

@@ -1,8 +1,12 @@
-"""From a store of observations to findings: each client alone, and then what they show of each other."""
+"""From observations to findings: each client alone, and then what they show of each other.
+
+The rows stay where a `Partitioned` holds them. Only infections, and counts for their servers, are collected.
+"""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import compress
 
 import numpy as np
@@ -12,68 +16,91 @@ from dga.hunt.clients import AllowedClients
 from dga.hunt.findings import Finding, finding_of, most_urgent_first
 from dga.hunt.infections import Infection, Judge
 from dga.hunt.network import Network
-from dga.hunt.observations import Observations, is_in, key_of
+from dga.hunt.observations import NO_KEYS, Observations, is_in, key_of
 from dga.hunt.outbreaks import outbreak_ids
+from dga.hunt.partitioned import ClientGroups, Partitioned
 from dga.hunt.signals import peers
 from dga.hunt.signals.servers import is_repeated
-from dga.hunt.store import Store
+from dga.readers.rows import Mask
 
-NO_KEYS = np.zeros(0, np.uint64)
+# Returns a row for each client and server, from a group's rows.
+CallsIn = Callable[[Observations], Observations]
 
 
-def search(store: Store, judge: Judge, allowed: AllowedClients) -> list[Finding]:
+def search(log: Partitioned, judge: Judge, allowed: AllowedClients) -> list[Finding]:
     """Return a finding for each infected client that is not allowed, the most urgent first."""
-    network = Network.of(store, judge.detector.model.scorer.featurizer.parser)
+    network = log.survey(lambda survey: Network.of(survey, judge.detector.model.scorer.featurizer.parser))
+    asked = log.by_client(network.prepare_for)
 
-    def infections_of(
-        clients: NDArray[np.uint64] | None, ordinary: NDArray[np.uint64]
-    ) -> Iterator[Infection]:
-        for rows in store.by_client(network.as_asked):
+    def infections_of(clients: NDArray[np.uint64] | None, ordinary: NDArray[np.uint64]) -> list[Infection]:
+        def work(rows: Observations) -> Iterator[Infection]:
             rows = rows if clients is None else rows.take(is_in(rows["client"], clients))
-            found = judge.infections(rows, ordinary)
-            yield from (infection for infection in found if infection.names.clients[0] not in allowed)
+            return (each for each in judge.infections(rows, ordinary) if each.names.clients[0] not in allowed)
 
-    infections = list(infections_of(None, NO_KEYS))
-    if not infections:
+        return in_client_order(asked.collect(work))
+
+    if not (infections := infections_of(None, NO_KEYS)):
         return []
-    domains = np.concatenate([infection.names["domain"] for infection in infections])
     servers = Observations.join(infection.servers for infection in infections)
-    lookups = answers_and_calls(store, domains, servers["domain"])
-    calls = lookups.take(is_in(lookups["domain"], servers["domain"]))
-    calls = peers.other_callers(calls, network.resolvers)
-    calls = calls.take(np.array([client not in allowed for client in calls.clients], np.bool_))
+    domains = np.concatenate([infection.names["domain"] for infection in infections])
+    lookups = log.select(partial(is_answer_or_call, domains, servers["domain"]))
+    calls_in = partial(own_calls, servers["domain"], network.resolvers, allowed)
 
-    if len(ordinary := ordinary_sites(infections, calls)):  # judge again those that took one for a server
+    ordinary = ordinary_sites(infections, clean_callers(lookups, calls_in, clients_of(infections)))
+    if len(ordinary):  # judge again those that took one for a server
         clients = servers["client"][is_in(servers["domain"], ordinary)]
         infections = list(compress(infections, ~is_in(clients_of(infections), clients)))
         infections += infections_of(clients, ordinary)
         if not infections:
             return []
-    infections += peer_infections(infections, calls)
+    infections += in_client_order(peer_infections(infections, lookups, calls_in))
 
     by_client = defaultdict(list)
     for infection, outbreak in zip(infections, outbreak_ids(infections, judge), strict=True):
         by_client[int(infection.names["client"][0])].append((infection, outbreak))
-    addresses = addresses_of(lookups)
+    addresses = dict(lookups.collect(partial(addresses_of, name_keys(infections))))
     return most_urgent_first([finding_of(own, addresses) for own in by_client.values()])
 
 
-def answers_and_calls(store: Store, domains: NDArray[np.uint64], servers: NDArray[np.uint64]) -> Observations:
-    """Return the rows of these domains that have an address, and all rows of these servers."""
-    parts = []
-    for piece in store.pieces():
-        is_answer = (piece["answer"] != 0) & is_in(piece["domain"], domains)
-        parts.append(Observations.join([piece.take(is_answer | is_in(piece["domain"], servers))]))
-    return Observations.join(parts)
+def in_client_order(infections: Iterable[Infection]) -> list[Infection]:
+    """Return the infections in an order that does not depend on how the clients were grouped."""
+    return sorted(infections, key=lambda infection: int(infection.names["client"][0]))
+
+
+def is_answer_or_call(domains: NDArray[np.uint64], servers: NDArray[np.uint64], rows: Observations) -> Mask:
+    """Tell the rows of these domains that have an address, and all rows of these servers."""
+    return np.asarray((rows["answer"] != 0) & is_in(rows["domain"], domains) | is_in(rows["domain"], servers))
+
+
+def own_calls(
+    servers: NDArray[np.uint64], resolvers: NDArray[np.uint64], allowed: AllowedClients, rows: Observations
+) -> Observations:
+    """Return a row for each server and each client that may be reported for calling it."""
+    calls = peers.other_callers(rows.take(is_in(rows["domain"], servers)), resolvers)
+    return calls.take(np.array([client not in allowed for client in calls.clients], np.bool_))
+
+
+def clean_callers(lookups: ClientGroups, calls_in: CallsIn, infected: NDArray[np.uint64]) -> Counter[int]:
+    """Return how many clients with no finding ask for each server."""
+
+    def count(rows: Observations) -> list[Counter[int]]:
+        calls = calls_in(rows)
+        return [Counter(calls["domain"][~is_in(calls["client"], infected)].tolist())]
+
+    return sum(lookups.collect(count), Counter())
 
 
 def clients_of(infections: list[Infection]) -> NDArray[np.uint64]:
     return np.array([infection.names["client"][0] for infection in infections], np.uint64)
 
 
-def ordinary_sites(infections: list[Infection], calls: Observations) -> NDArray[np.uint64]:
+def name_keys(infections: list[Infection]) -> NDArray[np.uint64]:
+    """Return the key of the client and the domain, for each name of the infections."""
+    return np.concatenate([key_of(each.names["client"], each.names["domain"]) for each in infections])
+
+
+def ordinary_sites(infections: list[Infection], callers: Counter[int]) -> NDArray[np.uint64]:
     """Return the supposed servers that too many clients with no finding ask for."""
-    callers = Counter(calls["domain"][~is_in(calls["client"], clients_of(infections))].tolist())
     findings = Counter(
         (domain, is_flagged)
         for each in infections
@@ -89,10 +116,8 @@ def ordinary_sites(infections: list[Infection], calls: Observations) -> NDArray[
     return np.array(ordinary, np.uint64)
 
 
-def peer_infections(infections: list[Infection], calls: Observations) -> list[Infection]:
+def peer_infections(infections: list[Infection], lookups: ClientGroups, calls_in: CallsIn) -> list[Infection]:
     """Return an infection for each client that calls a sure server of these, and has not found it itself."""
-    known = np.concatenate([key_of(each.names["client"], each.names["domain"]) for each in infections])
-    calls = calls.take(~is_in(key_of(calls["client"], calls["domain"]), known))
     finders = {
         int(infection.names["domain"][row]): (infection, row)
         for infection in sorted(infections, key=lambda infection: infection.evidence)
@@ -103,9 +128,18 @@ def peer_infections(infections: list[Infection], calls: Observations) -> list[In
         for domain, (infection, row) in finders.items()
         if infection.flagged[row] and is_repeated(infection.names.take(slice(row, row + 1)))[0]
     ]
+    known, sure = name_keys(infections), np.array(list(finders), np.uint64)
+
+    def peer_calls(rows: Observations) -> Iterator[Observations]:
+        calls = calls_in(rows)
+        is_new = is_in(calls["domain"], sure) & ~is_in(key_of(calls["client"], calls["domain"]), known)
+        # The join drops the text of the other clients' rows.
+        return (
+            Observations.join([own]) for own in peers.peers(calls.take(is_new), np.array(evident, np.uint64))
+        )
+
     found = []
-    calls = calls.take(is_in(calls["domain"], np.array(list(finders), np.uint64)))
-    for own in peers.peers(calls, np.array(evident, np.uint64)):
+    for own in lookups.collect(peer_calls):
         sources = [finders[domain] for domain in own["domain"].tolist()]
         finder = sources[0][0]
         infection = replace(
@@ -120,11 +154,10 @@ def peer_infections(infections: list[Infection], calls: Observations) -> list[In
     return found
 
 
-def addresses_of(lookups: Observations) -> dict[int, set[str]]:
-    """Return the addresses in the answers, by the key of the client and the domain."""
-    answered, addresses = lookups.take(lookups["answer"] != 0), defaultdict(set)
-    for key, answer in zip(
-        key_of(answered["client"], answered["domain"]).tolist(), answered.answers, strict=True
-    ):
+def addresses_of(wanted: NDArray[np.uint64], rows: Observations) -> Iterable[tuple[int, set[str]]]:
+    """Return each `wanted` key of a client and a domain, with the addresses in its answers."""
+    keys, addresses = key_of(rows["client"], rows["domain"]), defaultdict(set)
+    answered = (rows["answer"] != 0) & is_in(keys, wanted)
+    for key, answer in zip(keys[answered].tolist(), rows.answers.take(answered), strict=True):
         addresses[key].update(answer.split(","))
-    return addresses
+    return addresses.items()

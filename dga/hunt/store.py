@@ -6,7 +6,8 @@ import time
 import warnings
 import weakref
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial, reduce
 from itertools import chain
 from typing import Any
 
@@ -14,15 +15,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dga.errors import DgaError, DgaWarning
+from dga.hunt.network import Survey
 from dga.hunt.observations import DAY, RESOLVED, Observations, group_slices, group_starts, is_in, key_of
+from dga.hunt.partitioned import LocalGroups, Output, Prepare, PrepareFor
+from dga.readers.rows import Mask
 
 MAX_ROWS = 300_000  # in memory at once
 MAX_PARTS = 1000  # a live stream brings its rows a few at a time
 MAX_CLIENT_ROWS = 150_000  # of one client, when it is judged
 PARTITIONS = 256  # of the clients, by the first byte of the hash
 KEY = ("day", "server", "answer")  # what keeps one client's rows for a domain apart
-
-Prepare = Callable[[Observations], Observations]
 
 
 class SpillFile:
@@ -32,19 +34,21 @@ class SpillFile:
         # With a buffer, a failed write would fail again at each later read.
         self.file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
         self.places: list[list[tuple[int, int]]] = [[] for _ in range(PARTITIONS)]
+        self.survey = Survey()  # of its rows, so that a search need not read them for it
         self.opened = time.monotonic()
         weakref.finalize(self, self.file.close)
 
-    def write(self, pieces: Mapping[int, Observations]) -> None:
-        """Add a piece to each of these partitions, or after an error to none."""
+    def write(self, observations: Observations) -> None:
+        """Add the rows, or after an error none of them."""
         places = {}
-        for partition, piece in pieces.items():
+        for partition, piece in partitioned(observations).items():
             data = pickle.dumps(Observations.join([piece]), pickle.HIGHEST_PROTOCOL)
             places[partition] = self.file.seek(0, 2), len(data)
             while data:
                 data = data[self.file.write(data) :]
         for partition, place in places.items():
             self.places[partition].append(place)
+        self.survey.add(observations)
 
     def read(self, partition: int) -> Iterator[Observations]:
         for offset, size in self.places[partition]:
@@ -53,7 +57,7 @@ class SpillFile:
 
 
 class Store:
-    """Nothing is judged as it is added, so the order of the records does not matter."""
+    """`Partitioned` on one machine. Nothing is judged as it is added, so records may come in any order."""
 
     def __init__(self) -> None:
         self.parts: list[Observations] = []
@@ -63,10 +67,13 @@ class Store:
         self.truncated: set[str] = set()  # the clients that a warning has named
 
     def add(self, observations: Observations) -> None:
-        if not len(observations):
-            return
-        observations.rows["sequence"] += self.next_sequence
-        self.next_sequence = int(observations["sequence"].max()) + 1
+        """Add the next rows of the input, numbering them after the earlier ones."""
+        if len(observations):
+            observations.rows["sequence"] += self.next_sequence
+            self.next_sequence = int(observations["sequence"].max()) + 1
+            self.add_numbered(observations)
+
+    def add_numbered(self, observations: Observations) -> None:
         self.parts.append(observations)
         self.size += len(observations)
         if self.size > MAX_ROWS or len(self.parts) > MAX_PARTS:
@@ -87,7 +94,19 @@ class Store:
         yield self._compact()
         yield from batched(piece for partition in range(PARTITIONS) for piece in self._spilled(partition))
 
-    def by_client(self, prepare: Prepare) -> Iterator[Observations]:
+    def survey(self, conclude: Callable[[Survey], Output]) -> Output:
+        surveys = (spill.survey for spill in self.spills)
+        return conclude(reduce(Survey.merge, surveys, Survey([self._compact()])))
+
+    def by_client(self, prepare_for: PrepareFor) -> LocalGroups:
+        return LocalGroups(partial(self.client_groups, prepare_for(self.pieces())))
+
+    def select(self, pick: Callable[[Observations], Mask]) -> LocalGroups:
+        # Each inner join lets go of a piece's text.
+        rows = Observations.join(Observations.join([piece.take(pick(piece))]) for piece in self.pieces())
+        return LocalGroups(lambda: [rows])
+
+    def client_groups(self, prepare: Prepare = lambda rows: rows) -> Iterator[Observations]:
         """Yield the rows, one for each `KEY`, such that each piece has all the rows of its clients.
 
         They pass through `prepare`, maybe more than once. What it drops does not count to a client's limit.
@@ -138,7 +157,7 @@ class Store:
         try:
             if not self.spills or time.monotonic() - self.spills[-1].opened > DAY:
                 self.spills.append(SpillFile())
-            self.spills[-1].write(partitioned(self._compact()))
+            self.spills[-1].write(self._compact())
         except OSError as error:
             folder = tempfile.tempdir or "a temporary folder"  # gettempdir fails if all of them are full
             raise DgaError(
