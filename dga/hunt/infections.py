@@ -1,6 +1,7 @@
 """Judge clients: find each one's runs of generated names, and weigh the signals that go with them."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -28,6 +29,9 @@ BURST_SECONDS = 7200
 # However generated they look, it takes more than this many names to make a finding alone, by default.
 FEW_FAILED, FEW_UNANSWERED = 4.5, 7.5
 MAX_GENERATORS = 4  # on one client
+
+# By the number of the search, the evidence and the domains of a client's promising run among all its names.
+FirstRuns = dict[int, tuple[float, NDArray[np.uint64]]]
 
 
 @dataclass(frozen=True)
@@ -79,15 +83,18 @@ class Judge:
         observations = observations.take(is_in(observations["client"], suspects))
         seen = own_names(observations, self.detector.model.scorer.featurizer.parser)
         unresolved = ScoredNames.of(seen.take(is_unresolved(seen)), self.detector)
-        found = [
-            run for search in self.searches(unresolved) for run in self.promising_runs(unresolved, search)
-        ]
-        suspects = unresolved.seen["client"][[run.members[0] for run in found]]
+        first_runs: dict[int, FirstRuns] = defaultdict(dict)
+        for number, search in enumerate(self.searches(unresolved)):
+            for run in self.promising_runs(unresolved, search):
+                members = unresolved.seen.rows[run.members]
+                first_runs[int(members["client"][0])][number] = run.evidence, members["domain"]
+        suspects = np.array(list(first_runs), np.uint64)
         seen = seen.take(
             is_in(seen["client"], suspects) & ~(is_in(seen["domain"], ordinary) & seen.has(RESOLVED))
         )
         for rows in group_slices(seen["client"]):
-            yield from self.client_infections(ScoredNames.of(seen.take(rows), self.detector))
+            names = ScoredNames.of(seen.take(rows), self.detector)
+            yield from self.client_infections(names, first_runs[int(names.seen["client"][0])])
 
     def clients_with_enough_names(self, observations: Observations) -> NDArray[np.uint64]:
         clients, counts = np.unique(observations["client"][is_unresolved(observations)], return_counts=True)
@@ -116,12 +123,19 @@ class Judge:
             if run.evidence >= needed - MAX_OTHER_EVIDENCE and len(run.members) >= MIN_NAMES
         ]
 
-    def client_infections(self, names: ScoredNames) -> Iterator[Infection]:
+    def client_infections(self, names: ScoredNames, first_runs: FirstRuns) -> Iterator[Infection]:
         """Yield one client's infections. Each takes its names out of the search for the next."""
         is_free = np.ones(len(names.seen), np.bool_)
-        for search in self.searches(names):
+        for number, search in enumerate(self.searches(names)):
             for _ in range(MAX_GENERATORS):
-                if not (found := self.promising_runs(names, search, is_free)):
+                if not is_free.all():
+                    found = self.promising_runs(names, search, is_free)
+                elif number in first_runs:
+                    evidence, domains = first_runs[number]
+                    found = [runs.Run(evidence, np.flatnonzero(is_in(names.seen["domain"], domains)))]
+                else:
+                    found = []
+                if not found:
                     break
                 if len(suppressed := self.suppressed(names, found[0].members)):
                     is_free[suppressed] = False
