@@ -75,6 +75,13 @@ class Observations:
             rows, self.clients.take(picked), self.domains.take(picked), self.answers.take(picked)
         )
 
+    def split(self, numbers: NDArray[Any]) -> dict[int, Self]:
+        """Return the rows of each number, given one for each row."""
+        order = np.argsort(numbers, kind="stable")
+        return {
+            int(numbers[order[rows.start]]): self.take(order[rows]) for rows in group_slices(numbers[order])
+        }
+
     def merged(self, *columns: str) -> Self:
         """Return one row for each client, domain and value of `columns`. This joins a reply to its query."""
         keys = key_of(*(self[column] for column in ("client", "domain", *columns)))
@@ -88,8 +95,16 @@ class Observations:
         return merged
 
     def in_time_order(self) -> Self:
-        """Return the rows by client, and then by when they were first seen."""
-        return self.take(np.lexsort((self["sequence"], self["first_seen"], self["client"])))
+        """Return the rows by client, and then by when they were first seen.
+
+        Equal times go by the domain's hash, so that the order of the input does not matter. That order is all
+        there is for rows with no time, and for a client whose times are dates alone.
+        """
+        clients, times = self["client"], self["first_seen"]
+        is_timed = times != NO_TIME
+        is_timed &= is_in(clients, clients[is_timed & (times % DAY != 0)])
+        ties = np.where(is_timed, self["domain"], self["sequence"].astype(np.uint64))
+        return self.take(np.lexsort((ties, times, clients)))
 
     def with_status(self, status: NDArray[np.uint64]) -> Self:
         rows = self.rows.copy()

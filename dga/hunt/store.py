@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from dga.errors import DgaError, DgaWarning
 from dga.hunt.network import Survey
-from dga.hunt.observations import DAY, RESOLVED, Observations, group_slices, group_starts, is_in, key_of
+from dga.hunt.observations import DAY, RESOLVED, Observations, group_starts, is_in, key_of
 from dga.hunt.partitioned import LocalGroups, Output, Prepare, PrepareFor
 from dga.readers.rows import Mask
 
@@ -167,12 +167,7 @@ class Store:
 
 
 def partitioned(observations: Observations) -> dict[int, Observations]:
-    numbers = (observations["client"] >> np.uint64(56)).astype(np.uint8)
-    order = np.argsort(numbers, kind="stable")
-    return {
-        int(numbers[order[rows.start]]): observations.take(order[rows])
-        for rows in group_slices(numbers[order])
-    }
+    return observations.split((observations["client"] >> np.uint64(56)).astype(np.uint8))
 
 
 def batched(pieces: Iterable[Observations]) -> Iterator[Observations]:
