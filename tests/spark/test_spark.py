@@ -11,6 +11,8 @@ import pytest
 
 pytest.importorskip("pyspark")
 
+from cluster import MARKS, spark_fixture
+
 import dga.spark
 from dga import Detector, InputError
 from dga._util.hashset import fingerprints
@@ -24,10 +26,7 @@ from dga.training import pipeline, tuning
 from dga.training.features.lexicon import build_lexicon
 from dga.training.shards import LocalShards
 
-pytestmark = [
-    pytest.mark.skipif(not session.has_java(), reason="Spark needs Java"),
-    pytest.mark.filterwarnings("ignore:PySpark does not yet fully support pandas"),
-]
+pytestmark, spark = MARKS, spark_fixture
 
 SETTINGS = {"trees": 8}
 ODD_NAMES = [
@@ -41,15 +40,6 @@ ODD_NAMES = [
     "x" * 300,
     "a\0.com",
 ]
-
-
-@pytest.fixture(scope="module")
-def spark():
-    environment = dict(os.environ)
-    with session.spark_session("local-cluster[2,1,1024]") as started:
-        yield started
-    os.environ.clear()
-    os.environ.update(environment)
 
 
 @pytest.fixture(scope="module")
