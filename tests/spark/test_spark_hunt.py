@@ -122,7 +122,12 @@ def test_what_reaches_the_driver_does_not_grow_with_the_log(spark, collected):
 def test_options_nested_columns_and_times_in_another_zone(spark, tiny_model, tiny_corpus):
     allowed, *names = tiny_corpus.fresh_dga["hexer"][:40]
     records = [
-        (datetime.fromtimestamp(START + step * at + 0.25, UTC), {"who": client}, (name, 3, []), b"\xff")
+        (
+            datetime.fromtimestamp(START + step * at + 0.25, UTC),
+            {"who": client},
+            (name, 3, ["alias"]),
+            b"\xff",
+        )
         for client, step in [(CLIENT, 1), (OTHER, 1), ("10.0.0.7", 4000)]
         for at, name in enumerate([allowed, *names])
     ]
