@@ -42,6 +42,7 @@ MAIL_QUERY = 1 << len(Outcome)  # it was asked for as MX or TXT
 BARE_LABEL = MAIL_QUERY << 1
 
 NO_TIME = -1.0
+NO_KEYS = np.zeros(0, np.uint64)
 DAY, HALF_HOUR = 86_400, 1800
 HASH_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
@@ -74,6 +75,13 @@ class Observations:
             rows, self.clients.take(picked), self.domains.take(picked), self.answers.take(picked)
         )
 
+    def split(self, numbers: NDArray[Any]) -> dict[int, Self]:
+        """Return the rows of each number, given one for each row."""
+        order = np.argsort(numbers, kind="stable")
+        return {
+            int(numbers[order[rows.start]]): self.take(order[rows]) for rows in group_slices(numbers[order])
+        }
+
     def merged(self, *columns: str) -> Self:
         """Return one row for each client, domain and value of `columns`. This joins a reply to its query."""
         keys = key_of(*(self[column] for column in ("client", "domain", *columns)))
@@ -87,8 +95,16 @@ class Observations:
         return merged
 
     def in_time_order(self) -> Self:
-        """Return the rows by client, and then by when they were first seen."""
-        return self.take(np.lexsort((self["sequence"], self["first_seen"], self["client"])))
+        """Return the rows by client, and then by when they were first seen.
+
+        Equal times go by the domain's hash, so that the order of the input does not matter. That order is all
+        there is for rows with no time, and for a client whose times are dates alone.
+        """
+        clients, times = self["client"], self["first_seen"]
+        is_timed = times != NO_TIME
+        is_timed &= is_in(clients, clients[is_timed & (times % DAY != 0)])
+        ties = np.where(is_timed, self["domain"], self["sequence"].astype(np.uint64))
+        return self.take(np.lexsort((ties, times, clients)))
 
     def with_status(self, status: NDArray[np.uint64]) -> Self:
         rows = self.rows.copy()
