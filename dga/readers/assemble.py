@@ -12,6 +12,7 @@ from dga.readers.batch import Batch
 from dga.readers.context import ReadContext, field_argument
 from dga.readers.converters import CONVERTERS
 from dga.readers.details import TypeColumnFilter, add_details
+from dga.readers.formats import LINE_SYNTAXES
 from dga.readers.replies import Replies, reply_mask
 from dga.readers.rows import Mask, Rows, has_value, non_empty
 
@@ -22,7 +23,7 @@ def assemble(source: Iterator[Rows], context: ReadContext) -> Iterator[Batch]:
     type_filter, replies = TypeColumnFilter(), Replies(format)
     # The user's fields that no record has had yet. A table's are checked against its header instead.
     missing = (
-        dict(context.detail_fields) if context.details and format.syntax not in ("table", "zeek") else {}
+        dict(context.detail_fields) if context.details and format.syntax in ("json", *LINE_SYNTAXES) else {}
     )
     source = (convert_values(select_rows(rows, context), context) for rows in source)
     if format.replies == "no client" and context.details:

@@ -93,7 +93,7 @@ def for_reading(frame: DataFrame, options: ReadOptions, recognition: Recognition
         )
 
     rows = numbered
-    if "type" in titles and "time" in titles:
+    if recognition.format.queries and {"type", "time"} <= titles.keys():
         names = (functions.lower(column.cast("string")) for column in columns_of(titles["name"]).values())
         rows = with_positions(rows).repartition(*names)
         rows = rows.sortWithinPartitions(*columns_of(titles["time"]).values(), POSITION).drop(POSITION)

@@ -1,7 +1,6 @@
 """Hunt in a data frame. The look-ups stay on the executors, and the driver gets the infections."""
 
 import pickle
-import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
@@ -13,10 +12,10 @@ from pyspark.sql import DataFrame
 from pyspark.sql.classic.dataframe import DataFrame as ClassicDataFrame
 
 from dga.detector import Detector
-from dga.errors import Argument, DgaWarning, InputError
+from dga.errors import InputError
 from dga.hunt import Finding
-from dga.hunt.aggregator import BatchSummary, aggregate
-from dga.hunt.hunter import MAX_UNUSABLE_SHARE, MIN_LOOKUPS_TO_CHECK, Duration, Hunter
+from dga.hunt.aggregator import BatchSummary, aggregate, with_unnamed_client
+from dga.hunt.hunter import Duration, Hunter
 from dga.hunt.infections import Judge
 from dga.hunt.observations import Observations
 from dga.hunt.search import search
@@ -83,8 +82,10 @@ def hunt(
         reader.passed_over = sum((each.passed_over for each in counts), Counter())
         whole = total(each.summary for each in counts)
         reader.check_names(whole.lookups)
-        check_columns(reader, whole)
+        list(hunter._coverage.track(reader, [whole]))
+        hunter._coverage.warn()
         pieces = outputs.filter(lambda output: isinstance(output, Observations))
+        pieces = pieces.map(with_unnamed_client) if whole.with_client else pieces
         partitions = max(context.defaultParallelism, sum(each.rows for each in counts) // ROWS_PER_PARTITION)
         return search(SparkObservations(pieces, partitions, messages), judge, hunter._allowed)
     finally:
@@ -117,16 +118,3 @@ def total(summaries: Iterable[BatchSummary]) -> BatchSummary:
             (name, sums[name] + value) for name, value in summary._asdict().items() if isinstance(value, int)
         )
     return BatchSummary(**sums)._replace(observations=Observations.join([]))
-
-
-def check_columns(reader: PartitionReader, whole: BatchSummary) -> None:
-    """Reading the wrong column gives no findings, which must not look like a clean log."""
-    lookups, unusable = whole.lookups, whole.unusable_lookups
-    if lookups >= MIN_LOOKUPS_TO_CHECK and unusable >= MAX_UNUSABLE_SHARE * lookups:
-        problem = (
-            f"{reader.name}: {unusable:,} of {lookups:,} look-ups are of addresses or invalid names: check "
-        )
-        raise InputError(problem, Argument("field"))
-    if lookups and not whole.has_clients:
-        problem = f"{reader.name} names no clients, so all count as one: see "
-        warnings.warn(DgaWarning(problem, Argument("detail_fields['client']")), stacklevel=1)

@@ -183,6 +183,27 @@ def test_a_frame_with_no_clients_or_usable_times_keeps_its_order_and_warns_once(
     assert "cannot be read" in warned[0] and "no clients" in warned[1]
 
 
+def test_replies_in_other_partitions_repeat_their_queries(spark):
+    """Suricata's events, all replies first. Some look-ups have no client."""
+    *failures, server = generated(31)
+    replies, queries, lookups = [], [], [(name, CLIENT) for name in [*failures, server]]
+    for at, (name, client) in enumerate(lookups + [(name, None) for name in generated(20, seed=1)]):
+        rcode, answers = ("NOERROR", [("192.0.2.9",)]) if name == server else ("NXDOMAIN", None)
+        queries.append((START + at + 0.1, "dns", client, 4000, RESOLVER, 53, ("query", name, None, None)))
+        replies.append(
+            (START + at + 0.2, "dns", RESOLVER, 53, client, 4000, ("answer", name, rcode, answers))
+        )
+    schema = (
+        "timestamp double, event_type string, src_ip string, src_port int, dest_ip string, dest_port int, "
+        "dns struct<type: string, rrname: string, rcode: string, answers: array<struct<rdata: string>>>"
+    )
+    frame = spark.createDataFrame(spark.sparkContext.parallelize(replies + queries, 2), schema)
+    (finding,), warned = outcome_of(dga.spark.hunt, frame)
+    assert ([finding], warned) == outcome_of(hunt_here, frame.orderBy("timestamp"))
+    assert (finding.client, finding.lookups, finding.resolved) == (CLIENT, 31, (server,))
+    assert "no client were not judged: 20 of 51" in warned[0]
+
+
 def test_a_flood_is_cut_with_one_warning(spark):
     frame = spark.range(160_000, numPartitions=2).selectExpr(
         f"{START} + id as ts", "'proxy' as client", "concat(md5(string(id)), '.com') as query", "0 as rcode"
