@@ -80,6 +80,9 @@ cdef class StringArray:
 
     def take(self, rows):
         """Return the rows that a slice, a mask or an index array picks. The buffer is shared."""
+        if isinstance(rows, np.ndarray):  # several times as fast as indexing
+            rows = np.flatnonzero(rows) if rows.dtype == bool else rows
+            return StringArray(self.data, self.spans.take(rows, axis=0))
         return StringArray(self.data, self.spans[rows])
 
     def replace(self, rows, StringArray others not None):

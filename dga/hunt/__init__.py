@@ -1,6 +1,6 @@
 """Find infected clients in DNS logs. docs/hunt.md describes the method."""
 
-from dga.hunt.findings import Domain, Finding
+from dga.hunt.findings import Domain, Finding, Subdomains
 from dga.hunt.hunter import Hunter, hunt
 
-__all__ = ["Domain", "Finding", "Hunter", "hunt"]
+__all__ = ["Domain", "Finding", "Hunter", "Subdomains", "hunt"]

@@ -12,12 +12,31 @@ from dga._util.strings import StringArray
 from dga.detector import Detector
 from dga.domains.parser import REASONS, VERDICTS
 from dga.hunt.clients import UNNAMED_CLIENT
-from dga.hunt.observations import BARE_LABEL, DAY, HALF_HOUR, MAIL_QUERY, NO_TIME, ROW, Observations
+from dga.hunt.host_names import split_names, split_search_suffixes
+from dga.hunt.observations import (
+    BARE_LABEL,
+    DATA_QUERY,
+    DAY,
+    HALF_HOUR,
+    MAIL_QUERY,
+    NO_TIME,
+    OWN_ZONE,
+    ROW,
+    SUFFIXED,
+    Observations,
+)
+from dga.hunt.suppressions import BLOCKLIST_ZONE
 from dga.readers import Batch, Outcome
-from dga.readers.rows import non_empty
+from dga.readers.query_types import TYPE_NUMBERS
+from dga.readers.rows import Mask, non_empty
 
 MAX_TIME = 253_402_300_799  # the last second that a datetime holds
-MX, TXT = 15, 16
+TYPE_BITS = np.zeros(1 << 16, np.uint16)  # by query type
+TYPE_BITS[[TYPE_NUMBERS[name] for name in ("CNAME", "NULL", "KEY")]] = TYPE_BITS[65280:] = (
+    DATA_QUERY  # and private use
+)
+TYPE_BITS[[TYPE_NUMBERS[name] for name in ("MX", "TXT")]] = MAIL_QUERY | DATA_QUERY
+IS_LISTED = np.isin(np.array(REASONS, str), ["established", "allowed", "special-use name"])
 SINGLE_LABEL = REASONS.index("single label")
 IS_INVALID = np.array(VERDICTS) == "invalid"
 IS_UNUSABLE = IS_INVALID | (np.array(REASONS) == "IP address")
@@ -33,6 +52,7 @@ class BatchSummary(NamedTuple):
     typical_time: float  # the median, which one wrong time does not move
     unusable_lookups: int  # of IP addresses or invalid names
     invalid_lookups: int  # of invalid names, except the harmless ones
+    bare_lookups: int  # of single labels
     with_client: int  # these two count look-ups
     with_time: int
     with_outcome: int  # this counts replies too
@@ -43,14 +63,65 @@ def aggregate(detector: Detector, batch: Batch) -> BatchSummary:
 
     Nothing is scored yet: most of these names resolve for a client with no failures, and never need a score.
     """
+    assert batch.clients is not None and batch.times is not None
+    assert batch.outcomes is not None and batch.is_reply is not None
+    times, is_query = fill_missing_times(batch.times), ~batch.is_reply
+    as_asked, reasons = observe(detector, batch.names, batch, np.arange(len(times)), times)
+
+    inner, rows, is_certain = names_before_suffixes(batch.names, batch.outcomes)
+    as_asked.rows["status"][np.isin(as_asked["sequence"], rows[is_certain], kind="table")] |= OWN_ZONE
+    unsuffixed, _ = observe(detector, inner, batch, rows, times)
+    unsuffixed.rows["status"] |= SUFFIXED
+    unsuffixed.rows["subdomain"] = 0
+    unsuffixed.rows["lookups"] |= ~is_certain[
+        np.searchsorted(rows, unsuffixed["sequence"])
+    ]  # its query gave no row
+
+    invalid = batch.names.take(np.flatnonzero(IS_INVALID[reasons] & is_query))
+    return BatchSummary(
+        observations=Observations.join([as_asked, unsuffixed]),
+        lookups=int(np.count_nonzero(is_query)),
+        typical_time=np.sort(times)[(len(times) - 1) // 2] if len(times) else NO_TIME,
+        unusable_lookups=int(np.count_nonzero(IS_UNUSABLE[reasons] & is_query)),
+        invalid_lookups=sum(not HARMLESS_NAME.search(name) for name in invalid),
+        bare_lookups=int(np.count_nonzero((reasons == SINGLE_LABEL) & is_query)),
+        with_client=int(np.count_nonzero(non_empty(batch.clients) & is_query)),
+        with_time=int(np.count_nonzero(~np.isnan(batch.times) & is_query)),
+        with_outcome=int(np.count_nonzero(batch.outcomes != Outcome.UNKNOWN)),
+    )
+
+
+def names_before_suffixes(
+    names: StringArray, outcomes: NDArray[np.uint8]
+) -> tuple[StringArray, NDArray[np.intp], Mask]:
+    """Return the names that were asked for with a search suffix, their rows, and which are beyond doubt."""
+    rows = np.flatnonzero(outcomes != Outcome.RESOLVED)
+    inner, suffixes, is_certain = split_search_suffixes(names.take(rows))
+    found = np.flatnonzero(non_empty(inner) & (is_certain | (outcomes[rows] == Outcome.NXDOMAIN)))
+    suffixes = suffixes.take(found)
+    _, first, inverse = np.unique(fingerprints(suffixes), return_index=True, return_inverse=True)
+    is_blocklist = np.array([bool(BLOCKLIST_ZONE.search(each)) for each in suffixes.take(first)], np.bool_)
+    found = found[~is_blocklist[inverse]]
+    return inner.take(found), rows[found], is_certain[found]
+
+
+def observe(
+    detector: Detector, names: StringArray, batch: Batch, places: NDArray[np.intp], times: NDArray[np.float64]
+) -> tuple[Observations, NDArray[np.uint8]]:
+    """Return the rows for names that stand at these places in the batch, and each name's index in REASONS."""
     assert batch.clients is not None and batch.servers is not None and batch.answers is not None
-    assert batch.times is not None and batch.outcomes is not None and batch.is_reply is not None
-    assert batch.query_types is not None
-    reasons, times = detector.reason_indices(batch.names), fill_missing_times(batch.times)
-    kept = np.flatnonzero((reasons == 0) | (reasons == SINGLE_LABEL))
-    names, is_bare = batch.names.take(kept), reasons[kept] == SINGLE_LABEL
-    labels = StringArray.of(name.lower().rstrip(".") for name in names.take(is_bare))
-    domains = detector.model.scorer.featurizer.parser.split(names)[0].replace(is_bare, labels)
+    assert batch.outcomes is not None and batch.is_reply is not None and batch.query_types is not None
+    reasons = detector.reason_indices(names)
+    unlisted = np.flatnonzero(~IS_LISTED[reasons])
+    hosts = split_names(detector.model.scorer.featurizer.parser, names.take(unlisted))
+    if hosts.is_repaired.any():
+        reasons[unlisted[hosts.is_repaired]] = detector.reason_indices(
+            hosts.valid_tails.take(hosts.is_repaired)
+        )
+    picked = np.flatnonzero((reasons[unlisted] == 0) | (reasons[unlisted] == SINGLE_LABEL))
+    kept, is_bare = places[unlisted[picked]], reasons[unlisted[picked]] == SINGLE_LABEL
+    labels = StringArray.of(name.lower().rstrip(".") for name in names.take(unlisted[picked[is_bare]]))
+    domains = hosts.domains.take(picked).replace(is_bare, labels)
     clients, answers, query_types = (
         batch.clients.take(kept),
         batch.answers.take(kept),
@@ -60,25 +131,18 @@ def aggregate(detector: Detector, batch: Batch) -> BatchSummary:
     rows = np.empty(len(kept), ROW)
     rows["client"], rows["domain"] = fingerprints(clients), fingerprints(domains)
     rows["server"], rows["answer"] = fingerprints(batch.servers.take(kept)), fingerprints(answers)
+    rows["subdomain"] = hosts.subdomain_keys[picked]
     rows["first_seen"] = rows["last_seen"] = times[kept]
     rows["day"], seconds = np.divmod(times[kept].astype(np.int64), DAY)
     rows["half_hours"] = 1 << seconds // HALF_HOUR
     rows["sequence"], rows["lookups"] = kept, ~batch.is_reply[kept]
-    is_mail = (query_types == MX) | (query_types == TXT)
-    rows["status"] = 1 << batch.outcomes[kept] | MAIL_QUERY * is_mail | BARE_LABEL * is_bare
-
-    is_query = ~batch.is_reply
-    queries, invalid = reasons[is_query], batch.names.take(np.flatnonzero(IS_INVALID[reasons] & is_query))
-    return BatchSummary(
-        observations=Observations.join([Observations(rows, clients, domains, answers)]),
-        lookups=len(queries),
-        typical_time=np.sort(times)[(len(times) - 1) // 2] if len(times) else NO_TIME,
-        unusable_lookups=int(IS_UNUSABLE[queries].sum()),
-        invalid_lookups=sum(not HARMLESS_NAME.search(name) for name in invalid),
-        with_client=int(np.count_nonzero(non_empty(batch.clients) & is_query)),
-        with_time=int(np.count_nonzero(~np.isnan(batch.times) & is_query)),
-        with_outcome=int(np.count_nonzero(batch.outcomes != Outcome.UNKNOWN)),
+    rows["status"] = (
+        1 << batch.outcomes[kept].astype(np.uint16)
+        | TYPE_BITS[query_types]
+        | BARE_LABEL * is_bare
+        | OWN_ZONE * hosts.is_local_service[picked]
     )
+    return Observations(rows, clients, domains, answers, hosts.subdomains.take(picked)), reasons
 
 
 def with_unnamed_client(observations: Observations) -> Observations:

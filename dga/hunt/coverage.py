@@ -29,6 +29,7 @@ class InputCounts:
     lookups: int = 0
     invalid: int = 0
     unusable: int = 0
+    bare: int = 0
 
     def add(self, summary: BatchSummary) -> None:
         self.known["client"] += summary.with_client
@@ -36,6 +37,7 @@ class InputCounts:
         self.known["rcode"] += summary.with_outcome
         self.lookups += summary.lookups
         self.invalid += summary.invalid_lookups
+        self.bare += summary.bare_lookups
         self.unusable += summary.unusable_lookups
 
     def lacks(self, detail: str) -> bool:
@@ -100,6 +102,16 @@ class Coverage:
             count = f"{sum(each.unnamed for each in inputs):,} of {sum(each.lookups for each in inputs):,}"
             self._warn(
                 "unnamed", inputs, f"look-ups with no client were not judged: {count}{so_far}", "client"
+            )
+        if inputs := [
+            each
+            for each in self._inputs
+            if each.bare >= max(MIN_LOOKUPS_TO_CHECK, MAX_UNUSABLE_SHARE * each.lookups)
+        ]:
+            self._warn(
+                "bare",
+                inputs,
+                "nearly all names are single labels, as when a log hides them, and are not judged",
             )
         if inputs := [each for each in self._inputs if each.invalid]:
             count = f"{sum(each.invalid for each in inputs):,}"

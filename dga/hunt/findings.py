@@ -1,19 +1,27 @@
 """What a hunt reports."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
+from dga.detector import Detector
+from dga.hunt.generators import Generator
 from dga.hunt.infections import Infection
-from dga.hunt.observations import NO_TIME, RESOLVED, key_of
+from dga.hunt.observations import NO_TIME, RESOLVED, Observations, key_of
+from dga.hunt.outbreaks import outbreak_id
+from dga.hunt.signals.signal import Signal
+from dga.hunt.subdomains import Channel
+from dga.model import UNKNOWN_FAMILY
 from dga.readers import Outcome
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 MAX_EXAMPLES = 5
 MAX_RESOLVED = 100
+
+Kind = Literal["dga", "subdomains", "tunnel"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +38,19 @@ class Domain:
 
 
 @dataclass(frozen=True, slots=True)
+class Subdomains:
+    """A client's machine-made names under one domain."""
+
+    domain: str
+    kind: Literal["tunnel", "subdomains"]
+    names: int
+    """How many distinct ones. Above 127 it is an estimate."""
+    bytes_sent: int
+    """An estimate of the data that they could carry."""
+    examples: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
 class Finding:
     """One infected client. Names are registrable domains, the highest score first."""
 
@@ -41,7 +62,7 @@ class Finding:
     """In UTC. None if the log has no times."""
     last_seen: datetime | None
     names: int
-    """How many distinct generated names. The next three count among these."""
+    """How many distinct generated names, subdomains too. The next three count registrable domains."""
     flagged: int
     """Those that score high enough to be flagged alone."""
     nxdomain: int
@@ -62,44 +83,86 @@ class Finding:
     """One for each signal, in plain words."""
     domains: tuple[Domain, ...]
     """All of its names, in order of time."""
+    kind: Kind = "dga"
+    """What its strongest evidence shows: generated domains, generated subdomains, or a DNS tunnel."""
+    subdomains: tuple[Subdomains, ...] = ()
 
 
-def finding_of(infections: Sequence[tuple[Infection, str]], addresses: Mapping[int, set[str]]) -> Finding:
-    """Return the finding for a client's infections, each with its outbreak.
+class Part(NamedTuple):
+    """What one generator or tunnel adds to its client's finding."""
 
-    The strongest gives the family, the generator and the outbreak.
-    """
-    infections = sorted(infections, key=lambda pair: -pair[0].evidence)
-    strongest, outbreak = infections[0]
-    domains = [domain for infection, _ in infections for domain in domains_of(infection, addresses)]
+    client: str
+    domains: list[Domain]
+    flagged: int
+    servers: set[str]
+    signals: list[Signal]
+    generator: Generator
+    outbreak: str
+    subdomains: Subdomains | None = None
+
+
+def infection_part(addresses: Mapping[int, set[str]], infection: Infection, outbreak: str) -> Part:
+    names = infection.names
+    keys = key_of(names["client"], names["domain"]).tolist()
+    domains = domains_of(names, infection.scores.tolist(), (addresses.get(key, ()) for key in keys))
+    flagged, servers = int(infection.flagged.sum()), set(infection.servers.domains)
+    return Part(infection.client, domains, flagged, servers, infection.signals, infection.generator, outbreak)
+
+
+def channel_part(channel: Channel, detector: Detector) -> Part:
+    row, name = channel.domain, channel.domain.domains[0]
+    results = detector.score_block(row.domains)
+    return Part(
+        channel.client,
+        domains_of(row, results.scores.tolist(), [channel.addresses]),
+        int(results.is_dga.sum()),
+        {name} if row.has(RESOLVED)[0] else set(),
+        [channel.signal],
+        Generator(UNKNOWN_FAMILY, channel.description),
+        outbreak_id(name),
+        Subdomains(name, channel.kind, channel.names, channel.bytes_sent, channel.examples),
+    )
+
+
+def finding_of(parts: Sequence[Part]) -> Finding:
+    """Return a client's finding. Its strongest part gives the kind, family, generator and outbreak."""
+    parts = sorted(parts, key=lambda part: -sum(signal.evidence for signal in part.signals))
+    strongest, subdomains = parts[0], tuple(part.subdomains for part in parts if part.subdomains)
+    domains = list({domain.domain: domain for part in parts for domain in part.domains}.values())
     domains.sort(key=lambda domain: domain.first_seen or EPOCH)
     by_score = sorted(domains, key=lambda domain: (-domain.score, domain.domain))
-    servers = {domain for infection, _ in infections for domain in infection.servers.domains}
+    servers = {domain for part in parts for domain in part.servers}
     resolved = [domain.domain for domain in by_score if domain.domain in servers]
-    signals = [signal for infection, _ in infections for signal in infection.signals]
+    signals = [signal for part in parts for signal in part.signals]
+    examples = (
+        strongest.subdomains.examples if strongest.subdomains else [domain.domain for domain in by_score]
+    )
     return Finding(
-        client=strongest.names.clients[0] or None,
+        client=strongest.client or None,
         evidence=round(sum(signal.evidence for signal in signals), 1),
         first_seen=min(filter(None, (domain.first_seen for domain in domains)), default=None),
         last_seen=max(filter(None, (domain.last_seen for domain in domains)), default=None),
-        names=len(domains),
-        flagged=sum(int(infection.flagged.sum()) for infection, _ in infections),
+        names=len(domains) + sum(each.names - 1 for each in subdomains),
+        flagged=sum(part.flagged for part in parts),
         nxdomain=sum(domain.outcome == "nxdomain" for domain in domains),
         resolved_count=len(resolved),
         lookups=sum(domain.lookups for domain in domains),
         family=strongest.generator.family,
-        examples=tuple(domain.domain for domain in by_score[:MAX_EXAMPLES]),
+        examples=tuple(examples[:MAX_EXAMPLES]),
         resolved=tuple(resolved[:MAX_RESOLVED]),
         generator=strongest.generator.description,
-        outbreak=outbreak,
+        outbreak=strongest.outbreak,
         signals=tuple(signal.name for signal in signals),
         reasons=tuple(signal.reason for signal in signals),
         domains=tuple(domains),
+        kind=strongest.subdomains.kind if strongest.subdomains else "dga",
+        subdomains=subdomains,
     )
 
 
-def domains_of(infection: Infection, addresses: Mapping[int, set[str]]) -> list[Domain]:
-    names = infection.names
+def domains_of(
+    names: Observations, scores: list[float], addresses: Iterable[Collection[str]]
+) -> list[Domain]:
     outcomes = np.select(
         [names.has(RESOLVED), names.failed, names.has(1 << Outcome.OTHER)],
         ["resolved", "nxdomain", "other"],
@@ -107,12 +170,12 @@ def domains_of(infection: Infection, addresses: Mapping[int, set[str]]) -> list[
     )
     columns = (
         names.domains,
-        infection.scores.tolist(),
+        scores,
         outcomes.tolist(),
         names["lookups"].tolist(),
         map(to_datetime, names["first_seen"].tolist()),
         map(to_datetime, names["last_seen"].tolist()),
-        (tuple(sorted(addresses.get(key, ()))) for key in key_of(names["client"], names["domain"]).tolist()),
+        (tuple(sorted(each)) for each in addresses),
     )
     return list(map(Domain, *columns))
 

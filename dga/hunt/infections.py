@@ -47,6 +47,10 @@ class Infection:
     generator: Generator
 
     @property
+    def client(self) -> str:
+        return self.names.clients[0]
+
+    @property
     def evidence(self) -> float:
         return sum(signal.evidence for signal in self.signals)
 

@@ -52,7 +52,9 @@ class Survey:
         self.servers = distinct(np.append(self.servers, servers))
         sample = Observations.join([self.sample, rows.take(rows["domain"] < self.limit)])
         sample.rows["client"] = 0
-        sample = replace(sample, clients=sample.clients.blank()).merged("answer")
+        sample = replace(sample, clients=sample.clients.blank(), subdomains=sample.clients.blank()).merged(
+            "answer"
+        )
         if len(sample) > MAX_SAMPLE_ROWS:
             self.limit = min(self.limit, np.partition(sample["domain"], MAX_SAMPLE_ROWS)[MAX_SAMPLE_ROWS])
         self.sample = sample.take(sample["domain"] < self.limit)

@@ -1,4 +1,4 @@
-"""What a hunt keeps of look-ups: a row for each client, registrable domain, day, server and answer."""
+"""What a hunt keeps of look-ups: a row for each client, domain, day, server, answer and subdomain."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -13,17 +13,18 @@ from dga.readers.rows import Mask
 
 ROW = np.dtype(
     [
-        ("client", np.uint64),  # these four are fingerprints of the text
+        ("client", np.uint64),  # these five are fingerprints of the text
         ("domain", np.uint64),
         ("server", np.uint64),  # the resolver that was asked
         ("answer", np.uint64),  # the addresses
+        ("subdomain", np.uint64),  # 0 if there is none, or it is outside the sample: see `sampling`
         ("first_seen", np.float64),  # epoch seconds
         ("last_seen", np.float64),
         ("half_hours", np.uint64),  # a bit for each half hour of the day in which it was asked for
         ("sequence", np.int64),  # of its first look-up, in input order
         ("day", np.int32),
         ("lookups", np.uint32),
-        ("status", np.uint64),  # a bit for each `Outcome` seen, and the two below
+        ("status", np.uint64),  # a bit for each `Outcome` seen, and those below
     ]
 )
 REDUCERS: dict[str, np.ufunc] = {
@@ -40,6 +41,9 @@ RESOLVED, NXDOMAIN = 1 << Outcome.RESOLVED, 1 << Outcome.NXDOMAIN
 MAIL_QUERY = 1 << len(Outcome)  # it was asked for as MX or TXT
 # The "domain" is a single label, which the client will try under its search list.
 BARE_LABEL = MAIL_QUERY << 1
+DATA_QUERY = BARE_LABEL << 1  # it was asked for as a type whose answer can carry data, such as TXT or NULL
+OWN_ZONE = DATA_QUERY << 1  # the client has it on its search list
+SUFFIXED = OWN_ZONE << 1  # it was asked for with a search suffix after it
 
 NO_TIME = -1.0
 NO_KEYS = np.zeros(0, np.uint64)
@@ -49,12 +53,13 @@ HASH_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 @dataclass(frozen=True)
 class Observations:
-    """Rows, with the text of each row's client, domain and answer beside them."""
+    """Rows, with the text of each row's client, domain, answer and subdomain beside them."""
 
     rows: NDArray[np.void]
     clients: StringArray
     domains: StringArray
     answers: StringArray
+    subdomains: StringArray
 
     @classmethod
     def join(cls, parts: Iterable["Observations"]) -> Self:
@@ -65,15 +70,15 @@ class Observations:
             StringArray.join(part.clients for part in parts),
             StringArray.join(part.domains for part in parts),
             StringArray.join(part.answers for part in parts),
+            StringArray.join(part.subdomains for part in parts),
         )
 
     def take(self, picked: slice | NDArray[Any]) -> Self:
         if isinstance(picked, np.ndarray) and picked.dtype == bool:
             picked = np.flatnonzero(picked)
         rows = self.rows[picked] if isinstance(picked, slice) else self.rows.take(picked)
-        return type(self)(
-            rows, self.clients.take(picked), self.domains.take(picked), self.answers.take(picked)
-        )
+        texts = self.clients, self.domains, self.answers, self.subdomains
+        return type(self)(rows, *(text.take(picked) for text in texts))
 
     def split(self, numbers: NDArray[Any]) -> dict[int, Self]:
         """Return the rows of each number, given one for each row."""
@@ -151,6 +156,13 @@ def group_slices(column: NDArray[Any]) -> list[slice]:
     """Return the slice of each group of consecutive equal values."""
     starts = group_starts(column).tolist()
     return list(map(slice, starts, [*starts[1:], len(column)]))
+
+
+def repeated(keys: NDArray[np.uint64], times: int) -> NDArray[np.uint64]:
+    """Return the keys that occur at least so many times, some more than once."""
+    ordered = np.sort(keys)
+    later = ordered[times - 1 :]
+    return np.asarray(later[later == ordered[: len(later)]])
 
 
 def is_in(keys: NDArray[np.uint64], others: NDArray[np.uint64]) -> Mask:

@@ -35,6 +35,8 @@ class Groups:
 
 def outbreak_ids(infections: Sequence[Infection], judge: Judge) -> list[str]:
     """Return an id for each infection. It is a hash of the outbreak's earliest name, so it is stable."""
+    if not infections:
+        return []
     groups = Groups(len(infections))
     join_by_names(infections, groups)
     join_by_generator(infections, groups, judge)
@@ -42,9 +44,11 @@ def outbreak_ids(infections: Sequence[Infection], judge: Judge) -> list[str]:
     for number, infection in enumerate(infections):
         own, root = (float(infection.names["first_seen"][0]), infection.names.domains[0]), groups.root(number)
         earliest[root] = min(earliest.get(root, own), own)
-    return [
-        hashlib.sha256(earliest[groups.root(n)][1].encode()).hexdigest()[:8] for n in range(len(infections))
-    ]
+    return [outbreak_id(earliest[groups.root(number)][1]) for number in range(len(infections))]
+
+
+def outbreak_id(domain: str) -> str:
+    return hashlib.sha256(domain.encode()).hexdigest()[:8]
 
 
 def join_by_names(infections: Sequence[Infection], groups: Groups) -> None:

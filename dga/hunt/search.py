@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dga.hunt.clients import AllowedClients
-from dga.hunt.findings import Finding, finding_of, most_urgent_first
+from dga.hunt.findings import Finding, channel_part, finding_of, infection_part, most_urgent_first
 from dga.hunt.infections import Infection, Judge
 from dga.hunt.network import Network
 from dga.hunt.observations import NO_KEYS, Observations, is_in, key_of
@@ -21,6 +21,7 @@ from dga.hunt.outbreaks import outbreak_ids
 from dga.hunt.partitioned import ClientGroups, Partitioned
 from dga.hunt.signals import peers
 from dga.hunt.signals.servers import is_repeated
+from dga.hunt.subdomains import Channel, find_channels, is_first_use
 from dga.readers.rows import Mask
 
 # Returns a row for each client and server, from a group's rows.
@@ -32,15 +33,49 @@ def search(log: Partitioned, judge: Judge, allowed: AllowedClients) -> list[Find
     network = log.survey(lambda survey: Network.of(survey, judge.detector.model.scorer.featurizer.parser))
     asked = log.by_client(network.prepare_for)
 
-    def infections_of(clients: NDArray[np.uint64] | None, ordinary: NDArray[np.uint64]) -> list[Infection]:
-        def work(rows: Observations) -> Iterator[Infection]:
-            rows = rows if clients is None else rows.take(is_in(rows["client"], clients))
-            return (each for each in judge.infections(rows, ordinary) if each.names.clients[0] not in allowed)
+    def judge_group(rows: Observations) -> Iterator[Infection | Channel]:
+        yield from judge.infections(rows, NO_KEYS)
+        yield from find_channels(rows, judge, network.resolvers)
 
-        return in_client_order(asked.collect(work))
+    found = [each for each in asked.collect(judge_group) if each.client not in allowed]
+    infections = in_client_order(each for each in found if isinstance(each, Infection))
+    infections, addresses = (
+        with_servers(infections, log, asked, network, judge, allowed) if infections else ([], {})
+    )
+    parts = list(map(partial(infection_part, addresses), infections, outbreak_ids(infections, judge)))
+    channels = unexplained([each for each in found if isinstance(each, Channel)], log, network)
+    parts += (channel_part(channel, judge.detector) for channel in channels)
 
-    if not (infections := infections_of(None, NO_KEYS)):
+    by_client = defaultdict(list)
+    for part in parts:
+        by_client[part.client].append(part)
+    return most_urgent_first(list(map(finding_of, by_client.values())))
+
+
+def unexplained(channels: list[Channel], log: Partitioned, network: Network) -> list[Channel]:
+    """Return the channels under domains that few clients use, in an order that no grouping changes."""
+    if not channels:
         return []
+    domains = np.array([channel.domain["domain"][0] for channel in channels], np.uint64)
+    uses = log.select(partial(is_first_use, domains, network.resolvers))
+    clients = sum(uses.collect(lambda rows: [Counter(rows.merged()["domain"].tolist())]), Counter[int]())
+    kept = (
+        each
+        for each, domain in zip(channels, domains.tolist(), strict=True)
+        if clients[domain] <= each.max_clients
+    )
+    return sorted(kept, key=lambda channel: channel.domain.domains[0])
+
+
+def with_servers(
+    infections: list[Infection],
+    log: Partitioned,
+    asked: ClientGroups,
+    network: Network,
+    judge: Judge,
+    allowed: AllowedClients,
+) -> tuple[list[Infection], dict[int, set[str]]]:
+    """Check the infections' servers against all clients. Return the infections then, and their addresses."""
     servers = Observations.join(infection.servers for infection in infections)
     domains = np.concatenate([infection.names["domain"] for infection in infections])
     lookups = log.select(partial(is_answer_or_call, domains, servers["domain"]))
@@ -50,16 +85,13 @@ def search(log: Partitioned, judge: Judge, allowed: AllowedClients) -> list[Find
     if len(ordinary):  # judge again those that took one for a server
         clients = servers["client"][is_in(servers["domain"], ordinary)]
         infections = list(compress(infections, ~is_in(clients_of(infections), clients)))
-        infections += infections_of(clients, ordinary)
+        infections += in_client_order(
+            asked.collect(lambda rows: judge.infections(rows.take(is_in(rows["client"], clients)), ordinary))
+        )
         if not infections:
-            return []
+            return [], {}
     infections += in_client_order(peer_infections(infections, lookups, calls_in))
-
-    by_client = defaultdict(list)
-    for infection, outbreak in zip(infections, outbreak_ids(infections, judge), strict=True):
-        by_client[int(infection.names["client"][0])].append((infection, outbreak))
-    addresses = dict(lookups.collect(partial(addresses_of, name_keys(infections))))
-    return most_urgent_first([finding_of(own, addresses) for own in by_client.values()])
+    return infections, dict(lookups.collect(partial(addresses_of, name_keys(infections))))
 
 
 def in_client_order(infections: Iterable[Infection]) -> list[Infection]:

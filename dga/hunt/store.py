@@ -18,13 +18,13 @@ from dga.errors import DgaError, DgaWarning
 from dga.hunt.network import Survey
 from dga.hunt.observations import DAY, RESOLVED, Observations, group_starts, is_in, key_of
 from dga.hunt.partitioned import LocalGroups, Output, Prepare, PrepareFor
+from dga.hunt.sampling import compacted
 from dga.readers.rows import Mask
 
 MAX_ROWS = 300_000  # in memory at once
 MAX_PARTS = 1000  # a live stream brings its rows a few at a time
 MAX_CLIENT_ROWS = 150_000  # of one client, when it is judged
 PARTITIONS = 256  # of the clients, by the first byte of the hash
-KEY = ("day", "server", "answer")  # what keeps one client's rows for a domain apart
 
 
 class SpillFile:
@@ -107,7 +107,7 @@ class Store:
         return LocalGroups(lambda: [rows])
 
     def client_groups(self, prepare: Prepare = lambda rows: rows) -> Iterator[Observations]:
-        """Yield the rows, one for each `KEY`, such that each piece has all the rows of its clients.
+        """Yield the rows, compacted, such that each piece has all the rows of its clients.
 
         They pass through `prepare`, maybe more than once. What it drops does not count to a client's limit.
         """
@@ -128,7 +128,7 @@ class Store:
         """Return the pieces as one, with at most MAX_CLIENT_ROWS rows for each client."""
         whole = Observations.join([])
         for batch in batched(pieces):
-            whole = (Observations.join([whole, batch]) if len(whole) else batch).merged(*KEY)
+            whole = compacted(Observations.join([whole, batch]) if len(whole) else batch)
             if len(whole) > MAX_CLIENT_ROWS:
                 whole = prepare(whole)
                 ranks = ranks_to_keep(whole)
@@ -148,7 +148,7 @@ class Store:
     def _compact(self) -> Observations:
         """Merge the rows in memory into one part, and return it."""
         if len(self.parts) != 1:
-            merged = Observations.join(self.parts).merged(*KEY)
+            merged = compacted(Observations.join(self.parts))
             self.parts = [merged if len(merged) == self.size else Observations.join([merged])]
             self.size = len(merged)
         return self.parts[0]

@@ -1,5 +1,6 @@
 """The habits of clean clients that look like a generator's work. The names that they explain do not count."""
 
+import re
 import string
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -12,7 +13,17 @@ from dga._util.hashset import fingerprints
 from dga._util.strings import StringArray
 from dga.detector import Detector
 from dga.domains.parser import REASONS, NameParser
-from dga.hunt.observations import BARE_LABEL, MAIL_QUERY, NO_TIME, Observations, group_starts, is_in, key_of
+from dga.hunt.observations import (
+    BARE_LABEL,
+    MAIL_QUERY,
+    NO_TIME,
+    SUFFIXED,
+    Observations,
+    group_starts,
+    is_in,
+    key_of,
+    repeated,
+)
 from dga.readers.rows import Mask
 
 # Namecoin, EmerDNS and OpenNIC. Any other suffix outside the public DNS comes from a search list.
@@ -28,6 +39,12 @@ WHOLE_DAY = 2**48 - 1  # as half hours
 MIN_ORDINARY_P_VALUE = 0.1
 # A generator that imitates real names has at least this share of them under so few suffixes.
 FEW_SUFFIXES, MIN_FEW_SHARE = 4, 0.75
+
+MIN_MAIL_DOMAINS = 20  # that a mail server asks MX or TXT for
+# A label such as dbl, dnsbl, uribl or dnswl, or another that reputation services use.
+BLOCKLIST_ZONE = re.compile(
+    r"(?i)(^|\.)(\w{0,5}[bw]l|multi|zen|zrd|fresh\d*|\w*(spam|black|blocklist|karma|reputation)\w*)\."
+)
 
 MAX_TYPOS = 8  # that are taken for slips among one client's names
 
@@ -88,10 +105,17 @@ def own_names(observations: Observations, parser: NameParser) -> Observations:
         mail = observations.take(is_mail)
         mail.rows["half_hours"] = WHOLE_DAY  # its queue may ask for an address hours later
         is_explained |= is_near(observations, observations["domain"], mail)
+        # It also asks blocklists about them, under zones that look like a search suffix.
+        is_explained |= observations.has(SUFFIXED) & is_in(observations["client"], mail_servers(mail))
     names = observations.take(~is_explained).merged()
     names = names.take(names["lookups"] > 0).in_time_order()  # a reply alone may name a CNAME's target
     own_labels, suffixes = split(names, parser)
     return names.take(~is_private(suffixes, parser) & ~is_probe(names, own_labels, fingerprints(suffixes)))
+
+
+def mail_servers(observations: Observations) -> NDArray[np.uint64]:
+    """Return the clients that ask MX or TXT for many domains."""
+    return repeated(observations.take(observations.has(MAIL_QUERY)).merged()["client"], MIN_MAIL_DOMAINS)
 
 
 def is_near(seen: Observations, names: NDArray[np.uint64], others: Observations) -> Mask:

@@ -10,7 +10,7 @@ from dga.writers.align import align_row
 from dga.writers.escapes import decodable, visible
 
 if TYPE_CHECKING:
-    from dga.hunt import Domain, Finding
+    from dga.hunt import Domain, Finding, Subdomains
 
 TITLES = ("CLIENT", "EVIDENCE", "NAMES", "NXDOMAIN", "FAMILY", "FIRST SEEN (UTC)", "LAST SEEN")
 MAX_RESOLVED_SHOWN = 10
@@ -32,6 +32,10 @@ def as_json(finding: "Finding") -> str:
     document = as_object(finding) | {
         "client": finding.client and decodable(finding.client),
         "reasons": list(map(decodable, finding.reasons)),
+        "examples": list(map(decodable, finding.examples)),
+        "subdomains": [
+            as_object(each) | {"examples": list(map(decodable, each.examples))} for each in finding.subdomains
+        ],
         "domains": [
             as_object(domain) | {"addresses": list(map(decodable, domain.addresses))}
             for domain in finding.domains
@@ -40,7 +44,7 @@ def as_json(finding: "Finding") -> str:
     return json.dumps(document, separators=(",", ":"), default=iso_time)
 
 
-def as_object(record: "Finding | Domain") -> dict[str, object]:
+def as_object(record: "Finding | Domain | Subdomains") -> dict[str, object]:
     """Return the fields in their order. `dataclasses.asdict` would copy every value, which is slow."""
     return {name: getattr(record, name) for name in record.__dataclass_fields__}
 

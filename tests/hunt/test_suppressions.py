@@ -32,7 +32,7 @@ FORGED = generated(100, lengths=(6, 12))
 QUIET = {
     "one name retried": rows(generated(1) * 1000, step=60),
     "two names retried": rows(generated(2) * 500, step=60),
-    "subdomains": rows(generated(200, suffix=".xjkqwzrtplmvbn.com")),
+    "subdomains": rows(f"host{number}.xjkqwzrtplmvbn.com" for number in range(200)),
     "blocklists": rows(generated(200, suffix=".com.dbl.spamhaus.org")),
     "single labels": rows(generated(200, suffix="")),
     "labels under a router's suffix": rows(generated(200, suffix=".belkin")),
