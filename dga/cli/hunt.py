@@ -1,7 +1,7 @@
 """`dga hunt`: which clients are infected."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -26,8 +26,12 @@ def hunt(
         typer.Argument(metavar="[LOG]...", help="DNS logs, or folders of them. Standard input by default."),
     ] = None,
     output_format: Annotated[
-        Literal["table", "jsonl"], typer.Option("--format", help="How to print the findings.")
+        Literal["table", "jsonl", "csv", "rpz", "hosts", "stix", "misp"],
+        typer.Option("--format", help="How to print the findings, or their indicators."),
     ] = "table",
+    report: Annotated[
+        Path | None, typer.Option("--report", metavar="FILE", help="Also write an HTML report.")
+    ] = None,
     window: Annotated[
         str | None,
         typer.Option(
@@ -70,15 +74,14 @@ def hunt(
                 f"allow the client: {first_few(file.paired_clients)}. To allow one, give it a row alone"
             )
     allowed_names = {entry.removeprefix(WILDCARD) for entry in detector.allow}
-    writer = finding_formats(options.use_colour())[output_format]
+    writer = finding_formats(options.use_colour()).get(output_format)
     shown = 0
 
-    def show(findings: Iterable["Finding"]) -> None:
+    def show(findings: Sequence["Finding"]) -> None:
         nonlocal shown
+        if writer and findings:
+            print(writer(findings, not shown), flush=True)
         for finding in findings:
-            if writer.header and not shown:
-                print(writer.header)
-            print(writer.render(finding), flush=True)
             shown += 1
             host = finding.client or ""
             for name in allowed_names & {host, host.partition(".")[0]}:
@@ -90,7 +93,8 @@ def hunt(
         if Path("/dev/stdin" if reader.source == "-" else reader.name).is_file():
             hunter.read(reader)
         else:
-            show(hunter.follow(reader))
+            for finding in hunter.follow(reader):
+                show([finding])
 
     given = {
         "client": client_field,
@@ -111,6 +115,14 @@ def hunt(
         show(hunter.remaining())
         raise
     show(hunter.remaining())
+    if not writer:
+        from dga.writers.indicators import INDICATOR_FORMATS
+
+        print(INDICATOR_FORMATS[output_format](hunter.findings(), detector), end="")
+    if report:
+        from dga.reports.hunt_page import write_report
+
+        write_report(report, hunter.findings(), hunter.summary())
     if sys.stderr.isatty() and (hunter.lookups or all_read):
         options.print_message(f"look-ups: {hunter.lookups:,}, findings: {shown:,}")
     raise options.exit_status(all_read, fail_on_dga and shown > 0)

@@ -22,6 +22,7 @@ MAX_EXAMPLES = 5
 MAX_RESOLVED = 100
 
 Kind = Literal["dga", "subdomains", "tunnel"]
+Status = Literal["new", "worse", "open", "closed", "false"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,6 +87,10 @@ class Finding:
     kind: Kind = "dga"
     """What its strongest evidence shows: generated domains, generated subdomains, or a DNS tunnel."""
     subdomains: tuple[Subdomains, ...] = ()
+    id: str | None = None
+    """With a state file, an id that it keeps from run to run."""
+    status: Status | None = None
+    """With a state file: "new", "worse" or "open" after this run, or as an analyst marked it."""
 
 
 class Part(NamedTuple):

@@ -1,10 +1,9 @@
 """The output formats of `dga hunt`."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import datetime
-from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from dga.writers.align import align_row
 from dga.writers.escapes import decodable, visible
@@ -16,15 +15,16 @@ TITLES = ("CLIENT", "EVIDENCE", "NAMES", "NXDOMAIN", "FAMILY", "FIRST SEEN (UTC)
 MAX_RESOLVED_SHOWN = 10
 
 
-class FindingFormat(NamedTuple):
-    header: str  # printed before the first finding, unless it is empty
-    render: Callable[["Finding"], str]
+# Takes some findings, and whether they are the first to be printed.
+FindingFormat = Callable[[Sequence["Finding"], bool], str]
 
 
 def finding_formats(colour: bool) -> dict[str, FindingFormat]:
     return {
-        "table": FindingFormat(table_row(*TITLES), partial(as_table, colour=colour)),
-        "jsonl": FindingFormat("", as_json),
+        "table": lambda findings, is_first: "\n".join(
+            [table_row(*TITLES)] * is_first + [as_table(each, colour) for each in findings]
+        ),
+        "jsonl": lambda findings, _: "\n".join(map(as_json, findings)),
     }
 
 

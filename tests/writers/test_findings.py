@@ -43,7 +43,7 @@ UNTRUSTED = replace(
 def test_json_has_the_released_keys_first():
     released = "client evidence first_seen last_seen names flagged nxdomain resolved_count lookups family"
     assert " ".join(json.loads(as_json(FINDING))) == (
-        f"{released} examples resolved generator outbreak signals reasons domains"
+        f"{released} examples resolved generator outbreak signals reasons domains kind subdomains id status"
     )
 
 
