@@ -15,7 +15,7 @@ import dga
 from dga.cli.options import EXIT_ERROR, EXIT_INTERRUPTED, print_message, with_option_names
 
 # Each is the name of a module here, and of the function in it.
-COMMANDS = ("score", "explain", "hunt", "train", "update", "evaluate", "study", "info", "serve")
+COMMANDS = ("score", "explain", "hunt", "findings", "train", "update", "evaluate", "study", "info", "serve")
 
 
 def show_version(asked: bool) -> None:

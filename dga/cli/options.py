@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial, wraps
 from inspect import Signature, signature
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
@@ -80,6 +81,7 @@ NoEstablished = Annotated[
 ]
 # Every option that names an input format or a field. Each takes its own name from its parameter.
 format_option = partial(typer.Option, metavar="NAME", help="Their format, if it is not recognised.")
+path_option = partial(typer.Option, metavar="FILE", parser=lambda given: Path(not_empty(given)))
 field_option = partial(typer.Option, metavar="FIELD", help="The names' column or JSON path.")
 InputFormat = Annotated[str | None, format_option(help="The input's format, if it is not recognised.")]
 Field = Annotated[

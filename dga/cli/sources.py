@@ -11,7 +11,7 @@ import typer
 
 from dga import InputError
 from dga._util.files import write_lock
-from dga.cli.options import field_option, format_option, not_empty, print_message
+from dga.cli.options import field_option, format_option, path_option, print_message
 
 if TYPE_CHECKING:
     from dga.datasets import LoadOptions, Role
@@ -21,19 +21,14 @@ DGA_PANEL = "Reading the --dga files"
 BENIGN_PANEL = "Reading the benign files"
 
 
-def file_path(given: str) -> Path:
-    return Path(not_empty(given))
-
-
-file_option = partial(typer.Option, metavar="FILE", parser=file_path)
-DgaFiles = Annotated[list[Path], file_option("--dga", help="A feed or list of DGA names. Repeatable.")]
+DgaFiles = Annotated[list[Path], path_option("--dga", help="A feed or list of DGA names. Repeatable.")]
 BenignFiles = Annotated[
     list[Path],
-    file_option("--benign", help="A list or DNS log of benign names. Repeatable."),
+    path_option("--benign", help="A list or DNS log of benign names. Repeatable."),
 ]
 CalibrationFiles = Annotated[
     list[Path],
-    file_option(
+    path_option(
         "--calibrate",
         help="Clean traffic to set thresholds on, and never learn from. Repeatable.",
     ),
@@ -44,7 +39,7 @@ Seed = Annotated[
         "--seed", metavar="N", min=0, max=2**31, help="The same inputs and seed give the same result."
     ),
 ]
-Output = Annotated[Path, file_option("--output", "-o", help="Where to write the model.")]
+Output = Annotated[Path, path_option("--output", "-o", help="Where to write the model.")]
 Family = Annotated[
     str | None,
     typer.Option(

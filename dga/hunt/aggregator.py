@@ -28,7 +28,7 @@ from dga.hunt.observations import (
 from dga.hunt.suppressions import BLOCKLIST_ZONE
 from dga.readers import Batch, Outcome
 from dga.readers.query_types import TYPE_NUMBERS
-from dga.readers.rows import Mask, non_empty
+from dga.readers.rows import Mask, non_empty, where
 
 MAX_TIME = 253_402_300_799  # the last second that a datetime holds
 TYPE_BITS = np.zeros(1 << 16, np.uint16)  # by query type
@@ -50,6 +50,7 @@ class BatchSummary(NamedTuple):
     observations: Observations
     lookups: int
     typical_time: float  # the median, which one wrong time does not move
+    last_time: float  # of its last record
     unusable_lookups: int  # of IP addresses or invalid names
     invalid_lookups: int  # of invalid names, except the harmless ones
     bare_lookups: int  # of single labels
@@ -82,6 +83,7 @@ def aggregate(detector: Detector, batch: Batch) -> BatchSummary:
         observations=Observations.join([as_asked, unsuffixed]),
         lookups=int(np.count_nonzero(is_query)),
         typical_time=np.sort(times)[(len(times) - 1) // 2] if len(times) else NO_TIME,
+        last_time=times[-1] if len(times) else NO_TIME,
         unusable_lookups=int(np.count_nonzero(IS_UNUSABLE[reasons] & is_query)),
         invalid_lookups=sum(not HARMLESS_NAME.search(name) for name in invalid),
         bare_lookups=int(np.count_nonzero((reasons == SINGLE_LABEL) & is_query)),
@@ -143,6 +145,17 @@ def observe(
         | OWN_ZONE * hosts.is_local_service[picked]
     )
     return Observations(rows, clients, domains, answers, hosts.subdomains.take(picked)), reasons
+
+
+def without_listed(detector: Detector, observations: Observations) -> Observations:
+    """Return stored rows without those of names that have become established or allowed."""
+    is_listed = IS_LISTED[detector.reason_indices(observations.domains)] & ~observations.has(BARE_LABEL)
+    if detector.allow and len(named := np.flatnonzero(observations["subdomain"])):  # an entry may be a zone below
+        parts = zip(observations.subdomains.take(named), observations.domains.take(named), strict=True)
+        names = StringArray.of(map(".".join, parts))
+        hosts = split_names(detector.model.scorer.featurizer.parser, names)
+        is_listed[named] |= IS_LISTED[detector.reason_indices(where(hosts.is_repaired, hosts.valid_tails, names))]
+    return observations.take(~is_listed)
 
 
 def with_unnamed_client(observations: Observations) -> Observations:

@@ -1,42 +1,41 @@
 """Read logs, and report the clients that they show to be infected."""
 
 import math
-import re
 import time
 from collections.abc import Callable, Iterable, Iterator
-from datetime import timedelta
+from dataclasses import replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 from dga._util.parallel import ordered_map, usable_threads
 from dga.detector import Detector
 from dga.errors import InputError
 from dga.hunt import live
-from dga.hunt.aggregator import BatchSummary, aggregate
+from dga.hunt.aggregator import BatchSummary, aggregate, without_listed
 from dga.hunt.clients import AllowedClients
 from dga.hunt.coverage import Coverage
+from dga.hunt.durations import Duration, to_seconds
 from dga.hunt.findings import Finding
 from dga.hunt.infections import Judge
+from dga.hunt.observations import DAY, NO_TIME
 from dga.hunt.search import search
 from dga.hunt.store import Store
 from dga.readers import Batch, Reader
 from dga.readers.folders import log_readers
 from dga.readers.reader import Source
 
-Log = Source | Reader
-Duration = str | float | timedelta
+if TYPE_CHECKING:
+    from dga.hunt.state import State
 
-UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
-DURATION_PART = (
-    r"(\d+(?:\.\d+)?) ?(s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:(?:ou)?rs?)?|d(?:ays?)?|w(?:eeks?)?) ?"
-)
-MAX_WINDOW = 366 * UNIT_SECONDS["d"]
+Log = Source | Reader
 
 
 class Hunter:
     """Gathers evidence over any number of logs, in any order. Use it from one thread at a time.
 
     `window` limits how far apart in log time names may be and still add up: seconds, a timedelta, or text
-    such as "15m". `allow_clients` are never reported: addresses, networks and host names.
+    such as "15m". `allow_clients` are never reported: addresses, networks and host names. With a `state`,
+    earlier runs' evidence counts, and only what is new or worse is reported.
     """
 
     def __init__(
@@ -44,46 +43,83 @@ class Hunter:
         detector: Detector | None = None,
         window: Duration | None = None,
         allow_clients: Iterable[str] = (),
+        state: "State | None" = None,
     ) -> None:
-        self.window = math.inf if window is None else window_seconds(window)
+        self.window = math.inf if window is None else to_seconds(window, "the window")
         self.detector = detector or Detector()
-        self.lookups = 0
+        self.lookups = self.batches = 0
         self._allowed = AllowedClients([allow_clients] if isinstance(allow_clients, str) else allow_clients)
         self._coverage = Coverage(self._allowed)
         self._judge = Judge(self.detector, self.window)
         self._store = Store()
         self._reported: dict[str | None, live.Report] = {}
+        self._state = state
+        self._is_live = False
+        self._latest: list[Finding] = []
+        self._just_reported: list[Finding] = []
+        self.last_record_time: float | None = state.properties.get("last_record_time") if state else None
+        for observations in state.observations() if state else ():
+            self._store.restore(without_listed(self.detector, observations))
 
     def read(self, log: Log) -> None:
         """Add a whole log: a path, a folder, "-", a binary file, or a `Reader` with `details=True`."""
         for summary in self._aggregate(log):
+            self._add_once(summary)
+
+    def read_in_step(self, reader: Reader, batches: Iterable[Batch]) -> None:
+        """Add a reader's batches, each before the next is read. Saving the state is left to the caller."""
+        for summary in self._coverage.track(reader, map(partial(aggregate, self.detector), batches)):
             self._add(summary)
 
     def add_batch(self, batch: Batch) -> None:
         """Add one batch from a `Reader` with `details=True`."""
-        self._add(aggregate(self.detector, batch))
+        self._add_once(aggregate(self.detector, batch))
 
     def follow(self, log: Log) -> Iterator[Finding]:
         """Add a stream, yielding findings as they appear while it is live. Call `remaining` afterwards."""
         checked, next_check = 0, 0.0  # the first sequence number that no check has covered, and a clock time
         for summary in live.with_checks(self._aggregate(log)):
             if summary:
-                self._add(summary)
+                self._add_once(summary)
                 continue
             self._coverage.warn(is_live=True)
             if checked < self._store.next_sequence and (start := time.monotonic()) >= next_check:
-                self._store.expire(live.MEMORY_DAYS)
-                findings, checked = search(self._store, self._judge, self._allowed), self._store.next_sequence
+                self._store.expire(math.ceil(self._state.keep / DAY) if self._state else live.MEMORY_DAYS)
+                findings, checked = self.check(), self._store.next_sequence
                 next_check = start + (time.monotonic() - start) / live.MAX_CHECKING_SHARE
-                yield from self._report(findings, live.should_report_again)
+                yield from findings
+                if self._state:
+                    self._state.save()
+
+    def check(self) -> list[Finding]:
+        """Return the findings to report now, on a stream that goes on."""
+        self._is_live = True
+        self._coverage.warn(is_live=True)
+        return self._report(search(self._store, self._judge, self._allowed), live.should_report_again)
 
     def findings(self) -> list[Finding]:
         """Return all findings so far: those with a live server first, and then by evidence."""
         self._coverage.warn()
         return search(self._store, self._judge, self._allowed)
 
+    def open_findings(self) -> list[Finding]:
+        """Return the state's saved findings that are not marked, or with no state those of the last search."""
+        found = self._state.findings() if self._state else self._latest
+        statuses = {each.id: each.status for each in self._just_reported}
+        return [
+            replace(each, status=statuses.get(each.id, each.status))
+            for each in found
+            if (each.client or "") not in self._allowed
+        ]
+
+    def count_open(self) -> int:
+        return self._state.count_open() if self._state else len(self._latest)
+
     def remaining(self) -> list[Finding]:
-        """Return the findings that `follow` has not yielded, or that have gained names since."""
+        """Return the findings that `follow` has not yielded, or that have gained names since.
+
+        With a state they are those that are new or worse. Save it once they have been passed on.
+        """
         return self._report(
             self.findings(), lambda new, old: new.names > old.names or new.resolved_count > old.resolved_count
         )
@@ -97,14 +133,31 @@ class Hunter:
             summaries = ordered_map(partial(aggregate, self.detector), reader, threads)
             yield from self._coverage.track(reader, summaries)
 
+    def _add_once(self, summary: BatchSummary) -> None:
+        """Add a batch, unless the state has it from an earlier run over the same file."""
+        if self._state and not self._state.is_new(summary):
+            self.lookups += summary.lookups
+            return
+        self._add(summary)
+        if self._state and self._state.is_due:
+            self._state.save()
+
     def _add(self, summary: BatchSummary) -> None:
-        self.lookups += summary.lookups
+        self.lookups, self.batches = self.lookups + summary.lookups, self.batches + 1
         self._store.add(summary.observations)
+        if summary.last_time != NO_TIME:
+            self.last_record_time = summary.last_time
+        if self._state:
+            self._state.add(summary)
 
     def _report(
         self, findings: list[Finding], has_grown: Callable[[live.Report, live.Report], bool]
     ) -> list[Finding]:
         """Return the findings that are new or have grown, and remember them as reported."""
+        self._latest = findings
+        if self._state:
+            self._just_reported = self._state.review(findings, self._judge, self._is_live)
+            return self._just_reported
         to_report = []
         for finding in findings:
             report = live.Report(finding.names, finding.resolved_count, finding.last_seen, time.monotonic())
@@ -125,14 +178,3 @@ def hunt(
     for log in logs:
         hunter.read(log)
     return hunter.findings()
-
-
-def window_seconds(window: Duration) -> float:
-    text = str(window.total_seconds() if isinstance(window, timedelta) else window).strip().lower()
-    text += "s" * text[-1:].isdigit()
-    if not re.fullmatch(f"(?:{DURATION_PART})+", text):
-        raise InputError(f"the window must be a duration such as 90s, 15m, 1h30m or 2d, not {window!r}")
-    seconds = sum(float(number) * UNIT_SECONDS[unit[0]] for number, unit in re.findall(DURATION_PART, text))
-    if not 1 <= seconds <= MAX_WINDOW:
-        raise InputError(f"the window must be from a second to a year long, not {window!r}")
-    return seconds

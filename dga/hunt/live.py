@@ -12,6 +12,7 @@ CHECK_INTERVAL = 2.0  # seconds between checks for findings
 MIN_REPLAY_RATE = 10_000  # look-ups a second; a stored log is read at least this fast
 MAX_CHECKING_SHARE = 0.25  # of the time. A check judges everything again, so a large store gets fewer
 MEMORY_DAYS = 7
+GROWTH = 10  # of a finding's names, at which it is repeated
 # Seconds after which a finding is repeated: for any new server, and for any activity at all.
 NEW_SERVER_INTERVAL, ACTIVITY_INTERVAL = 3600, 86_400
 
@@ -55,7 +56,7 @@ def is_live(lookups: int, log_seconds: float, seconds: float) -> bool:
 def should_report_again(now: Report, before: Report) -> bool:
     """Return whether a finding has changed enough since it was last reported."""
     elapsed = now.clock - before.clock
-    if now.names >= 10 * before.names:
+    if now.names >= GROWTH * before.names:
         return True
     if elapsed >= ACTIVITY_INTERVAL and (now.names > before.names or now.last_seen != before.last_seen):
         return True  # or else a client that is cleaned and infected again would never be reported again

@@ -6,9 +6,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from dga._util.strings import StringArray
 from dga.hunt.infections import MIN_NAMES, Infection, Judge
 from dga.hunt.names import ScoredNames
-from dga.hunt.observations import Observations
+from dga.hunt.observations import ROW, Observations
 from dga.model import UNKNOWN_FAMILY
 
 SAMPLE_SIZE = 20  # of an infection's names, to compare generators by
@@ -49,6 +50,16 @@ def outbreak_ids(infections: Sequence[Infection], judge: Judge) -> list[str]:
 
 def outbreak_id(domain: str) -> str:
     return hashlib.sha256(domain.encode()).hexdigest()[:8]
+
+
+def is_other_generator(old: Sequence[str], new: Sequence[str], judge: Judge) -> bool:
+    """Return whether the old domains predict the new ones clearly worse than as many of their own do."""
+    size = min(len(old), len(new) - 1)
+    domains = StringArray.of([*old[-size:], *new[-size - 1 :]])
+    rows = Observations(np.zeros(len(domains), ROW), domains.blank(), domains, domains.blank(), domains.blank())
+    traits, own = ScoredNames.of(rows, judge.detector).traits, slice(size, None)
+    own_fit, fit = (judge.model.compare(traits, members, own)[1].mean() for members in (own, slice(size)))
+    return bool(own_fit - fit > MAX_SHORTFALL)
 
 
 def join_by_names(infections: Sequence[Infection], groups: Groups) -> None:

@@ -73,6 +73,11 @@ class Store:
             self.next_sequence = int(observations["sequence"].max()) + 1
             self.add_numbered(observations)
 
+    def restore(self, observations: Observations) -> None:
+        """Add rows that an earlier run numbered."""
+        self.next_sequence = max(self.next_sequence, int(observations["sequence"].max(initial=-1)) + 1)
+        self.add_numbered(observations)
+
     def add_numbered(self, observations: Observations) -> None:
         self.parts.append(observations)
         self.size += len(observations)

@@ -15,7 +15,8 @@ from dga.detector import Detector
 from dga.errors import InputError
 from dga.hunt import Finding
 from dga.hunt.aggregator import BatchSummary, aggregate, with_unnamed_client
-from dga.hunt.hunter import Duration, Hunter
+from dga.hunt.durations import Duration
+from dga.hunt.hunter import Hunter
 from dga.hunt.infections import Judge
 from dga.hunt.observations import Observations
 from dga.hunt.search import search

@@ -1,0 +1,120 @@
+"""A hunt's memory: evidence, findings and the place in a followed log, saved together."""
+
+import json
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, Self
+
+import xxhash
+
+from dga._util.files import StrPath
+from dga._util.text import first_few
+from dga.errors import InputError
+from dga.hunt.aggregator import BatchSummary
+from dga.hunt.durations import Duration, to_seconds
+from dga.hunt.findings import Finding, Status, most_urgent_first
+from dga.hunt.infections import Judge
+from dga.hunt.live import MEMORY_DAYS
+from dga.hunt.observations import DAY, NO_TIME, Observations
+from dga.hunt.sampling import compacted
+from dga.hunt.state import evidence, records
+from dga.hunt.state.changes import reviewed
+from dga.hunt.state.database import Database
+
+MAX_UNSAVED_ROWS = 100_000
+
+
+class State:
+    """An open state file, made if `create` is true. Evidence expires after `keep`, a week by default.
+
+    A kill loses only what came since the last `save`. Use it from one thread, and for one hunt at a time.
+    """
+
+    def __init__(self, path: StrPath | None, keep: Duration | None = None, create: bool = True) -> None:
+        self.keep = MEMORY_DAYS * DAY if keep is None else to_seconds(keep, "the time to keep evidence")
+        self._database = Database(None if path is None else Path(path), create)
+        self._rows: list[Observations] = []
+        self._digests: dict[bytes, int] = {}  # of the unsaved batches, with the day of each
+        self._findings: dict[str | None, Finding] = {}  # unsaved, by id
+        self._reviewed: dict[str | None, Finding] = {}  # by client, as the search gave it
+        with self._database.transaction() as connection:
+            rows = connection.execute("SELECT key, value FROM properties")
+            self.properties: dict[str, Any] = {key: json.loads(value) for key, value in rows}
+        """Values to save with the evidence, such as the place in a followed log."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._database.connection.close()
+
+    def findings(self, include_marked: bool = False) -> list[Finding]:
+        """Return the saved findings that are open, or all of them, the most urgent first."""
+        with self._database.transaction() as connection:
+            return most_urgent_first(records.latest(connection, not include_marked))
+
+    def count_open(self) -> int:
+        with self._database.transaction() as connection:
+            return int(connection.execute("SELECT count(*) FROM findings WHERE status = 'open'").fetchone()[0])
+
+    def mark(self, statuses: Mapping[str, Status]) -> None:
+        """Mark findings, by id, as "closed", "false" or "open". If an id is unknown, none is marked."""
+        with self._database.transaction() as connection:
+            unknown = [id for id in statuses if not records.mark(connection, id.strip().lower(), statuses[id])]
+            if unknown:
+                raise InputError(f"{self._database.name} has no finding {first_few(unknown)}")
+
+    def observations(self) -> Iterator[Observations]:
+        """Yield the saved evidence that has not expired."""
+        with self._database.transaction() as connection:
+            evidence.expire(connection, self.properties.get("latest_time", 0), self.keep)
+        with self._database.errors():
+            yield from evidence.read(self._database.connection)
+
+    def is_new(self, summary: BatchSummary) -> bool:
+        """Return whether no earlier run has read this batch, and note that this one has."""
+        digest = xxhash.xxh3_128_digest(summary.observations.rows.tobytes())
+        with self._database.transaction() as connection:
+            if connection.execute("SELECT 1 FROM batches WHERE digest = ?", (digest,)).fetchone():
+                return False
+        self._digests[digest] = int(summary.typical_time // DAY)
+        return True
+
+    def add(self, summary: BatchSummary) -> None:
+        self._rows.append(summary.observations)
+        if NO_TIME < summary.typical_time < time.time() + DAY:  # a wrong clock must not expire everything
+            self.properties["latest_time"] = max(self.properties.get("latest_time", 0), summary.typical_time)
+            self.properties["last_record_time"] = summary.last_time
+
+    @property
+    def is_due(self) -> bool:
+        """Whether so much evidence is unsaved that it is time to save."""
+        return sum(map(len, self._rows)) > MAX_UNSAVED_ROWS
+
+    def review(self, findings: Iterable[Finding], judge: Judge, is_live: bool) -> list[Finding]:
+        """Return the findings that are new or worse. They count as reported once they are saved."""
+        to_report = []
+        for finding in findings:
+            if self._reviewed.get(finding.client) != finding:
+                self._reviewed[finding.client] = finding
+                with self._database.transaction() as connection:
+                    own = records.of_client(connection, finding.client)
+                result = reviewed(finding, own, judge, self.keep, is_live)
+                self._findings[result.id] = result
+                to_report += [result] * (result.status in ("new", "worse"))
+        return to_report
+
+    def save(self) -> None:
+        """Write all that is unsaved, in one transaction."""
+        with self._database.transaction() as connection:
+            evidence.write(connection, compacted(Observations.join(self._rows)))
+            batches = ((digest, day, time.time()) for digest, day in self._digests.items())
+            connection.executemany("REPLACE INTO batches VALUES (?, ?, ?)", batches)
+            for finding in self._findings.values():
+                records.write(connection, finding)
+            properties = ((key, json.dumps(value)) for key, value in self.properties.items())
+            connection.executemany("REPLACE INTO properties VALUES (?, ?)", properties)
+            evidence.expire(connection, self.properties.get("latest_time", 0), self.keep)
+            records.expire(connection)
+        self._rows, self._digests, self._findings = [], {}, {}
