@@ -13,8 +13,9 @@ from dga.readers.context import ReadContext, field_argument
 from dga.readers.converters import CONVERTERS
 from dga.readers.details import TypeColumnFilter, add_details
 from dga.readers.formats import LINE_SYNTAXES
+from dga.readers.match import blank_where, is_in
 from dga.readers.replies import Replies, reply_mask
-from dga.readers.rows import Mask, Rows, has_value, non_empty
+from dga.readers.rows import Mask, Rows, first_non_empty, has_value, non_empty
 
 
 def assemble(source: Iterator[Rows], context: ReadContext) -> Iterator[Batch]:
@@ -49,6 +50,8 @@ def assemble(source: Iterator[Rows], context: ReadContext) -> Iterator[Batch]:
 def select_rows(rows: Rows, context: ReadContext) -> Rows:
     """Drop the records of other types, and those with no name."""
     format, columns, has_name = context.layout.format, rows.columns, non_empty(rows.columns["name"])
+    if format.kind == "log":  # an export's empty cell
+        has_name &= ~is_in(columns["name"], ["-"])
     is_kept, has_type = np.ones_like(has_name), np.zeros_like(has_name)
     for attribute in columns.keys() & format.keep:
         is_kept &= has_value(columns[attribute], format.keep[attribute])
@@ -62,6 +65,12 @@ def select_rows(rows: Rows, context: ReadContext) -> Rows:
         is_own = format.syntax in ("table", "zeek")  # the row has the right number of cells
         check_unread(rows.texts.take(~has_name & ~is_other_type), rows.first_line, context, is_own)
         find_other_format(rows.texts.take(~has_name & is_other_type), rows.first_line, context)
+    if rows.texts is not None and format.syntax == "json" and "client" in columns:
+        from dga.readers.unread import find_other_format
+
+        # Two formats may have the same key for the name.
+        no_client = rows.texts.take(has_name & ~non_empty(columns["client"]))
+        find_other_format(no_client, rows.first_line, context, have_names=True)
     rows = Rows(columns, rows.records if context.records else None)
     rows = filter_rows(rows, is_kept, "records of other types", context)
     return filter_rows(rows, has_name[is_kept], format.no_name_reason, context)
@@ -80,6 +89,9 @@ def convert_values(rows: Rows, context: ReadContext) -> Rows:
         for ours, theirs in format.values[attribute].items():
             is_match = has_value(given, theirs)
             columns[attribute] = columns[attribute].replace(is_match, StringArray.of([ours] * is_match.sum()))
+    if (possible := columns.get("possible_type")) is not None:  # its 0 or "false" may mean anything
+        words = blank_where(possible, ~is_in(possible, ["query", "request", "question"]))
+        columns["type"] = first_non_empty([columns.get("type", words), words])
     return filter_rows(rows, non_empty(columns["name"]), format.no_name_reason, context)
 
 

@@ -14,7 +14,7 @@ from dga.readers.skipped import SkipCounts
 ANSWER_ATTRIBUTES = {"answers", "addresses", "aaaa"}  # these take every value of a JSON array
 # Parsed only for `Reader(details=True)`.
 DETAIL_ATTRIBUTES = {"client", "time", "rcode", "answers", "blocked", "port", "peer", "peer_port", "serial"}
-DETAIL_ATTRIBUTES |= {"qtype", "possible_qtype", "ttl", "server", "reply_blocked", *ANSWER_ATTRIBUTES}
+DETAIL_ATTRIBUTES |= {"qtype", "possible_qtype", "ttl", "server", "date", "reply_blocked", *ANSWER_ATTRIBUTES}
 
 
 class ReadContext(NamedTuple):

@@ -22,6 +22,7 @@ NXDOMAIN_CODES = ("NXDOMAIN", "3", "3.0", "9003", "9003.0", "DNS_ERROR_RCODE_NAM
 MISSING_VALUES = ("-", "n/a", "nan", "null", "none")
 # What a table may have in place of an answer.
 NO_ANSWER_VALUES = (*MISSING_VALUES, "(empty)", "[]", "0", "0.0", "false")
+NO_RCODE_VALUES = ("-", "n/a", "nan", "null", "87", "87.0")  # 87 is what Windows logs while it waits
 FAILURE_NAMES = ("NXDOMAIN", "SERVFAIL", "REFUSED", "NODATA", "FORMERR", "NOTIMP", "TIMEOUT")
 # Records that a reply may hold whatever the query's type.
 INCIDENTAL_TYPES = [TYPE_NUMBERS[name] for name in ("CNAME", "DNAME", "NS", "SOA", "RRSIG", "NSEC", "NSEC3")]
@@ -83,10 +84,10 @@ def read_addresses(
 
 
 def with_plain_answers(columns: Columns, blank: StringArray, addresses: StringArray) -> Columns:
-    """Return a table's columns with its answers as a log has them: addresses first, and no placeholders."""
+    """Return a table's columns with its answers as a log has them: addresses first, and no codes."""
     answers, rcodes = columns.get("answers", blank), columns.get("rcode", blank)
     is_failure = is_in(answers, FAILURE_NAMES)
-    plain = blank_where(answers, is_failure | is_in(answers, NO_ANSWER_VALUES))
+    plain = blank_where(answers, is_failure)
     return {
         **columns,
         "rcode": where(is_failure & ~non_empty(rcodes), answers, rcodes),
@@ -97,6 +98,8 @@ def with_plain_answers(columns: Columns, blank: StringArray, addresses: StringAr
 def read_times(columns: Columns, blank: StringArray, context: ReadContext) -> NDArray[np.float64]:
     timestamps = columns.get("time", blank)
     in_lines = context.layout.format.syntax in LINE_SYNTAXES
+    if "date" in columns:
+        timestamps = with_dates(timestamps, columns["date"])
     times = parse_timestamps(timestamps, context.date_parser, in_lines)
     if not (missing := np.isnan(times)).any():
         return times
@@ -109,6 +112,14 @@ def read_times(columns: Columns, blank: StringArray, context: ReadContext) -> ND
         if len(unparsed):
             context.date_parser.warn_unparsed(unparsed[0])
     return times
+
+
+def with_dates(times: StringArray, dates: StringArray) -> StringArray:
+    """Return the times, with the date before each that is only a time of day."""
+    is_clock = non_empty(dates)
+    is_clock[is_clock] = [":" in time[:3] for time in times.take(is_clock)]
+    pairs = zip(dates.take(is_clock), times.take(is_clock), strict=True)
+    return times.replace(is_clock, StringArray.of(map(" ".join, pairs)))
 
 
 def read_hosts(
@@ -133,10 +144,11 @@ def read_outcomes(
     rcodes, answers, blocked = (
         columns.get(attribute, blank) for attribute in ("rcode", "answers", "blocked")
     )
-    has_rcode = non_empty(rcodes) & ~is_in(rcodes, ["-", "87"])  # 87 is what Windows logs while it waits
-    resolved = np.where(has_rcode, is_in(rcodes, NOERROR_CODES), non_empty(answers))
+    has_rcode = non_empty(rcodes) & ~is_in(rcodes, NO_RCODE_VALUES)
+    has_answer = non_empty(answers) & ~is_in(answers, NO_ANSWER_VALUES)
+    resolved = np.where(has_rcode, is_in(rcodes, NOERROR_CODES), has_answer)
     if format.lists_answers and "answers" in columns:
-        resolved &= non_empty(answers)
+        resolved &= has_answer
     is_blocked = (
         has_value(blocked, format.blocked)
         | has_value(columns.get("reply_blocked", blank), format.blocked)

@@ -10,8 +10,8 @@ from dga.errors import InputError
 KINDS = ("log", "table", "dga feed", "threat feed", "blocklist", "top list", "list of scores")
 # What a field may hold. The last four are only ever compared with values that the format gives.
 ATTRIBUTES = (
-    *("name", "family", "client", "port", "peer", "peer_port", "server", "time", "serial"),
-    *("rcode", "qtype", "possible_qtype", "answers", "addresses", "aaaa", "ttl"),
+    *("name", "family", "client", "port", "peer", "peer_port", "server", "time", "date", "serial"),
+    *("rcode", "qtype", "possible_qtype", "possible_type", "answers", "addresses", "aaaa", "ttl"),
     *("type", "blocked", "reply_blocked", "event"),
 )
 LINE_SYNTAXES = ("pattern", "pairs", "json in text")  # a record is a line, and may start with its time
@@ -52,6 +52,7 @@ class Format(NamedTuple):
     advice: Mapping[str, str] = {}
 
 
+Formats = Sequence[Format]
 LIST = Format("list", "list", "lines")
 
 
@@ -93,6 +94,8 @@ def generic_fields(attribute: str) -> list[str]:
 
 def formats_named(name: str | None) -> list[Format]:
     """Return all formats, or those with this name, or those that a TOML file of this name describes."""
+    if name == LIST.name:  # spares reading the table of formats
+        return [LIST]
     if name and name.lower().endswith(".toml"):
         from dga.readers.format_files import read_format_file
 

@@ -52,8 +52,7 @@ class Reader(SkipCounts):
         detail_fields: Mapping[str, str] | None = None,
     ) -> None:
         super().__init__()
-        if input_format not in (None, "list"):
-            formats_named(input_format)  # a mistake shows before any input is read
+        self._chosen_formats = [] if input_format is None else formats_named(input_format)
         if isinstance(source, io.TextIOBase) or not (
             isinstance(source, str | os.PathLike) or is_table(source) or hasattr(source, "read")
         ):
@@ -139,12 +138,12 @@ class Reader(SkipCounts):
     def _read_text(self, chunks: Chunks) -> Iterator[Batch]:
         """Buffer one file until its format is recognised, then yield its batches."""
         earlier_format = self.format
-        head = Head(chunks, self.input_format, self.field, keep_json=self.records)
+        head = Head(chunks, self._chosen_formats, self.field, keep_json=self.records)
         yielded = 0  # bytes of the head already yielded as a list's invalid names
         for size, layout in head.attempts():
             if isinstance(layout, Layout):
                 break
-            if layout is Undecided.INVALID_NAMES and not self.records:
+            if layout is Undecided.INVALID_NAMES and not (self.records or self.field):
                 self.format = LIST
                 yield self._list_batch(bytes(head.data[yielded:size]))
                 yielded = size

@@ -40,12 +40,13 @@ class Waiting(Generic[Query]):
             if len(self.queries) > MAX_NAMES:
                 self.queries.popitem(last=False)
 
-    def pop(self, key: str) -> Query | None:
+    def pop(self, key: str, *preferred: Query) -> Query | None:
+        """Remove and return the first of the `preferred` queries that is waiting, or else the latest."""
         if not (waiting := self.queries.get(key)):
             return None
         if len(waiting) == 1:
             del self.queries[key]
-        return waiting.pop()
+        return waiting.pop(next((waiting.index(each) for each in preferred if each in waiting), -1))
 
 
 def reply_mask(columns: Columns, format: Format) -> Mask:
@@ -89,9 +90,9 @@ class Replies:
         for row, (name, reply) in enumerate(zip(columns["name"], is_reply.tolist(), strict=True)):
             if not reply:
                 self.clients.add(name.lower(), clients[row])
-            elif (client := self.clients.pop(name.lower())) is not None:
+            elif (client := self.clients.pop(name.lower(), clients[row], peers[row])) is not None:
                 repeats[row] = True
-                is_reversed[row] = client and client == peers[row] and self._is_answering(clients[row], name)
+                is_reversed[row] = client and client == peers[row] != clients[row]
         if is_reversed.any():
             for one, other in ("client", "peer"), ("port", "peer_port"):
                 first, second = columns.get(one, blank), columns.get(other, blank)
@@ -100,10 +101,6 @@ class Replies:
                     where(is_reversed, first, second),
                 )
         return repeats
-
-    def _is_answering(self, source: str, name: str) -> bool:
-        """Return whether a reply's source waits for no answer itself, as a forwarder's client would."""
-        return source not in self.clients.queries.get(name.lower(), ())
 
     def _follow_blocks(self, columns: Columns, is_reply: Mask) -> Mask:
         """Mark as blocked the replies that follow a notice of a block, since they show a forged code."""

@@ -6,7 +6,9 @@ from functools import lru_cache
 from typing import Any
 
 # The keys under which log shippers and search tools put an event. A field is found with or without them.
-ENVELOPE = re.compile(r"(?i)(?:result|_source|layers|properties|data|win|winlog|event|event_?data|system)\.")
+ENVELOPE = re.compile(
+    r"(?i)(?:result|_source|fields|layers|properties|data|win|winlog|event|event_?data|system)\."
+)
 MAX_DEPTH = 6
 AMBIGUOUS_NAME_FIELDS = (
     "hostname",
@@ -18,8 +20,11 @@ AMBIGUOUS_NAME_FIELDS = (
 
 @lru_cache(maxsize=4096)
 def normalise_title(title: str) -> str:
-    """Return a title in a form that makes Query Name, query_name, query.name and QueryName equal."""
-    return re.sub(r"[\s_.-]|\[\]|\[utc\]|\(utc\)", "", title.lower())
+    """Return a title in a form that makes Query Name, query_name, query.name and QueryName equal.
+
+    Log Analytics adds `[UTC]` to a time's title, and `_s` or `_d` to those of a custom log.
+    """
+    return re.sub(r"_[sd]$|[\s_.-]|\[\]|\[utc\]|\(utc\)", "", title.lower())
 
 
 @lru_cache(maxsize=4096)
@@ -47,6 +52,15 @@ class Titles:
             )
         )
         return list(dict.fromkeys(found))
+
+
+index_of = lru_cache(maxsize=64)(Titles)
+
+
+@lru_cache(maxsize=4096)  # a log's records have the same few sets of titles
+def find_titles(titles: tuple[str, ...], fields: str) -> tuple[str, ...]:
+    """Return the titles that match some comma-separated fields."""
+    return tuple(index_of(titles).find(filter(None, fields.split(","))))
 
 
 def find_column(header: Sequence[str], fields: Iterable[str]) -> int | None:

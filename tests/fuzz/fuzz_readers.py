@@ -7,6 +7,7 @@ import bz2
 import gzip
 import io
 import lzma
+import runpy
 import zipfile
 from contextlib import suppress
 from pathlib import Path
@@ -18,13 +19,13 @@ from driver import fuzz
 with atheris.instrument_imports(include=["dga"]):
     from dga import Detector, InputError
     from dga.hunt import Hunter
-    from dga.readers import Reader, assemble, details, format_names, syntax  # noqa: F401
+    from dga.readers import Reader, assemble, details, format_names, syntax, unread  # noqa: F401
     from dga.readers.detect import json_layout, recognise  # noqa: F401
     from dga.writers.enrich import Enricher
     from dga.writers.findings import finding_formats
 
     for name in syntax.PARSERS:
-        syntax.load_parser(name)
+        syntax.text_parser(name)
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 FIELDS = ("1", "2", "0", "99", "domain", "query", "dns.question.name", "a..b")
@@ -70,7 +71,7 @@ def target(data):
             for column in batch._replace(records=None):
                 assert column is None or len(list(column)) == len(batch.names)
             results = detector.score_block(batch.names)
-            if batch.clients:
+            if hunter and batch.clients:
                 hunter.add_batch(batch)
             if batch.records:
                 enricher.header(batch.records), enricher.render(batch.records, results)
@@ -86,6 +87,8 @@ def zipped(text):
 
 
 texts = [path.read_bytes() for path in sorted(SAMPLES.iterdir()) if path.stat().st_size < 20_000]
+vendors = runpy.run_path(SAMPLES.parent / "readers" / "vendor_logs.py")
+texts += [text.encode() for logs in ("TEXT_LOGS", "JSON_LOGS", "OTHER_LOGS") for _, _, text in vendors[logs]]
 table = (SAMPLES / "table.csv").read_bytes()
 texts += [compress(table) for compress in (gzip.compress, bz2.compress, lzma.compress, zstd.compress, zipped)]
 texts.append(table.decode().encode("utf-16"))

@@ -229,6 +229,7 @@ TEXT_LOGS = [
         )
         + "</EventData></Event>\n",
     ),
+    ("pairs", "NXDOMAIN", f"date=2024-05-01 time=10:00:00 src={CLIENT} domain={NAME} rcode=3\n"),
     ("pairs", "NXDOMAIN", f"time={ISO} Client_IP={CLIENT} query={NAME} rcode=3\n"),
 ]
 

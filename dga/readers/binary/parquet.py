@@ -86,8 +86,8 @@ def read_file(file: IO[bytes], context: ReadContext) -> Iterator[Batch]:
             original = ParquetRows(batch, has_int96) if context.records else None
             yield arrow_block(batch, wanted)._replace(parquet=original)
 
-    sample = arrow_block(next(batches(min(block_rows, SAMPLE_ROWS), None)))
-    return read_blocks(sample, read, context, index_title(schema))
+    samples = map(arrow_block, batches(min(block_rows, SAMPLE_ROWS), None))
+    return read_blocks(samples, read, context, index_title(schema))
 
 
 def leaf_titles(title: str, kind: pa.DataType, is_whole: bool = False) -> Iterator[str]:

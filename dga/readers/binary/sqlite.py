@@ -31,7 +31,7 @@ def read_sqlite(chunks: Chunks, context: ReadContext) -> Iterator[Batch]:
             def read(wanted: Collection[str], _: ReadContext) -> Iterator[Block]:
                 return select(database, table, list(wanted), BLOCK_ROWS)
 
-            yield from read_blocks(next(select(database, table, titles, RECOGNITION_ROWS)), read, context)
+            yield from read_blocks([next(select(database, table, titles, RECOGNITION_ROWS))], read, context)
     except (sqlite3.Error, UnicodeError) as error:
         raise InputError(f"the SQLite database cannot be read ({error})") from error
 

@@ -1,6 +1,6 @@
 """Turn blocks of titled columns into batches, through the same formats as CSV and JSON."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -52,27 +52,33 @@ class Block(NamedTuple):
     columns: list[Column]
     parquet: ParquetRows | None = None  # for `Reader(records=True)`
 
-    def text_rows(self, count: int) -> list[tuple[str, ...]]:
-        """Return the first rows, with a cell for each column."""
-        return list(
-            zip(*(each.cells(self.size, True).take(slice(count)) for each in self.columns), strict=True)
-        )
+    def text_rows(self, count: int, start: int = 0) -> list[tuple[str, ...]]:
+        """Return some rows, with a cell for each column."""
+        rows = slice(start, start + count)
+        return list(zip(*(each.cells(self.size, True).take(rows) for each in self.columns), strict=True))
 
 
 def read_blocks(
-    sample: Block,
+    samples: Iterable[Block],
     read: Callable[[Collection[str], ReadContext], Iterator[Block]],
     context: ReadContext,
     time_title: str | None = None,
 ) -> Iterator[Batch]:
     """Yield a table's batches.
 
-    `sample` has all the columns of the first rows, and `read` yields the blocks with the titles it is given.
-    `time_title` is that of the time, if the table says so.
+    `samples` have all the columns, from the first row on, and are read until one has a name. `read` yields
+    the blocks with the titles it is given. `time_title` is that of the time, if the table says so.
     """
     assert context.origin
-    titles = [column.title for column in sample.columns]
-    context = context.origin.recognise(titles, sample.text_rows(RECOGNITION_ROWS))
+    recognise = context.origin.recognise
+    for sample in samples:
+        titles = [column.title for column in sample.columns]
+        context = recognise(titles, sample.text_rows(RECOGNITION_ROWS))
+        names = sample.columns[find_columns(titles, context)["name"][0]].cells(sample.size, False)
+        if (has_name := non_empty(names)).any():
+            if not has_name[0]:  # the rows before it are of other types, and may lack the format's marks
+                context = recognise(titles, sample.text_rows(RECOGNITION_ROWS, int(has_name.argmax())))
+            break
     found = {
         key: [titles[index] for index in indices] for key, indices in find_columns(titles, context).items()
     }

@@ -33,7 +33,7 @@ def read_arrow(table: Any, context: ReadContext) -> Iterator[Batch]:
     batches = (batch.slice(at, BLOCK_ROWS) for batch in stream for at in range(0, len(batch), BLOCK_ROWS))
     first = next(batches, None) or pa.RecordBatch.from_pylist([], stream.schema)
     return read_blocks(
-        arrow_block(first.slice(0, SAMPLE_ROWS)),
+        (arrow_block(first.slice(at, SAMPLE_ROWS)) for at in range(0, len(first) or 1, SAMPLE_ROWS)),
         lambda wanted, _: (arrow_block(batch, wanted) for batch in chain([first], batches)),
         context,
         index_title(stream.schema),
@@ -57,8 +57,8 @@ def read_pandas(frame: Any, context: ReadContext) -> Iterator[Batch]:
     def read(wanted: Collection[str], _: ReadContext) -> Iterator[Block]:
         return frame_blocks(columns, len(frame), wanted)
 
-    sample = next(frame_blocks(columns, min(len(frame), SAMPLE_ROWS), None))
-    return read_blocks(sample, read, context, time_title)
+    samples = (frame_blocks(columns, size, None) for size in (min(len(frame), SAMPLE_ROWS), len(frame)))
+    return read_blocks(chain.from_iterable(samples), read, context, time_title)
 
 
 def read_polars(frame: Any, context: ReadContext) -> Iterator[Batch]:
@@ -68,8 +68,8 @@ def read_polars(frame: Any, context: ReadContext) -> Iterator[Batch]:
         ).collect()
         return frame_blocks([(series.name, series) for series in collected], len(collected), wanted)
 
-    sample = next(blocks(frame.lazy().head(SAMPLE_ROWS), None))
-    return read_blocks(sample, lambda wanted, _: blocks(frame.lazy(), wanted), context)
+    samples = (blocks(frame.lazy().head(size), None) for size in (SAMPLE_ROWS, BLOCK_ROWS))
+    return read_blocks(chain.from_iterable(samples), lambda wanted, _: blocks(frame.lazy(), wanted), context)
 
 
 def frame_blocks(

@@ -8,8 +8,7 @@ import re
 from collections.abc import Iterator
 from itertools import chain
 
-from dga._util.strings import StringArray
-from dga.readers.formats import LIST, formats_named
+from dga.readers.formats import LIST, Formats, all_formats
 from dga.readers.layout import Layout, Undecided
 from dga.readers.split import JsonScanner, split_lines
 from dga.readers.stream import Chunks, line_blocks
@@ -23,9 +22,9 @@ FIRST_LINES = 24
 class Head:
     """The start of one file. `data` holds what has been taken from `chunks`, after the skipped lines."""
 
-    def __init__(self, chunks: Chunks, input_format: str | None, field: str | None, keep_json: bool) -> None:
+    def __init__(self, chunks: Chunks, chosen: Formats, field: str | None, keep_json: bool) -> None:
         self.chunks = chunks
-        self.input_format = input_format
+        self.chosen = chosen
         self.field = field
         self.may_skip = (Undecided.LOG,) if keep_json else (Undecided.LOG, Undecided.JSON)
         self.data = bytearray()
@@ -34,36 +33,28 @@ class Head:
     def attempts(self) -> Iterator[tuple[int, Layout | Undecided]]:
         """Yield the size examined and the result of each attempt. A file of only comments gives none."""
         result: Layout | Undecided = Undecided.UNKNOWN
-        scanner = JsonScanner()
-        start = lines = 0
+        scanner, start, lines = JsonScanner(), 0, 0
         for end in self._line_ends():
             line, start = bytes(self.data[start:end]), end
-            records = scanner.feed(line)
-            if line.lstrip(b" \t\r\n")[:1] in (b"", b"#"):
-                continue
-            lines += 1
-            texts = (
-                [bytes(self.data[slice(*span)]) for span in records] if result is Undecided.JSON else [line]
-            )
-            if lines <= FIRST_LINES or lines.bit_count() == 1 or self._shows_format(texts):
-                result = self._recognise(end, final=False)
-                yield end, result
-        if len(self.data) >= MAX_HEAD_SIZE and result in self.may_skip and self._skip():
+            records = [bytes(self.data[slice(*span)]) for span in scanner.feed(line)]
+            if line.lstrip(b" \t\r\n")[:1] not in (b"", b"#"):
+                lines += 1
+                is_due = lines <= FIRST_LINES or lines.bit_count() == 1
+                if is_due or self._shows_format(records if result is Undecided.JSON else [line]):
+                    yield end, (result := self._recognise(end, final=False))
+        end = min(len(self.data), MAX_HEAD_SIZE)
+        if end == MAX_HEAD_SIZE and result in self.may_skip and self._skip():
             yield from self.attempts()
-        elif (end := min(len(self.data), MAX_HEAD_SIZE)) == MAX_HEAD_SIZE or len(
-            split_lines(bytes(self.data))
-        ):
+        elif end == MAX_HEAD_SIZE or len(split_lines(bytes(self.data))):
             yield end, self._recognise(end, final=True)
 
     def _line_ends(self) -> Iterator[int]:
         searched = 0
         for chunk in self.chunks:
             self.data += chunk
-            while end := self.data.find(b"\n", searched, MAX_HEAD_SIZE) + 1:
-                searched = end
-                yield end
-            searched = len(self.data)
-            if searched >= MAX_HEAD_SIZE:
+            while searched := self.data.find(b"\n", searched, MAX_HEAD_SIZE) + 1:
+                yield searched
+            if (searched := len(self.data)) >= MAX_HEAD_SIZE:
                 return
 
     def _skip(self) -> bool:
@@ -72,39 +63,33 @@ class Head:
 
         if self.skipped_lines or re.match(rb"\s*[\[{]\s*[\n{]", self.data):
             return False  # indented JSON has no record on a line
-        blocks, formats = (
-            line_blocks(chain([bytes(self.data)], self.chunks)),
-            formats_named(self.input_format),
-        )
+        blocks = line_blocks(chain([bytes(self.data)], self.chunks))
         for number, block in blocks:
-            if (start := first_lookup(split_lines(block), formats, self.field)) is not None:
+            if found := first_lookup(split_lines(block), self.chosen or all_formats(), self.field):
+                start, rest = found[0], (block for _, block in blocks)
                 self.skipped_lines = number - 1 + block.count(b"\n", 0, start)
-                self.data, self.chunks = bytearray(), chain([block[start:]], (block for _, block in blocks))
+                self.data, self.chunks = bytearray(), chain([block[start:]], rest)
                 return True
         del self.data[self.data.rfind(b"\n", 0, MAX_HEAD_SIZE) + 1 :]
         return False
 
     def _recognise(self, size: int, final: bool) -> Layout | Undecided:
         head = bytes(self.data[:size])
-        is_list = self.input_format == "list" or (not self.input_format and starts_with_name(head))
-        if is_list and self.field is None:
+        if self.field is None and (LIST in self.chosen or (not self.chosen and starts_with_name(head))):
             return Layout(LIST)
         from dga.readers.detect.recognise import recognise
 
-        return recognise(head, final, formats_named(self.input_format), self.field)
+        return recognise(head, final, self.chosen or all_formats(), self.field)
 
     def _shows_format(self, records: list[bytes]) -> bool:
-        from dga.readers.detect.recognise import first_lookup, signed_format
+        from dga.readers.detect.recognise import shows_format
 
-        formats = formats_named(self.input_format)
-        is_rule = any(signed_format(record, formats, "rules") for record in records)
-        return is_rule or first_lookup(StringArray.of(records), formats, self.field) is not None
+        return any(shows_format(record, self.chosen or all_formats(), self.field) for record in records)
 
 
 def starts_with_name(head: bytes) -> bool:
     """Return whether the first line is clearly a domain name, and not a title such as dns.qry.name."""
-    lines = split_lines(head)
-    first = lines[0].lower() if len(lines) else ""
+    first = next(iter(split_lines(head)), "").lower()
     is_title = first.startswith("dns.") and first.endswith("name")
     label, _, suffix = first.rpartition(".")
     return not is_title and suffix.isalpha() and label.replace(".", "").replace("-", "").isalnum()

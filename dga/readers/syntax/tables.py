@@ -1,7 +1,6 @@
 """Read CSV and TSV."""
 
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
 from itertools import chain, islice
 
 import numpy as np
@@ -18,10 +17,9 @@ from dga.readers.rows import Rows, first_non_empty, non_empty
 from dga.readers.split import bare_names, split_cells, split_lines
 from dga.readers.stream import Chunks, check_size, line_blocks
 from dga.readers.syntax.quoting import Cells, QuotedRowParser
-from dga.readers.titles import Titles, find_column, format_titles
+from dga.readers.titles import find_column, format_titles, index_of
 
 TITLES = "lines taken for a column's title"
-index_of = lru_cache(maxsize=8)(Titles)  # a Zeek log's columns are found again for each block
 
 
 def read_table(chunks: Chunks, context: ReadContext) -> Iterator[Rows]:

@@ -20,6 +20,7 @@ MESSAGE_KEYS = (
     "SyslogMessage",
     "full_log",
     "textPayload",
+    "RenderedDescription",
 )
 WRAPPER_FIELDS = {
     "time": "_SOURCE_REALTIME_TIMESTAMP,__REALTIME_TIMESTAMP,time,@timestamp,timestamp,_time,TimeGenerated,"
@@ -27,16 +28,19 @@ WRAPPER_FIELDS = {
     "client": "MachineName,Computer,ComputerName,host.name,host",  # for lines that name none, as Sysmon's
 }
 RFC_5424 = re.compile(
-    rb"^(?:\d+ )?<\d+>1 (\S+) \S+ (\S+) \S+ \S+ (?:-|(?:\[(?:[^\]\\\n]|\\.)*+\])++) (?:\xef\xbb\xbf)?",
+    rb"^(?:\d+ )?<\d+>1 (\S+ \S+ \S+) \S+ \S+ (?:-|(?:\[(?:[^\]\\\n]|\\.)*+\])++) (?:\xef\xbb\xbf)?",
     re.MULTILINE,
 )
-JSON_START = re.compile(rb'\{\s*".*\}')
+REPEATED = re.compile(rb"message repeated \d+ times: \[ (.{0,9000})\]")  # rsyslog's
+JSON_START = re.compile(rb'\{\s*"(?:.*\}|.*)')
 
 
 def plain_text(text: bytes) -> bytes:
-    """Return lines with RFC 5424 headers as `time program: `, and without escaped or pasted blanks."""
+    """Return lines with RFC 5424 headers as `time host program: `, and without escaped or pasted blanks."""
     if b"<" in text:  # one byte is found many times faster than several
-        text = RFC_5424.sub(rb"\1 \2: ", text)
+        text = RFC_5424.sub(rb"\1: ", text)
+    if b"message repeated " in text:
+        text = REPEATED.sub(rb"\1", text)
     if b"\xa0" in text:
         text = text.replace(b"\xc2\xa0", b" ")
     return text.replace(b"#011", b"\t") if b"|" in text else text  # rsyslog escapes LEEF's tabs
