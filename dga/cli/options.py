@@ -1,5 +1,6 @@
 """What the commands share: options, messages and progress."""
 
+import operator
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
@@ -88,8 +89,10 @@ Field = Annotated[
 ReportFormat = Annotated[Literal["table", "json"], typer.Option("--format", help="How to print the answer.")]
 
 
-def with_options(name: str, build: Callable[..., object]) -> Callable[[Command], Command]:
-    """Give a command the options of `build`, and pass it what `build` returns as its parameter `name`."""
+def with_options(
+    name: str, build: Callable[..., object], call: Callable[..., object] = operator.call
+) -> Callable[[Command], Command]:
+    """Give a command the options of `build`, and pass it `call(build, **options)` as its parameter `name`."""
 
     def decorate(command: Command) -> Command:
         shared = signature(build).parameters
@@ -97,7 +100,7 @@ def with_options(name: str, build: Callable[..., object]) -> Callable[[Command],
 
         @wraps(command, assigned=["__name__", "__doc__"])
         def run(**given: Any) -> None:
-            given[name] = build(**{option: given.pop(option) for option in shared})
+            given[name] = call(build, **{option: given.pop(option) for option in shared})
             command(**given)
 
         run.__signature__ = Signature([*own, *shared.values()])  # type: ignore[attr-defined]
@@ -116,12 +119,17 @@ def with_option_names(message: object) -> str:
     return message.render(option_name) if isinstance(message, Message) else str(message)
 
 
+def describe(message: object) -> str:
+    """Return a message or an error as text for the user."""
+    if isinstance(message, OSError) and message.strerror:
+        return f"{message.filename}: {message.strerror}" if message.filename else message.strerror
+    return "out of memory" if isinstance(message, MemoryError) else with_option_names(message)
+
+
 def print_message(message: object) -> None:
     """Write one line to standard error."""
-    if isinstance(message, OSError) and message.strerror:
-        message = f"{message.filename}: {message.strerror}" if message.filename else message.strerror
     with suppress(OSError):  # the results and the exit status matter more than a message
-        print(f"dga: {one_line(with_option_names(message))}", file=sys.stderr, flush=True)
+        print(f"dga: {one_line(describe(message))}", file=sys.stderr, flush=True)
 
 
 def use_colour() -> bool:
