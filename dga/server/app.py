@@ -1,35 +1,23 @@
-"""HTTP look-ups, as an ASGI application. docs/server.md describes them."""
+"""The routes, and their description in /openapi.json."""
 
 from typing import Annotated, Literal
 
-from dga.errors import require_extra
-
-require_extra("serve", "fastapi", "fastapi_offline")
-
-from fastapi import FastAPI, HTTPException, Query, Request
-from fastapi.concurrency import run_in_threadpool
+from fastapi import FastAPI, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse, RedirectResponse
 from fastapi_offline import FastAPIOffline
-from pydantic import BaseModel, Field, ValidationError
-from starlette.requests import ClientDisconnect
+from prometheus_client import generate_latest
+from pydantic import BaseModel, ValidationError
 
 import dga
 from dga.detector import Detector
 from dga.results import Result
-
-MAX_NAMES = 10_000
-MAX_BYTES = 4 << 20  # room for a full batch of the longest names
-EXAMPLE_NAME = "xjkqwzrtplmvbn.com"
-
-
-# The names of these classes, and the docstrings of the routes, appear in /openapi.json.
-class Batch(BaseModel):
-    names: list[str | None] = Field(
-        max_length=MAX_NAMES, fail_fast=True, examples=[["wikipedia.org", EXAMPLE_NAME]]
-    )
+from dga.server.batches import EXAMPLE_NAME, MAX_NAMES, Batch, Batches, BatchResponse
+from dga.server.middleware import AnswerSingleLookups, CountRequests
+from dga.server.service import Service
 
 
+# The names of these classes and of `Batch`, and the docstrings of the routes, appear in /openapi.json.
 class Answers(BaseModel):
     results: list[Result]
 
@@ -46,6 +34,10 @@ class Refusal(BaseModel):
 
 def create_app(detector: Detector) -> FastAPI:
     """Return an application that scores names with `detector`."""
+    return app_for(Service(detector))
+
+
+def app_for(service: Service) -> FastAPI:
     app = FastAPIOffline(
         title="dga",
         summary=f"Detect algorithmically generated domain names, up to {MAX_NAMES:,} in a request.",
@@ -57,21 +49,22 @@ def create_app(detector: Detector) -> FastAPI:
         responses={"4XX": {"model": Refusal, "description": "The request was refused."}},
         exception_handlers={RequestValidationError: error_response, ValidationError: error_response},
     )
+    # Middleware that a caller adds later, such as authentication, runs before these.
+    app.add_middleware(AnswerSingleLookups, service=service)
+    app.add_middleware(CountRequests, service=service)
+    batches = Batches(service)
     batch_body = {"required": True, "content": {"application/json": {"schema": Batch.model_json_schema()}}}
 
     @app.get("/score")
     async def score(name: Annotated[str, Query(examples=[EXAMPLE_NAME])]) -> Result:
         """Score one name, URL or e-mail address. A malformed one gets the verdict `invalid`."""
-        return detector.score(name)
+        return service.score(name)
 
-    # The body is read here, and not by FastAPI, to limit its size and to accept any Content-Type.
-    @app.post("/score", openapi_extra={"requestBody": batch_body})
-    async def score_many(request: Request) -> Answers:
+    # The body is not read by FastAPI, to limit its size and to accept any Content-Type.
+    @app.post("/score", response_model=Answers, openapi_extra={"requestBody": batch_body})
+    async def score_many() -> Response:
         """Score a batch. There is one result for each name, in order."""
-        return await run_in_threadpool(score_body, await read_body(request))
-
-    def score_body(body: bytearray) -> Answers:
-        return Answers(results=list(detector.score_many(Batch.model_validate_json(body).names)))
+        return BatchResponse(batches)
 
     @app.get("/", include_in_schema=False)
     async def home() -> RedirectResponse:
@@ -80,22 +73,13 @@ def create_app(detector: Detector) -> FastAPI:
     @app.get("/health")
     async def health() -> Health:
         """Tell that the model is loaded and the server answers."""
-        return Health(status="ok", version=dga.__version__, fpr=detector.fpr)
+        return Health(status="ok", version=dga.__version__, fpr=service.detector.fpr)
+
+    @app.get("/metrics", include_in_schema=False)
+    async def metrics() -> Response:
+        return Response(generate_latest(service.metrics.registry), media_type="text/plain; version=0.0.4")
 
     return app
-
-
-async def read_body(request: Request) -> bytearray:
-    """Return a body of up to MAX_BYTES, counted as it arrives, since a chunked one declares no length."""
-    body = bytearray()
-    try:
-        async for chunk in request.stream():
-            body += chunk
-            if len(body) > MAX_BYTES:
-                raise HTTPException(413, f"the body is over {MAX_BYTES >> 20} MiB: send smaller batches")
-    except ClientDisconnect as error:
-        raise HTTPException(400, "the body was cut short") from error
-    return body
 
 
 async def error_response(_: Request, error: RequestValidationError | ValidationError) -> JSONResponse:
