@@ -13,7 +13,7 @@ from dga.errors import InputError
 from dga.hunt import live
 from dga.hunt.aggregator import BatchSummary, aggregate
 from dga.hunt.clients import AllowedClients
-from dga.hunt.coverage import Coverage
+from dga.hunt.coverage import Coverage, Summary
 from dga.hunt.findings import Finding
 from dga.hunt.infections import Judge
 from dga.hunt.search import search
@@ -87,6 +87,17 @@ class Hunter:
         return self._report(
             self.findings(), lambda new, old: new.names > old.names or new.resolved_count > old.resolved_count
         )
+
+    def summary(self, problems: Iterable[Exception] = ()) -> Summary:
+        """Return what has been read, and what could not be judged. Call it after `findings`.
+
+        `problems` are those that the hunter did not meet itself, such as a folder's unreadable files.
+        """
+        gaps = [
+            f"{client or 'the log'} has too many little-known names, and only some were judged"
+            for client in sorted(self._store.truncated)
+        ]
+        return self._coverage.summary(self.lookups, self.detector.fpr, [*gaps, *map(str, problems)])
 
     def _aggregate(self, log: Log) -> Iterator[BatchSummary]:
         """Yield a summary of each batch of a log, or of each log in a folder."""
