@@ -76,8 +76,8 @@ def test_an_open_pipe_gives_the_finding_before_ctrl_c(start_cli):
 
 def test_the_table_and_exit_statuses(tmp_path, capsys):
     assert run(["hunt", str(EXAMPLE)]) == 0
-    starts = [line.split()[0] for line in capsys.readouterr().out.splitlines()]
-    assert starts[:6] == ["CLIENT", "10.0.0.23", "resolved:", "examples:", "outbreak:", "reason:"]
+    starts = [line.split()[0] for line in capsys.readouterr().out.splitlines() if line[:3].strip()]
+    assert " ".join(starts[:8]) == "CLIENT Outbreak generator: family: examples: 10.0.0.23 resolved: reason:"
     assert run(["hunt", "--fail-on-dga", str(EXAMPLE)]) == 1
     assert run(["hunt", str(tmp_path / "missing.log"), str(EXAMPLE)]) == 2
     printed = capsys.readouterr()
