@@ -40,20 +40,26 @@ def update(
         from dga.detector import quiet_detector
         from dga.model import SHIPPED, load_model, model_path
         from dga.reports.model_info import describe_update
+        from dga.training.update.history import losses_at
         from dga.training.update.updater import update
 
-        base = load_model(model)
+        base, path = load_model(model), model_path(model)
         inputs = sources.with_roles(dga_files, benign_files, calibrate)
         load_options = replace(load_options, contamination_detector=partial(quiet_detector, base))
         parser = base.scorer.featurizer.parser
         datasets = [read_source(path, role, parser, load_options) for path, role in inputs]
         load_options.check_families({family for raw in datasets for family in raw.feed_families})
         result = update(base, datasets, progress=progress)
-        sources.save_model(result.model, output, base)
+        if not result.is_unchanged:
+            sources.save_model(result.model, output, base)
+        elif output.resolve() == path.resolve() or losses_at(output, base, base):
+            options.print_message(f"nothing was learned from the findings: {output} is left as it was")
+        else:  # a job's next step needs the file
+            result.model.replace(updates=base.manifest.updates).save(output)
+            options.print_message(f"nothing was learned from the findings: {output} is a copy of the base")
     for review in result.reviews:
         options.print_message(
             f"warning: {review.file} is a {review.kind}, and cleared nothing: only your own list does"
         )
-    path = model_path(model)
     print(f"Base: {'the shipped model' if path == SHIPPED else one_line(str(path))}")
     print(describe_update(result))

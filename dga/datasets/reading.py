@@ -15,6 +15,7 @@ from dga._util.hashset import fingerprints
 from dga._util.strings import StringArray
 from dga.datasets.cleaning import clean
 from dga.datasets.examples import Examples, Group, Role
+from dga.datasets.findings import FINDINGS, dga_batches, holds_findings
 from dga.datasets.kinds import has_lookups, kind_of
 from dga.datasets.logs import LookupCollector, Lookups, warn_of_infected
 from dga.datasets.options import LoadOptions
@@ -37,8 +38,12 @@ class RawDataset:
     inputs: list[InputProvenance]
     repeats: int = 0  # already dropped while reading
     feed_families: frozenset[str] = frozenset()  # every family in the DGA feeds, selected or not
-    kinds: frozenset[str] = frozenset()  # of the inputs: see `Format.kind`
+    kinds: frozenset[str] = frozenset()  # of the inputs: see `Format.kind`, and `FINDINGS`
     lookups: Lookups | None = None  # of one source's logs; `combined` drops them
+
+    @property
+    def has_findings(self) -> bool:
+        return FINDINGS in self.kinds
 
     def cleaned(
         self, established: NDArray[np.uint64], hold_out: bool = True
@@ -72,7 +77,7 @@ def read_pieces(
     def groups() -> list[Group]:
         return [Group(name, role) for name, group_id in group_ids.items() if group_id >= 0]
 
-    for batch in reader:
+    for batch in dga_batches(reader, load_options.family) if role is Role.DGA else reader:
         assert reader.format
         load_options.check_kind(reader, role, has_families=batch.families is not None)
         if not kinds and len(batch.names):
@@ -102,6 +107,8 @@ def read_pieces(
             if 2 * buffered >= PIECE_SIZE:
                 yield RawDataset(parts[0], groups(), [])
                 parts, buffered = [empty], 0
+    if holds_findings(reader):
+        kinds = {FINDINGS}
     provenance.format = reader.format.name if reader.format else ""
     provenance.dropped = dict(dropped + reader.passed_over + Counter({"damaged record": reader.damaged}))
     last = Examples.join(parts).distinct()

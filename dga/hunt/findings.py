@@ -36,6 +36,8 @@ class Domain:
     first_seen: datetime | None
     last_seen: datetime | None
     addresses: tuple[str, ...]
+    probability: float = 1.0
+    """That it belongs to the infection, and is no unrelated name that the client also asked for."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +51,8 @@ class Subdomains:
     bytes_sent: int
     """An estimate of the data that they could carry."""
     examples: tuple[str, ...]
+    zone: str = ""
+    """The narrowest zone that covers them, such as t.example.net."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -109,7 +113,10 @@ class Part(NamedTuple):
 def infection_part(addresses: Mapping[int, set[str]], infection: Infection, outbreak: str) -> Part:
     names = infection.names
     keys = key_of(names["client"], names["domain"]).tolist()
-    domains = domains_of(names, infection.scores.tolist(), (addresses.get(key, ()) for key in keys))
+    probabilities = np.exp(-np.logaddexp(0, -infection.log_odds)).round(4).tolist()
+    domains = domains_of(
+        names, infection.scores.tolist(), (addresses.get(key, ()) for key in keys), probabilities
+    )
     flagged, servers = int(infection.flagged.sum()), set(infection.servers.domains)
     return Part(infection.client, domains, flagged, servers, infection.signals, infection.generator, outbreak)
 
@@ -119,13 +126,13 @@ def channel_part(channel: Channel, detector: Detector) -> Part:
     results = detector.score_block(row.domains)
     return Part(
         channel.client,
-        domains_of(row, results.scores.tolist(), [channel.addresses]),
+        domains_of(row, results.scores.tolist(), [channel.addresses], [1.0]),
         int(results.is_dga.sum()),
         {name} if row.has(RESOLVED)[0] else set(),
         [channel.signal],
         Generator(UNKNOWN_FAMILY, channel.description),
         outbreak_id(name),
-        Subdomains(name, channel.kind, channel.names, channel.bytes_sent, channel.examples),
+        Subdomains(name, channel.kind, channel.names, channel.bytes_sent, channel.examples, channel.zone),
     )
 
 
@@ -166,7 +173,7 @@ def finding_of(parts: Sequence[Part]) -> Finding:
 
 
 def domains_of(
-    names: Observations, scores: list[float], addresses: Iterable[Collection[str]]
+    names: Observations, scores: list[float], addresses: Iterable[Collection[str]], probabilities: list[float]
 ) -> list[Domain]:
     outcomes = np.select(
         [names.has(RESOLVED), names.failed, names.has(1 << Outcome.OTHER)],
@@ -181,6 +188,7 @@ def domains_of(
         map(to_datetime, names["first_seen"].tolist()),
         map(to_datetime, names["last_seen"].tolist()),
         (tuple(sorted(each)) for each in addresses),
+        probabilities,
     )
     return list(map(Domain, *columns))
 

@@ -42,6 +42,7 @@ class Infection:
     scores: NDArray[np.float64]
     flagged: Mask
     server_log_odds: NDArray[np.float64]  # above 0 for a live server
+    log_odds: NDArray[np.float64]  # that the name is the generator's, and no unrelated one
     signals: list[Signal]
     min_evidence: float
     generator: Generator
@@ -165,7 +166,9 @@ class Judge:
     ) -> tuple[Infection | None, Indices]:
         """Return the infection, if the run and the other signals are enough, and the rows of its names."""
         model, minimum = search.model, search.min_evidence + self.extra_evidence
-        members = runs.generated_names(names, run, is_unresolved(names.seen) & is_free, model)
+        members, member_log_odds = runs.generated_names(
+            names, run, is_unresolved(names.seen) & is_free, model
+        )
         log_odds = np.where(is_free, server_log_odds(names, members, model), -np.inf)
         servers = np.flatnonzero(log_odds > 0)
         others = list(filter(None, [retry_signal(names, members), server_signal(names, servers, log_odds)]))
@@ -175,7 +178,9 @@ class Judge:
         generator = identify(names.seen.domains.take(members), self.detector.model)
         signals = [*runs.run_signals(names, run, members, model), *others]
         own = Observations.join([names.seen.take(rows)])
-        columns = names.scores[rows], names.flagged[rows], log_odds[rows]
+        own_log_odds = log_odds[rows]
+        own_log_odds[np.searchsorted(rows, members)] = member_log_odds
+        columns = names.scores[rows], names.flagged[rows], log_odds[rows], own_log_odds
         return Infection(own, *columns, signals, minimum, generator), rows
 
 

@@ -180,6 +180,7 @@ def peer_infections(infections: list[Infection], lookups: ClientGroups, calls_in
             scores=np.array([each.scores[row] for each, row in sources]),
             flagged=np.array([each.flagged[row] for each, row in sources]),
             server_log_odds=np.array([each.server_log_odds[row] for each, row in sources]),
+            log_odds=np.array([each.log_odds[row] for each, row in sources]),
             signals=[peers.peer_signal(own, finder.names.clients[0], finder.min_evidence)],
         )
         found.append(infection)

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
@@ -36,6 +37,8 @@ MIN_BULK_LENGTH = 70
 MAX_CLIENTS, MAX_BULK_CLIENTS = 4, 19
 MAX_EXAMPLES, MAX_ADDRESSES = 5, 8
 PROBE = re.compile(rf"[a-z]{{{PROBE_LENGTHS[0]},{PROBE_LENGTHS[-1]}}}")
+HOST_LABEL = re.compile(r"[a-z\d_-]{1,63}")
+ORDINARY_LABEL = re.compile(r"_?[a-z-]{1,15}\d{0,3}")  # as in mail, autodiscover or ns1
 
 
 class Channel(NamedTuple):
@@ -48,6 +51,7 @@ class Channel(NamedTuple):
     evidence: float
     examples: tuple[str, ...]
     addresses: frozenset[str]
+    zone: str
 
     @property
     def client(self) -> str:
@@ -136,7 +140,25 @@ def channel_of(rows: Observations, detector: Detector, window: float, is_mail_se
         encoding.evidence * min(in_window, len(sample)),
         tuple(f"{subdomain}.{domain.domains[0]}" for subdomain in subdomains[:MAX_EXAMPLES]),
         frozenset(addresses if len(addresses) <= MAX_ADDRESSES else ()),  # more are a tunnel's data
+        narrowest_zone(subdomains, domain.domains[0]),
     )
+
+
+def narrowest_zone(subdomains: list[str], domain: str) -> str:
+    """Return the narrowest zone that covers the subdomains, but for a few ordinary hosts of the same site."""
+    zone, names = domain, [re.split(r"(?<!\\)\.", subdomain.lower()) for subdomain in subdomains]
+    while len(names) > 1:
+        label, count = Counter(labels[-1] for labels in names).most_common(1)[0]
+        others = (other for labels in names if labels[-1] != label for other in labels)
+        if count < MOST * len(names) or not (
+            HOST_LABEL.fullmatch(label) and all(map(ORDINARY_LABEL.fullmatch, others))
+        ):
+            break
+        zone, names = (
+            f"{label}.{zone}",
+            [labels[:-1] for labels in names if labels[:-1] and labels[-1] == label],
+        )
+    return zone
 
 
 def busiest_share(times: NDArray[np.float64], window: float) -> float:

@@ -14,6 +14,9 @@ from dga.readers.rows import Mask
 
 MIN_NEAR_SECONDS = 60
 FAR_LOG_ODDS = -4.0  # that a name which did not resolve, away from the run, is the generator's too
+# Where most members score above 99.9% of real sites, one below 99% of them is unrelated about half the time:
+# a few typos of one site resemble each other as a generator's names do.
+HIGH_SCORE_P_VALUE, LOW_SCORE_P_VALUE = 0.001, 0.01
 
 
 class Run(NamedTuple):
@@ -49,8 +52,10 @@ def typical_gap(times: NDArray[np.float64]) -> float:
     return float(np.median(np.diff(times))) if len(times) > 1 else 0
 
 
-def generated_names(names: ScoredNames, run: Run, pooled: Mask, model: PoolModel) -> Indices:
-    """Return those of one client's `pooled` names that are likelier than not from the run's generator."""
+def generated_names(
+    names: ScoredNames, run: Run, pooled: Mask, model: PoolModel
+) -> tuple[Indices, NDArray[np.float64]]:
+    """Return the `pooled` names that are likelier than not from the run's generator, and their log-odds."""
     rows, times = np.flatnonzero(pooled), names.times[run.members]
     is_near = seconds_apart(names.times[rows], times) <= max(3 * typical_gap(times), MIN_NEAR_SECONDS)
     near_log_odds = np.log(len(times) / (max(is_near.sum() - len(times), 0) + 0.3))
@@ -58,7 +63,11 @@ def generated_names(names: ScoredNames, run: Run, pooled: Mask, model: PoolModel
         is_near, near_log_odds, FAR_LOG_ODDS
     )
     labels = names.labels[rows[log_odds > 0] if (log_odds > 0).sum() > len(times) / 2 else run.members]
-    return rows[np.isin(names.labels[rows], labels)]
+    is_member = np.isin(names.labels[rows], labels)
+    members, log_odds = rows[is_member], log_odds[is_member]
+    if np.median(p_values := names.p_values[members]) <= HIGH_SCORE_P_VALUE:
+        log_odds = np.where(p_values > LOW_SCORE_P_VALUE, np.minimum(log_odds, 0), log_odds)
+    return members, log_odds
 
 
 def run_signals(names: ScoredNames, run: Run, members: Indices, model: PoolModel) -> list[Signal]:

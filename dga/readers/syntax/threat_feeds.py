@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 import msgspec
@@ -14,6 +14,7 @@ from dga.readers.formats import MISP_INDEX_ENTRIES
 from dga.readers.rows import Rows
 from dga.readers.skipped import SkipCounts
 from dga.readers.stream import MAX_DOCUMENT_SIZE, Chunks, check_size
+from dga.readers.syntax.findings import finding_entries
 from dga.readers.syntax.json_records import NOT_JSON, PARSE_ERRORS, split_records
 from dga.readers.syntax.stix_patterns import pattern_names
 
@@ -37,9 +38,12 @@ def read_documents(chunks: Chunks, context: ReadContext) -> Iterator[Rows]:
         "threatfox": threatfox_entries,
         "dgarchive": dgarchive_entries,
     }
-    extract = extractors[context.layout.format.name]
-    for documents in document_groups(chunks, context):
-        entries = extract(documents, context.skipped)
+    name, groups = context.layout.format.name, document_groups(chunks, context)
+    for entries in (
+        [finding_entries(chain.from_iterable(groups), context.skipped)]  # later records overrule earlier ones
+        if name == "findings"
+        else (extractors[name](documents, context.skipped) for documents in groups)
+    ):
         while batch := list(islice(entries, BATCH_ROWS)):
             names, families = map(StringArray.of, zip(*batch, strict=True))
             yield Rows({"name": names, "family": families})

@@ -1,6 +1,7 @@
 """Refuse the inputs of an update that are poisoned or mislabelled."""
 
 from collections import Counter
+from collections.abc import Collection
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,9 +19,12 @@ def refusal(*reason: str) -> InputError:
     return InputError("update refused, and no model written: ", *reason)
 
 
-def check_dga_names(raw: RawDataset, established: NDArray[np.uint64], config: UpdateConfig) -> None:
-    """Raise InputError if many of the names given as DGA are established sites."""
-    listed = raw.examples.take(raw.examples.where(raw.groups, Role.DGA))
+def check_dga_names(
+    raw: RawDataset, outbreaks: Collection[str], established: NDArray[np.uint64], config: UpdateConfig
+) -> None:
+    """Raise InputError if many of the DGA names, other than the outbreaks', are established sites."""
+    is_listed = np.array([each.role is Role.DGA and each.name not in outbreaks for each in raw.groups], bool)
+    listed = raw.examples.take(is_listed[raw.examples.groups])
     keys = np.unique(fingerprints(listed.domains))
     if len(keys) and (share := np.isin(keys, established).mean()) > config.guards.max_established_share:
         raise refusal(f"{share:.0%} of the names given as DGA are established sites")

@@ -85,22 +85,25 @@ def is_same(model: Model, other: Model) -> bool:
     )
 
 
-def back_up(output: Path, new: Model, base: Model | None = None) -> Backup | None:
-    """Copy the file at `output` if it has learned anything that `new`, an update of `base`, lacks.
-
-    The copy is numbered, unless all that it has is superseded: a nightly job then reuses one name.
-    """
+def losses_at(output: Path, new: Model, base: Model | None = None) -> list[Loss]:
+    """Return what the file at `output` has learned and `new`, an update of `base`, lacks."""
     if not output.is_file() or not output.stat().st_size:
-        return None
+        return []
     try:
         old = read_model(output)
     except ModelError:  # a later version may have written it
-        lost = [Loss("contents that this version cannot read as a model")]
-    else:
-        is_base = base is not None and is_same(old, base)
-        is_shipped = not old.manifest.updates and is_same(old, shipped_model())
-        lost = [] if is_base or is_shipped else list(dict.fromkeys(losses(old, new)))
-    if not lost:
+        return [Loss("contents that this version cannot read as a model")]
+    is_base = base is not None and is_same(old, base)
+    is_shipped = not old.manifest.updates and is_same(old, shipped_model())
+    return [] if is_base or is_shipped else list(dict.fromkeys(losses(old, new)))
+
+
+def back_up(output: Path, new: Model, base: Model | None = None) -> Backup | None:
+    """Copy the file at `output` if replacing it with `new`, an update of `base`, would lose anything.
+
+    The copy is numbered, unless all that it has is superseded: a nightly job then reuses one name.
+    """
+    if not (lost := losses_at(output, new, base)):
         return None
     if all(loss.is_superseded for loss in lost):
         path = output.with_name(f"{output.name}.previous.old")

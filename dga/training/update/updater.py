@@ -1,6 +1,6 @@
 """Update a model with new families, false positives or thresholds, without its training data."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import asdict
 from functools import cached_property
 from typing import NamedTuple
@@ -34,14 +34,19 @@ class UpdateResult(NamedTuple):
     changes: list[Change]
     cleared: list[str]  # the flagged names that are now established
     reviews: list[Review]
+    is_unchanged: bool = False  # findings were the only inputs, and no rule was learned from them
 
 
 class Updater:
-    """Replaces its `model` step by step. Each step returns what it changed."""
+    """Replaces its `model` step by step. Each step returns what it changed.
 
-    def __init__(self, model: Model, config: UpdateConfig) -> None:
+    `outbreaks` are the families from findings. One that cannot be learned never fails the update.
+    """
+
+    def __init__(self, model: Model, config: UpdateConfig, outbreaks: Collection[str] = ()) -> None:
         self.model = model
         self.config = config
+        self.outbreaks = outbreaks
         # As they were before the update. Those that it adds score highest, so calibration must not skip them.
         self.established = keys_of(model.arrays["established"])
         self.cleared: list[str] = []
@@ -65,7 +70,7 @@ class Updater:
     def learn_family(self, family: str, examples: Examples) -> Change:
         names, model, config = examples.domains, self.model, self.config
         results = self.score(names)
-        before = float(results.is_dga.mean())
+        before, is_outbreak = float(results.is_dga.mean()), family in self.outbreaks
 
         def unchanged(note: str, is_refused: bool = True) -> Change:
             return Change(family, len(names), before, before, note, is_refused)
@@ -74,21 +79,26 @@ class Updater:
             return unchanged(f"not learned: that takes {config.min_names} names")
         if before >= config.known_detection and family in (UNKNOWN_FAMILY, *model.families):
             return unchanged("known already", is_refused=False)
+        if is_outbreak and len(model.families) == PROFILE_LIMIT:
+            return unchanged("not learned: the model has no room for more rules")
         new = rules.fit_profile(model, examples, config)
         max_budget = (config.total_budget - model.manifest.added_false_positives) / 2
         fitted = rules.family_rule(model, names, new, self.negatives, max_budget, config.rules)
         # Doubled, since the surrogates count every benign name twice.
         p_values = np.minimum(fitted.p_values, 2 * model.false_positive_rates(results.scores))
         ordinary = np.mean((p_values > config.guards.ordinary_rate) & ~fitted.found)
-        if ordinary > config.guards.max_ordinary_share:
+        is_ordinary = ordinary > config.guards.max_ordinary_share
+        if is_ordinary and not is_outbreak:
             raise refusal(
                 f"{ordinary:.0%} of the names given as {family} look like ordinary names, and flagging them "
                 "would break the false-positive rate. Check the feed, or pass ",
                 Argument("exclude_family"),
             )
         after = float(fitted.found.mean())
-        if after < config.min_detection:
+        if is_ordinary or after < config.min_detection:
             return unchanged("not learned: it is too much like real names")
+        if is_outbreak and after <= before and family in model.families:  # as when findings are given again
+            return unchanged("known already, and a rule would add nothing", is_refused=False)
         self.add_rule(new, fitted.rule, family, fitted.budget)
         note = "more would cost too many false positives: dga hunt judges a client's names together"
         return Change(family, len(names), before, after, note if after < config.good_detection else "")
@@ -133,11 +143,21 @@ class Updater:
 
     def learn_all(self, examples: Examples, raw: RawDataset, progress: Progress) -> Iterator[Change]:
         """Learn each family, and then the benign names."""
+        families = {}
         for number, group in enumerate(raw.groups):
-            own = examples.take(np.flatnonzero(examples.groups == number)[: self.config.max_names])
-            if group.role is Role.DGA and len(own):
-                progress(f"Learning {group.name}", number / len(raw.groups))
-                yield self.learn_family(group.name, own)
+            rows = np.flatnonzero(examples.groups == number)[: self.config.max_names]
+            if group.role is Role.DGA and len(rows):
+                families[group.name] = examples.take(rows)
+
+        def outbreak_detection(family: str) -> float:
+            return (
+                float(self.score(families[family].domains).is_dga.mean()) if family in self.outbreaks else -1
+            )
+
+        # Each rule leaves fewer false positives for the next, so the outbreaks most often missed go first.
+        for number, family in enumerate(sorted(families, key=outbreak_detection)):
+            progress(f"Learning {family}", number / len(families))
+            yield self.learn_family(family, families[family])
         if len(benign := examples.take(examples.where(raw.groups, Role.BENIGN))):
             yield self.learn_benign(benign)
 
@@ -163,7 +183,9 @@ def check_enough_names(examples: Examples, raw: RawDataset, config: UpdateConfig
         )
     largest = np.bincount(examples.groups, minlength=1).max()
     if raw.inputs and largest < config.min_names and examples.where(raw.groups, Role.DGA).all():
-        raise InputError(f"too few names: {len(examples)} are usable, and a family takes {config.min_names}")
+        problem = f"too few names: {len(examples)} are usable, and a family takes {config.min_names}"
+        advice = ". If this is a hunt that found nothing, pass ", Argument("input_format"), " findings"
+        raise InputError(problem, *(() if any(each.names for each in raw.inputs) else advice))
 
 
 def update(
@@ -176,23 +198,28 @@ def update(
 
     Of the benign sources, only the user's own lists are learned. The others are reviewed.
     """
-    updater = Updater(
-        without_single_names(model, config.privacy) if model.file_format == 1 else model, config
-    )
+    outbreaks = {group.name for source in sources if source.has_findings for group in source.groups}
+    base = without_single_names(model, config.privacy) if model.file_format == 1 else model
+    updater = Updater(base, config, outbreaks)
     nothing = RawDataset(sources[0].examples.take(slice(0)), [], [])
     raw = combined([nothing if needs_review(source) else source for source in sources])
-    check_dga_names(raw, updater.established, config)
+    check_dga_names(raw, outbreaks, updater.established, config)
     examples, dropped = raw.cleaned(updater.established, hold_out=False)
-    check_enough_names(examples, raw, config)
+    if not all(source.has_findings or needs_review(source) for source in sources):
+        check_enough_names(examples, raw, config)
     changes = list(updater.learn_all(examples, raw, progress))
     if calibration := [source for source in sources if source.inputs[0].role == Role.CALIBRATION]:
         names = examples.take(examples.where(raw.groups, Role.CALIBRATION))
         changes.append(updater.calibrate(names, is_hunted=all(source.lookups for source in calibration)))
-    if changes and all(change.is_refused for change in changes):
-        raise refusal(f"{changes[0].subject} cannot be learned without breaking the false-positive rate")
+    required = [change for change in changes if change.subject not in outbreaks]
+    if required and all(change.is_refused for change in changes):
+        raise refusal(f"{required[0].subject} cannot be learned without breaking the false-positive rate")
     summary = ", ".join(change.subject for change in changes) or "nothing learned"
     inputs = [source.inputs[0] for source in sources]
     record = Update(summary, inputs, dict(dropped), changes, asdict(config))
     updated = updater.model.replace(updates=[*model.manifest.updates, record])
     reviews = [review(source, quiet_detector(updated)) for source in sources if needs_review(source)]
-    return UpdateResult(updated, changes + side_effects(model, updated), updater.cleared, reviews)
+    is_unchanged = updater.model is base and all(source.has_findings for source in sources)
+    return UpdateResult(
+        updated, changes + side_effects(model, updated), updater.cleared, reviews, is_unchanged
+    )
