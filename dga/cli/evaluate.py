@@ -41,7 +41,7 @@ def evaluate(
         ),
     ] = [],
     report: Annotated[
-        Path | None, sources.file_option(metavar="FILE.html", help="Also write a page with plots.")
+        Path | None, options.path_option(metavar="FILE.html", help="Also write a page with plots.")
     ] = None,
     plot_family: Annotated[
         list[str],

@@ -39,8 +39,9 @@ def findings(
     from dga.hunt.state import State
 
     detector, allow_files = opened
-    marks: dict[str, Status] = {id: "closed" for id in close} | {id: "false" for id in false} | {id: "open" for id in reopen}
-    if len(marks) < len({*close}) + len({*false}) + len({*reopen}):
+    given: dict[Status, list[str]] = {"closed": close, "false": false, "open": reopen}
+    marks = {id: status for status, ids in given.items() for id in ids}
+    if len(marks) < sum(len(set(ids)) for ids in given.values()):
         raise InputError("a finding can have only one mark")
     output = Output(output_format, report)
     output.check_files([state_file], None)
@@ -52,8 +53,9 @@ def findings(
             if output_format == "table" and not report:
                 return
         allowed = AllowedClients(client for file in allow_files for client in file.clients)
-        found = [each for each in state.findings(show_all) if (each.client or "") not in allowed]
-    output.show(found, detector)
-    output.write_documents(found, detector, None)
-    if not found and sys.stderr.isatty():
+        found = [each for each in state.findings(include_marked=True) if (each.client or "") not in allowed]
+    listed = [each for each in found if show_all or each.status == "open"]
+    output.show(listed, detector)
+    output.write_documents(found, detector, None)  # a cleaned host's servers stay blocked
+    if not listed and sys.stderr.isatty():
         options.print_message(f"no {'open ' * (not show_all)}findings")

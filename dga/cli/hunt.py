@@ -42,12 +42,18 @@ def hunt(
     state_file: Annotated[
         Path | None,
         options.path_option(
-            "--state", help="Keep evidence here, and report only what is new or worse.", rich_help_panel=SERVICE_PANEL
+            "--state",
+            help="Keep evidence here, and report only what is new or worse.",
+            rich_help_panel=SERVICE_PANEL,
         ),
     ] = None,
     keep: Annotated[
         str | None,
-        typer.Option(metavar="TIME", help="How long the state keeps evidence. 7d by default.", rich_help_panel=SERVICE_PANEL),
+        typer.Option(
+            metavar="TIME",
+            help="How long the state keeps evidence. 7d by default.",
+            rich_help_panel=SERVICE_PANEL,
+        ),
     ] = None,
     follow: Annotated[
         Path | None,
@@ -168,7 +174,7 @@ def read_logs(hunter: "Hunter", readers: Iterable["Reader"], state: "State | Non
         output.refresh(hunter)
 
     try:
-        all_read = options.read_each(readers, read)
+        all_read = options.read_each(readers, read, output.problems)
     except KeyboardInterrupt:  # the usual end of a live stream
         finish()
         raise

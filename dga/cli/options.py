@@ -164,8 +164,13 @@ def open_detector(**given: Any) -> "Detector":
     return detector
 
 
-def read_each(readers: Iterable["Reader"], read: Callable[["Reader"], None]) -> bool:
-    """Call `read` on each reader, reporting a bad input and going on. Return whether all could be read."""
+def read_each(
+    readers: Iterable["Reader"], read: Callable[["Reader"], None], problems: list[Exception] | None = None
+) -> bool:
+    """Call `read` on each reader, reporting a bad input and going on. Return whether all could be read.
+
+    What is wrong with the folders is also added to `problems`.
+    """
     from dga.readers.folders import FolderFilter
 
     all_read, folders = True, FolderFilter()
@@ -186,6 +191,8 @@ def read_each(readers: Iterable["Reader"], read: Callable[["Reader"], None]) -> 
             print_message(f"{reader.name}: damaged records left out: {damage}")
     for problem in folders.problems():
         print_message(problem)
+        if problems is not None:
+            problems.append(problem)
         all_read &= not isinstance(problem, InputError)
     return all_read
 

@@ -32,14 +32,14 @@ def train(
     calibrate: sources.CalibrationFiles = [],
     established: Annotated[
         list[Path],
-        sources.file_option(help="Long-popular names, in place of the shipped model's. Repeatable."),
+        options.path_option(help="Long-popular names, in place of the shipped model's. Repeatable."),
     ] = [],
     threats: Annotated[
         list[Path],
-        sources.file_option(help="A threat feed, whose names are never benign or established. Repeatable."),
+        options.path_option(help="A threat feed, whose names are never benign or established. Repeatable."),
     ] = [],
     words: Annotated[
-        list[Path], sources.file_option(help="Your own words, for the dictionary. Repeatable.")
+        list[Path], options.path_option(help="Your own words, for the dictionary. Repeatable.")
     ] = [],
     public: Annotated[
         bool,

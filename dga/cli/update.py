@@ -22,7 +22,7 @@ def update(
     dga_files: sources.DgaFiles = [],
     benign_files: Annotated[
         list[Path],
-        sources.file_option(
+        options.path_option(
             "--benign", help="Your list of names to clear, or a DNS log to suggest some from. Repeatable."
         ),
     ] = [],

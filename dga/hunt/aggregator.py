@@ -150,11 +150,15 @@ def observe(
 def without_listed(detector: Detector, observations: Observations) -> Observations:
     """Return stored rows without those of names that have become established or allowed."""
     is_listed = IS_LISTED[detector.reason_indices(observations.domains)] & ~observations.has(BARE_LABEL)
-    if detector.allow and len(named := np.flatnonzero(observations["subdomain"])):  # an entry may be a zone below
+    if detector.allow and len(
+        named := np.flatnonzero(observations["subdomain"])
+    ):  # an entry may be a zone below
         parts = zip(observations.subdomains.take(named), observations.domains.take(named), strict=True)
         names = StringArray.of(map(".".join, parts))
         hosts = split_names(detector.model.scorer.featurizer.parser, names)
-        is_listed[named] |= IS_LISTED[detector.reason_indices(where(hosts.is_repaired, hosts.valid_tails, names))]
+        is_listed[named] |= IS_LISTED[
+            detector.reason_indices(where(hosts.is_repaired, hosts.valid_tails, names))
+        ]
     return observations.take(~is_listed)
 
 

@@ -13,8 +13,8 @@ from dga.errors import InputError
 from dga.hunt import live
 from dga.hunt.aggregator import BatchSummary, aggregate, without_listed
 from dga.hunt.clients import AllowedClients
-from dga.hunt.durations import Duration, to_seconds
 from dga.hunt.coverage import Coverage, Summary
+from dga.hunt.durations import Duration, to_seconds
 from dga.hunt.findings import Finding
 from dga.hunt.infections import Judge
 from dga.hunt.observations import DAY, NO_TIME
@@ -102,9 +102,9 @@ class Hunter:
         self._coverage.warn()
         return search(self._store, self._judge, self._allowed)
 
-    def open_findings(self) -> list[Finding]:
-        """Return the state's saved findings that are not marked, or with no state those of the last search."""
-        found = self._state.findings() if self._state else self._latest
+    def all_findings(self) -> list[Finding]:
+        """Return the state's findings, the marked ones too, or with no state those of the last search."""
+        found = self._state.findings(include_marked=True) if self._state else self._latest
         statuses = {each.id: each.status for each in self._just_reported}
         return [
             replace(each, status=statuses.get(each.id, each.status))

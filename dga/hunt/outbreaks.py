@@ -56,7 +56,9 @@ def is_other_generator(old: Sequence[str], new: Sequence[str], judge: Judge) -> 
     """Return whether the old domains predict the new ones clearly worse than as many of their own do."""
     size = min(len(old), len(new) - 1)
     domains = StringArray.of([*old[-size:], *new[-size - 1 :]])
-    rows = Observations(np.zeros(len(domains), ROW), domains.blank(), domains, domains.blank(), domains.blank())
+    rows = Observations(
+        np.zeros(len(domains), ROW), domains.blank(), domains, domains.blank(), domains.blank()
+    )
     traits, own = ScoredNames.of(rows, judge.detector).traits, slice(size, None)
     own_fit, fit = (judge.model.compare(traits, members, own)[1].mean() for members in (own, slice(size)))
     return bool(own_fit - fit > MAX_SHORTFALL)

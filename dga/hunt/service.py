@@ -33,7 +33,9 @@ class Service:
         if not path.is_file() and (path.exists() or not state.properties.get(self._key)):
             raise InputError(f"{path}: no such file to follow. Give a pipe as a plain input")
 
-    def run(self, hunter: Hunter, report: Callable[[Sequence[Finding]], None], on_save: Callable[[], None]) -> None:
+    def run(
+        self, hunter: Hunter, report: Callable[[Sequence[Finding]], None], on_save: Callable[[], None]
+    ) -> None:
         """Hunt until `should_return` is set, or for a day: a new hunter lacks the expired evidence."""
         saved = self.state.properties.get(self._key)
         started = last_check = time.monotonic()

@@ -8,7 +8,6 @@ import time
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import IO, NamedTuple
@@ -99,7 +98,9 @@ class LogFollower:
             return path, head, position.offset
         return next(((*each, 0) for each in files[index + 1 :] if each[1] != head), None)
 
-    def _chunks(self, file: IO[bytes], head: bytes, offset: int, is_current: bool) -> Iterator[tuple[bytes, bool]]:
+    def _chunks(
+        self, file: IO[bytes], head: bytes, offset: int, is_current: bool
+    ) -> Iterator[tuple[bytes, bool]]:
         """Yield a file's chunks, each with whether it lies before the offset."""
         is_plain = start_of(file).startswith(head)
         if binary_format(head) in ("parquet", "sqlite") or (is_current and not is_plain):
@@ -130,7 +131,9 @@ class LogFollower:
             with suppress(FileNotFoundError):
                 named = self.path.stat()
             yield from read_chunks(file)
-            if not os.path.samestat(named, opened) and named.st_size:  # a server writes to the old one till then
+            if (
+                not os.path.samestat(named, opened) and named.st_size
+            ):  # a server writes to the old one till then
                 return
 
     def _move_to(self, file: IO[bytes], head: bytes, offset: int) -> None:
@@ -142,7 +145,7 @@ class LogFollower:
 
 
 def rotated_files(path: Path, since: float) -> list[Path]:
-    """Return the files such as dns.log.1 and dns-20240501.log.gz that were written since, the oldest first."""
+    """Return the files such as dns.log.1 and dns-20240501.log.gz written since then, oldest first."""
     name, stem, suffix = map(glob.escape, (path.name, path.stem, path.suffix))
     patterns = f"{name}[._-][0-9]*", f"{stem}[._-][0-9]*{suffix}*"
     times = {file: modified(file) for pattern in patterns for file in path.parent.glob(pattern)}

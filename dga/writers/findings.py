@@ -44,6 +44,7 @@ def as_json(finding: "Finding") -> str:
             for domain in finding.domains
         ],
     }
+    document["domains"] = document.pop("domains")  # last, so that a line that syslog cuts off has all else
     return json.dumps(document, separators=(",", ":"), default=iso_time)
 
 

@@ -12,7 +12,9 @@ if TYPE_CHECKING:
     from dga.hunt import Hunter
 
 
-def write_metrics(path: Path, hunter: "Hunter", earlier_lookups: int, reported: int, reload_failed: bool) -> None:
+def write_metrics(
+    path: Path, hunter: "Hunter", earlier_lookups: int, reported: int, reload_failed: bool
+) -> None:
     disable_created_metrics()  # type: ignore[no-untyped-call]
     registry = CollectorRegistry()
     counters = {
@@ -21,7 +23,10 @@ def write_metrics(path: Path, hunter: "Hunter", earlier_lookups: int, reported: 
     }
     gauges = {
         "open_findings": ("Findings that are neither closed nor false.", hunter.count_open()),
-        "last_record_timestamp_seconds": ("The time in the last record that was read.", hunter.last_record_time or 0),
+        "last_record_timestamp_seconds": (
+            "The time in the last record that was read.",
+            hunter.last_record_time or 0,
+        ),
         "last_check_timestamp_seconds": ("When this file was written.", time.time()),
         "last_reload_failed": ("1 if the last reload left the old model running.", reload_failed),
     }

@@ -77,7 +77,7 @@ def target(data):
                 enricher.header(batch.records), enricher.render(batch.records, results)
     for finding in hunter.findings() if hunter else ():
         for writer in finding_formats(colour=False).values():
-            writer.render(finding).encode()
+            writer([finding], True).encode()
 
 
 def zipped(text):

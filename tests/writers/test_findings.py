@@ -54,9 +54,9 @@ def test_json_has_the_released_keys_first():
 
 def test_json_nests_the_domains():
     assert as_json(FINDING).endswith(
+        '"kind":"dga","subdomains":[],"id":null,"status":null,'
         '"domains":[{"domain":"b.net","score":0.5,"outcome":"resolved","lookups":2,'
-        '"first_seen":"2026-01-05T09:04:00.399Z","last_seen":null,"addresses":["192.0.2.9"]}],'
-        '"kind":"dga","subdomains":[],"id":null,"status":null}'
+        '"first_seen":"2026-01-05T09:04:00.399Z","last_seen":null,"addresses":["192.0.2.9"],"probability":1.0}]}'
     )
 
 

@@ -3,14 +3,10 @@
 import csv
 import io
 import json
-import os
 import random
-import shutil
-import socket
 import subprocess
 import time
 import warnings
-from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
@@ -18,6 +14,7 @@ import pytest
 from hunt_logs import HEADER, calls, generated, hexadecimal, rows
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from programs import program, unbound
 
 import dga
 from dga.errors import DgaWarning
@@ -65,11 +62,6 @@ def written(name, findings=FINDINGS):
 
 def names_of(*findings, detector=DETECTOR):
     return [each.name for each in indicators_of(findings, detector)]
-
-
-def program(name):
-    path = shutil.which(name, path=os.pathsep.join([os.environ["PATH"], "/usr/sbin"]))
-    return path or pytest.skip(f"{name} is not installed")
 
 
 def test_findings_that_share_a_name_give_one_indicator():
@@ -204,58 +196,6 @@ def test_bind_accepts_the_zone_under_a_long_name(findings, tmp_path):
         [program("named-checkzone"), "z" * 56 + ".rpz", zone], capture_output=True, text=True
     )
     assert (done.returncode, done.stdout.splitlines()[1:]) == (0, ["OK"]), done.stdout
-
-
-# It answers every name from a root zone of its own, and may send no query.
-UNBOUND_CONFIG = """
-server:
-    interface: 127.0.0.1@{port}
-    outgoing-interface: 127.0.0.1
-    do-ip6: no
-    do-not-query-address: 0.0.0.0/0
-    module-config: "respip iterator"
-    directory: "{folder}"
-    chroot: ""
-    username: ""
-    pidfile: ""
-    use-syslog: no
-auth-zone:
-    name: "."
-    zonefile: root.zone
-    for-downstream: yes
-    fallback-enabled: no
-rpz:
-    name: dga.rpz
-    zonefile: dga.rpz
-"""
-ROOT_ZONE = ". 60 SOA localhost. localhost. 1 60 60 60 60\n. 60 NS localhost.\n*. 60 A 192.0.2.1\n"
-
-
-@contextmanager
-def unbound(folder, zone):
-    """Yield a function that returns the response code for a name."""
-    with socket.socket(type=socket.SOCK_DGRAM) as free:
-        free.bind(("127.0.0.1", 0))
-        port = free.getsockname()[1]
-    (folder / "dga.rpz").write_text(zone)
-    (folder / "root.zone").write_text(ROOT_ZONE)
-    (config := folder / "unbound.conf").write_text(UNBOUND_CONFIG.format(port=port, folder=folder))
-
-    def ask(name):
-        labels = b"".join(bytes([len(label)]) + label.encode() for label in name.split("."))
-        for _ in range(300):
-            assert server.poll() is None
-            with socket.socket(type=socket.SOCK_DGRAM) as client, suppress(TimeoutError):
-                client.settimeout(0.1)
-                client.sendto(b"id\1\0\0\1" + bytes(6) + labels + b"\0\0\1\0\1", ("127.0.0.1", port))
-                return {0: "NOERROR", 3: "NXDOMAIN"}[client.recv(512)[3] & 15]
-        raise TimeoutError(name)
-
-    with subprocess.Popen([program("unbound"), "-d", "-c", config]) as server:
-        try:
-            yield ask
-        finally:
-            server.terminate()
 
 
 def test_unbound_blocks_what_a_hunt_found_and_nothing_else(cli, tmp_path):

@@ -17,11 +17,13 @@ MIN_NEW_NAMES = 5  # to tell that they come from another generator
 GROWTH = 2  # of its names, between stored logs
 
 
-def reviewed(finding: Finding, records: Sequence[Record], judge: Judge, memory: float, is_live: bool) -> Finding:
+def reviewed(
+    finding: Finding, records: Sequence[Record], judge: Judge, memory: float, is_live: bool
+) -> Finding:
     """Return the finding with its id and status. `memory` is how many seconds evidence is kept."""
-    for record in records:
-        if record.status == "false" and not has_new_cause(finding, record.reported, judge):
-            return replace(finding, id=record.id, status="false")
+    for each in records:
+        if each.status == "false" and not has_new_cause(finding, each.reported, judge):
+            return replace(finding, id=each.id, status="false")
     record = next((each for each in reversed(records) if each.status != "false"), None)
     if record is None:
         key = to_bytes(f"{finding.client} {finding.outbreak} {len(records)}")
@@ -60,7 +62,11 @@ def is_active_again(finding: Finding, record: Record, memory: float) -> bool:
     """Return whether a closed finding's client has gone on. A log may lag behind the closing."""
     before, closed = record.reported, datetime.fromtimestamp(record.status_time, UTC)
     if before.last_seen:
-        since = max(closed, before.last_seen) if (closed - before.last_seen).total_seconds() < memory else before.last_seen
+        since = (
+            max(closed, before.last_seen)
+            if (closed - before.last_seen).total_seconds() < memory
+            else before.last_seen
+        )
         active = [each for each in finding.domains if each.last_seen and each.last_seen > since]
     else:
         active = new_domains(finding, before)

@@ -3,6 +3,7 @@
 import io
 import sqlite3
 import time
+import zlib
 from collections.abc import Iterator
 
 import numpy as np
@@ -57,8 +58,8 @@ def encode(observations: Observations) -> bytes:
 
 def decode(data: bytes) -> Observations:
     try:
-        file = io.BytesIO(isal_zlib.decompress(data))
-    except isal_zlib.error as error:
+        file = io.BytesIO(zlib.decompress(data))
+    except zlib.error as error:
         raise ValueError(error) from error
     rows, texts = np.load(file).astype(ROW), []
     for _ in TEXTS:

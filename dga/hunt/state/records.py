@@ -25,11 +25,14 @@ class Record(NamedTuple):
 def of_client(connection: sqlite3.Connection, client: str | None) -> list[Record]:
     """Return a client's records, the oldest first."""
     query = "SELECT id, status, status_time, reported FROM findings WHERE client = ? ORDER BY rowid"
-    return [Record(*row, decode(text)) for *row, text in connection.execute(query, (to_bytes(client),))]
+    rows = connection.execute(query, (to_bytes(client),))
+    return [Record(id, status, status_time, decode(text)) for id, status, status_time, text in rows]
 
 
 def latest(connection: sqlite3.Connection, is_open_only: bool) -> list[Finding]:
-    rows = connection.execute("SELECT status, latest FROM findings WHERE status = 'open' OR NOT ?", (is_open_only,))
+    rows = connection.execute(
+        "SELECT status, latest FROM findings WHERE status = 'open' OR NOT ?", (is_open_only,)
+    )
     return [replace(decode(text), status=status) for status, text in rows]
 
 

@@ -56,12 +56,16 @@ class State:
 
     def count_open(self) -> int:
         with self._database.transaction() as connection:
-            return int(connection.execute("SELECT count(*) FROM findings WHERE status = 'open'").fetchone()[0])
+            return int(
+                connection.execute("SELECT count(*) FROM findings WHERE status = 'open'").fetchone()[0]
+            )
 
     def mark(self, statuses: Mapping[str, Status]) -> None:
         """Mark findings, by id, as "closed", "false" or "open". If an id is unknown, none is marked."""
         with self._database.transaction() as connection:
-            unknown = [id for id in statuses if not records.mark(connection, id.strip().lower(), statuses[id])]
+            unknown = [
+                id for id in statuses if not records.mark(connection, id.strip().lower(), statuses[id])
+            ]
             if unknown:
                 raise InputError(f"{self._database.name} has no finding {first_few(unknown)}")
 
