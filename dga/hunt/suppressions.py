@@ -168,11 +168,23 @@ def is_typo(domains: list[str], visited: set[str], detector: Detector) -> list[b
     slips = [{domain, *one_slip_away(domain)} for domain in domains]
     typos = []
     for domain, near in zip(domains, slips, strict=True):
-        is_known = detector.reason_indices(StringArray.of(near)) == REASONS.index("established")
         has_twin = any(not near.isdisjoint(others) for others in slips if others is not near)
-        is_short = len(domain.partition(".")[0]) < 6  # most short labels are near some other
-        typos.append(not visited.isdisjoint(near) or (not is_short and bool(is_known.any() or has_twin)))
+        is_slip = not is_short(domain) and (has_twin or any_established(near, detector))
+        typos.append(is_slip or not visited.isdisjoint(near))
     return typos
+
+
+def is_typo_of_established(domain: str, detector: Detector) -> bool:
+    return not is_short(domain) and any_established(one_slip_away(domain), detector)
+
+
+def is_short(domain: str) -> bool:
+    """Most short labels are one slip from some other."""
+    return len(domain.partition(".")[0]) < 6
+
+
+def any_established(domains: Iterable[str], detector: Detector) -> bool:
+    return REASONS.index("established") in detector.reason_indices(StringArray.of(domains))
 
 
 def one_slip_away(domain: str) -> Iterator[str]:

@@ -48,7 +48,7 @@ UNTRUSTED = replace(
 def test_json_has_the_released_keys_first():
     released = "client evidence first_seen last_seen names flagged nxdomain resolved_count lookups family"
     assert " ".join(json.loads(as_json(FINDING))) == (
-        f"{released} examples resolved generator outbreak signals reasons domains kind subdomains id status"
+        f"{released} examples resolved generator outbreak signals reasons kind subdomains id status domains"
     )
 
 

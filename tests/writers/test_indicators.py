@@ -124,6 +124,15 @@ def test_doubtful_names_are_left_out_and_a_doubtful_server_is_named():
         assert names_of(finding(*doubtful, DEAD[1])) == [DEAD[1]]
 
 
+def test_a_typo_among_generated_names_is_left_out():
+    assert names_of(finding(replace(domain("microsofd.com"), score=0.3), DEAD[1])) == [DEAD[1]]
+
+
+def test_a_name_with_no_response_code_must_be_more_certain():
+    both = domain(DEAD[0], "unknown", probability=0.97), domain(DEAD[1], probability=0.97)
+    assert names_of(finding(*both)) == [DEAD[1]]
+
+
 def test_a_false_finding_gives_nothing_and_a_closed_one_stays_blocked():
     assert names_of(finding(DEAD[0], status="false"), finding(DEAD[1], status="closed")) == [DEAD[1]]
 

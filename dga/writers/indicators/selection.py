@@ -17,6 +17,7 @@ from dga.domains.parser import REASONS
 from dga.errors import DgaWarning
 from dga.hunt import Domain, Finding
 from dga.hunt.signals.signal import count_of
+from dga.hunt.suppressions import is_typo_of_established
 from dga.model import UNKNOWN_FAMILY
 from dga.readers.syntax.findings import MIN_PROBABILITY
 
@@ -24,6 +25,8 @@ from dga.readers.syntax.findings import MIN_PROBABILITY
 MAX_NAME_LENGTH = 190
 # No character needs escaping in any format. A last label such as rpz-nsdname would make another kind of rule.
 PLAIN_NAME = re.compile(r"(?:[a-z0-9_-]{1,63}\.)+(?!rpz-)[a-z0-9_-]{1,63}")
+MIN_UNANSWERED_PROBABILITY = 0.99  # with no response code, an unrelated name may be a live site
+MAX_TYPO_SCORE = 0.9
 
 Kind = Literal["tunnel", "subdomains", "server", "generated"]
 # A name that is of several kinds takes the first.
@@ -115,7 +118,8 @@ def objections_to(sightings: dict[str, list[Sighting]], detector: Detector) -> d
     """Return the names that must not be blocked, each with the reason."""
     names = list(sightings)
     # The hunt's own detector may have been told to ignore the established names.
-    reasons = quiet_detector(detector.model).reason_indices(StringArray.of(names)).tolist()
+    plain = quiet_detector(detector.model)
+    reasons = plain.reason_indices(StringArray.of(names)).tolist()
     shared = shared_zones(names, detector.model.scorer.featurizer.parser)
     allowed = {entry.removeprefix(WILDCARD) for entry in detector.allow}
     above_allowed = {parent for name in allowed for parent in parents(name)}
@@ -129,9 +133,18 @@ def objections_to(sightings: dict[str, list[Sighting]], detector: Detector) -> d
             objections[name] = "as they are no public host names"
         elif name in above_allowed or not allowed.isdisjoint([name, *parents(name)]):
             objections[name] = "as blocking them would block an allowed name"
-        elif max(each.domain.probability for each in sightings[name]) < MIN_PROBABILITY:
+        elif all(may_be_unrelated(each, plain) for each in sightings[name]):
             objections[name] = "as they may be unrelated sites"
     return objections
+
+
+def may_be_unrelated(sighting: Sighting, detector: Detector) -> bool:
+    domain = sighting.domain
+    if domain.probability < (MIN_UNANSWERED_PROBABILITY if domain.outcome == "unknown" else MIN_PROBABILITY):
+        return True
+    # A few typos of one site resemble each other as a generator's names do.
+    is_plain = sighting.kind == "generated" and domain.score < MAX_TYPO_SCORE
+    return is_plain and is_typo_of_established(domain.domain, detector)
 
 
 def parents(name: str) -> Iterator[str]:
