@@ -226,3 +226,15 @@ def test_format_1_opens_whole(path, monkeypatch):
     assert (false.status, [each.domain for each in false.domains]) == ("false", NAMES[:20])
     [found] = run(path, rows(hexadecimal(7), OTHER, start=9) + rows(NAMES[20:50], start=30))
     assert (found.client, found.names, found.lookups) == (OTHER, 7, 10)
+
+
+@pytest.mark.parametrize("status", ["open", "closed"])
+def test_a_finding_keeps_its_names_and_server_when_their_evidence_expires(path, status):
+    [first] = run(path, rows(NAMES[:20]) + calls(NAMES[20], start=21))
+    run(path, rows(NAMES[30:40], start=3 * DAY))
+    mark(path, first, status)
+    [before] = listed(path, include_marked=True)
+    assert run(path, rows(NAMES[50:51], OTHER, start=9 * DAY)) == run(path, []) == run(path, []) == []
+    [after] = listed(path, include_marked=True)
+    for key in "domains", "resolved", "names", "flagged", "nxdomain", "lookups", "first_seen", "status":
+        assert getattr(after, key) == getattr(before, key)

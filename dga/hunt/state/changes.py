@@ -2,7 +2,7 @@
 
 import hashlib
 import time
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 
@@ -11,6 +11,7 @@ from dga.hunt import live
 from dga.hunt.findings import Domain, Finding
 from dga.hunt.infections import MIN_NAMES, Judge
 from dga.hunt.outbreaks import SAMPLE_SIZE, is_other_generator
+from dga.hunt.state.history import with_expired_names
 from dga.hunt.state.records import Record
 
 MIN_NEW_NAMES = 5  # to tell that they come from another generator
@@ -18,9 +19,14 @@ GROWTH = 2  # of its names, between stored logs
 
 
 def reviewed(
-    finding: Finding, records: Sequence[Record], judge: Judge, memory: float, is_live: bool
+    finding: Finding,
+    records: Sequence[Record],
+    judge: Judge,
+    memory: float,
+    days: Container[int],
+    is_live: bool,
 ) -> Finding:
-    """Return the finding with its id and status. `memory` is how many seconds evidence is kept."""
+    """Return the finding with its id and status. Evidence is kept for `memory` seconds, now of `days`."""
     for each in records:
         if each.status == "false" and not has_new_cause(finding, each.reported, judge):
             return replace(finding, id=each.id, status="false")
@@ -28,6 +34,7 @@ def reviewed(
     if record is None:
         key = to_bytes(f"{finding.client} {finding.outbreak} {len(records)}")
         return replace(finding, id=hashlib.sha256(key).hexdigest()[:10], status="new")
+    finding = with_expired_names(finding, record.latest, days, judge.detector.threshold)
     if record.status == "closed":
         is_worse = is_active_again(finding, record, memory)
     else:

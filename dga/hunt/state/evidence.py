@@ -38,6 +38,10 @@ def read(connection: sqlite3.Connection) -> Iterator[Observations]:
     return (decode(data) for (data,) in connection.execute("SELECT data FROM observations"))
 
 
+def days(connection: sqlite3.Connection) -> set[int]:
+    return {day for (day,) in connection.execute("SELECT DISTINCT day FROM observations")}
+
+
 def expire(connection: sqlite3.Connection, latest_time: float, seconds: float) -> None:
     """Forget what is older than `seconds`: in the log's time, or by when it was added."""
     first_day, now = (latest_time - seconds) // DAY, time.time()

@@ -20,13 +20,14 @@ class Record(NamedTuple):
     status: Status  # "open", "closed" or "false"
     status_time: float  # when it was last reported or marked, by this machine's clock
     reported: Finding  # as it was then
+    latest: Finding
 
 
 def of_client(connection: sqlite3.Connection, client: str | None) -> list[Record]:
     """Return a client's records, the oldest first."""
-    query = "SELECT id, status, status_time, reported FROM findings WHERE client = ? ORDER BY rowid"
+    query = "SELECT id, status, status_time, reported, latest FROM findings WHERE client = ? ORDER BY rowid"
     rows = connection.execute(query, (to_bytes(client),))
-    return [Record(id, status, status_time, decode(text)) for id, status, status_time, text in rows]
+    return [Record(id, status, status_time, *map(decode, texts)) for id, status, status_time, *texts in rows]
 
 
 def latest(connection: sqlite3.Connection, is_open_only: bool) -> list[Finding]:

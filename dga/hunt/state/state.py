@@ -99,12 +99,14 @@ class State:
     def review(self, findings: Iterable[Finding], judge: Judge, is_live: bool) -> list[Finding]:
         """Return the findings that are new or worse. They count as reported once they are saved."""
         to_report = []
+        with self._database.transaction() as connection:
+            days = evidence.days(connection)
         for finding in findings:
             if self._reviewed.get(finding.client) != finding:
                 self._reviewed[finding.client] = finding
                 with self._database.transaction() as connection:
                     own = records.of_client(connection, finding.client)
-                result = reviewed(finding, own, judge, self.keep, is_live)
+                result = reviewed(finding, own, judge, self.keep, days, is_live)
                 self._findings[result.id] = result
                 to_report += [result] * (result.status in ("new", "worse"))
         return to_report
