@@ -95,12 +95,12 @@ class Hunter:
         """Return the findings to report now, on a stream that goes on."""
         self._is_live = True
         self._coverage.warn(is_live=True)
-        return self._report(search(self._store, self._judge, self._allowed), live.should_report_again)
+        return self._report(self._search(), live.should_report_again)
 
     def findings(self) -> list[Finding]:
         """Return all findings so far: those with a live server first, and then by evidence."""
         self._coverage.warn()
-        return search(self._store, self._judge, self._allowed)
+        return self._search()
 
     def all_findings(self) -> list[Finding]:
         """Return the state's findings, the marked ones too, or with no state those of the last search."""
@@ -134,6 +134,10 @@ class Hunter:
             for client in sorted(self._store.truncated)
         ]
         return self._coverage.summary(self.lookups, self.detector.fpr, [*gaps, *map(str, problems)])
+
+    def _search(self) -> list[Finding]:
+        is_false = partial(self._state.is_false, judge=self._judge) if self._state else None
+        return search(self._store, self._judge, self._allowed, is_false)
 
     def _aggregate(self, log: Log) -> Iterator[BatchSummary]:
         """Yield a summary of each batch of a log, or of each log in a folder."""

@@ -28,8 +28,13 @@ from dga.readers.rows import Mask
 CallsIn = Callable[[Observations], Observations]
 
 
-def search(log: Partitioned, judge: Judge, allowed: AllowedClients) -> list[Finding]:
-    """Return a finding for each infected client that is not allowed, the most urgent first."""
+def search(
+    log: Partitioned, judge: Judge, allowed: AllowedClients, is_false: Callable[[Finding], bool] | None = None
+) -> list[Finding]:
+    """Return a finding for each infected client that is not allowed, the most urgent first.
+
+    A generator or tunnel that `is_false` is left out of a finding that has another cause.
+    """
     network = log.survey(lambda survey: Network.of(survey, judge.detector.model.scorer.featurizer.parser))
     asked = log.by_client(network.prepare_for)
 
@@ -49,6 +54,9 @@ def search(log: Partitioned, judge: Judge, allowed: AllowedClients) -> list[Find
     by_client = defaultdict(list)
     for part in parts:
         by_client[part.client].append(part)
+    for client, own in by_client.items():
+        if is_false and len(own) > 1:
+            by_client[client] = [part for part in own if not is_false(finding_of([part]))] or own
     return most_urgent_first(list(map(finding_of, by_client.values())))
 
 

@@ -238,3 +238,26 @@ def test_a_finding_keeps_its_names_and_server_when_their_evidence_expires(path, 
     [after] = listed(path, include_marked=True)
     for key in "domains", "resolved", "names", "flagged", "nxdomain", "lookups", "first_seen", "status":
         assert getattr(after, key) == getattr(before, key)
+
+
+TUNNEL = rows(generated(300, 1, ".t.qzx-relay.net", (50, 50)), rcode="NOERROR", qtype="TXT")
+
+
+@pytest.mark.parametrize(
+    ("false", "later"),
+    [(rows(NAMES[:40]), rows(NAMES[40:60], start=2 * DAY)), (TUNNEL, [])],
+    ids=["generator", "tunnel"],
+)
+def test_what_is_false_stays_out_of_the_clients_next_finding(path, false, later):
+    [first] = run(path, false)
+    mark(path, first, "false")
+    [found] = run(path, rows(hexadecimal(15), start=DAY))
+    assert (found.status, found.kind, found.names) == ("new", "dga", 15)
+    assert run(path, later) == []
+    assert [[each.domain for each in finding.domains] for finding in listed(path)] == [hexadecimal(15)]
+
+
+def test_a_false_tunnel_does_not_hide_a_few_generated_names(path):
+    [first] = run(path, TUNNEL)
+    mark(path, first, "false")
+    assert [(each.status, each.names) for each in run(path, rows(NAMES[:4], start=DAY))] == [("new", 4)]

@@ -27,9 +27,8 @@ def reviewed(
     is_live: bool,
 ) -> Finding:
     """Return the finding with its id and status. Evidence is kept for `memory` seconds, now of `days`."""
-    for each in records:
-        if each.status == "false" and not has_new_cause(finding, each.reported, judge):
-            return replace(finding, id=each.id, status="false")
+    if false := false_record(finding, records, judge):
+        return replace(finding, id=false.id, status="false")
     record = next((each for each in reversed(records) if each.status != "false"), None)
     if record is None:
         key = to_bytes(f"{finding.client} {finding.outbreak} {len(records)}")
@@ -40,6 +39,12 @@ def reviewed(
     else:
         is_worse = has_grown(finding, record, is_live) or has_new_cause(finding, record.reported, judge)
     return replace(finding, id=record.id, status="worse" if is_worse else record.status)
+
+
+def false_record(finding: Finding, records: Sequence[Record], judge: Judge) -> Record | None:
+    """Return the record marked as false that explains the whole finding, if there is one."""
+    marked = (each for each in records if each.status == "false")
+    return next((each for each in marked if not has_new_cause(finding, each.reported, judge)), None)
 
 
 def has_grown(finding: Finding, record: Record, is_live: bool) -> bool:
@@ -60,6 +65,8 @@ def has_new_cause(finding: Finding, before: Finding, judge: Judge) -> bool:
     parents = {each.domain for each in before.subdomains}
     old = [each.domain for each in before.domains if each.domain not in parents]
     new = [each.domain for each in new_domains(finding, before)]
+    if new and not old:  # it had only tunnels
+        return True
     if len(new) < MIN_NEW_NAMES:
         return False
     return len(old) < MIN_NAMES or is_other_generator(old[-SAMPLE_SIZE:], new[-SAMPLE_SIZE:], judge)

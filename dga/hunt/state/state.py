@@ -19,7 +19,7 @@ from dga.hunt.live import MEMORY_DAYS
 from dga.hunt.observations import DAY, NO_TIME, Observations
 from dga.hunt.sampling import compacted
 from dga.hunt.state import evidence, records
-from dga.hunt.state.changes import reviewed
+from dga.hunt.state.changes import false_record, reviewed
 from dga.hunt.state.database import Database
 
 MAX_UNSAVED_ROWS = 100_000
@@ -95,6 +95,12 @@ class State:
     def is_due(self) -> bool:
         """Whether so much evidence is unsaved that it is time to save."""
         return sum(map(len, self._rows)) > MAX_UNSAVED_ROWS
+
+    def is_false(self, finding: Finding, judge: Judge) -> bool:
+        """Return whether the finding shows only what has been marked as false."""
+        with self._database.transaction() as connection:
+            own = records.of_client(connection, finding.client)
+        return false_record(finding, own, judge) is not None
 
     def review(self, findings: Iterable[Finding], judge: Judge, is_live: bool) -> list[Finding]:
         """Return the findings that are new or worse. They count as reported once they are saved."""
