@@ -261,3 +261,12 @@ def test_a_false_tunnel_does_not_hide_a_few_generated_names(path):
     [first] = run(path, TUNNEL)
     mark(path, first, "false")
     assert [(each.status, each.names) for each in run(path, rows(NAMES[:4], start=DAY))] == [("new", 4)]
+
+
+def test_a_log_that_is_too_old_to_keep_is_judged_with_a_warning(path, cli, tmp_path):
+    run(path, rows(NAMES[:1], OTHER, start=30 * DAY))
+    (old := tmp_path / "dns.log").write_text(HEADER + "".join(rows(NAMES[:20])))
+    done = cli("hunt", "--state", path, "--fail-on-dga", old)
+    assert (done.returncode, done.stderr.count("too old"), "--keep" in done.stderr) == (1, 1, True)
+    done = cli("hunt", "--state", path, "--fail-on-dga", "--keep", "40d", old)
+    assert (done.returncode, done.stderr) == (0, "")

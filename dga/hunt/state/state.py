@@ -2,6 +2,7 @@
 
 import json
 import time
+import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Self
@@ -10,7 +11,7 @@ import xxhash
 
 from dga._util.files import StrPath
 from dga._util.text import first_few
-from dga.errors import InputError
+from dga.errors import Argument, DgaWarning, InputError
 from dga.hunt.aggregator import BatchSummary
 from dga.hunt.durations import Duration, to_seconds
 from dga.hunt.findings import Finding, Status, most_urgent_first
@@ -42,6 +43,7 @@ class State:
             rows = connection.execute("SELECT key, value FROM properties")
             self.properties: dict[str, Any] = {key: json.loads(value) for key, value in rows}
         """Values to save with the evidence, such as the place in a followed log."""
+        self._first_day = (self.properties.get("latest_time", 0) - self.keep) // DAY  # that is kept
 
     def __enter__(self) -> Self:
         return self
@@ -87,6 +89,10 @@ class State:
 
     def add(self, summary: BatchSummary) -> None:
         self._rows.append(summary.observations)
+        if NO_TIME < summary.typical_time < self._first_day * DAY:
+            self._first_day = 0  # one warning is enough
+            message = "some look-ups are too old for the state, so later runs will not add to them: raise "
+            warnings.warn(DgaWarning(message, Argument("keep")), stacklevel=1)
         if NO_TIME < summary.typical_time < time.time() + DAY:  # a wrong clock must not expire everything
             self.properties["latest_time"] = max(self.properties.get("latest_time", 0), summary.typical_time)
             self.properties["last_record_time"] = summary.last_time
