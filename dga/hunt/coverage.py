@@ -123,6 +123,10 @@ class InputCounts:
         )
 
     @property
+    def is_unusable(self) -> bool:
+        return self.lookups >= MIN_LOOKUPS_TO_CHECK and self.unusable >= MAX_UNUSABLE_SHARE * self.lookups
+
+    @property
     def unnamed(self) -> int:
         """How many look-ups have no client, if others have one."""
         return self.lookups - self.known["client"] if self.known["client"] else 0
@@ -173,7 +177,7 @@ class Coverage:
         finally:
             counts.copy_from(reader)
         # Reading the wrong column gives no findings, which must not look like a clean log.
-        if counts.lookups >= MIN_LOOKUPS_TO_CHECK and counts.unusable >= MAX_UNUSABLE_SHARE * counts.lookups:
+        if counts.is_unusable:
             counts.is_misread = True
             counts.error = (
                 f"{counts.unusable:,} of {counts.lookups:,} look-ups are of addresses or invalid names"
@@ -223,6 +227,9 @@ class Coverage:
         so_far, read = " so far" * is_live, [each for each in self._inputs if not each.is_misread]
         if not is_live and read and not any(each.lookups for each in read):
             yield Gap("empty", read, "no look-ups, so nothing was judged")
+        if inputs := [each for each in read if each.is_unusable]:  # a stream whose end has not come
+            problem = "nearly all look-ups are of addresses or invalid names: check the field and the format"
+            yield Gap("unusable", inputs, problem)
         for detail, (noun, effect) in DETAILS.items():
             # The replies to a live stream's first queries may be still to come.
             least = MIN_LOOKUPS_TO_CHECK if is_live and detail == "rcode" else 1

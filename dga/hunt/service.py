@@ -40,9 +40,18 @@ class Service:
         saved = self.state.properties.get(self._key)
         started = last_check = time.monotonic()
         next_check, checked = 0.0, -1
+        unwarned: list[Reader] = []  # the current reader, until its damage has been reported
+
+        def warn_of_damage() -> None:
+            if unwarned and (first := unwarned[0].first_damage):
+                reader = unwarned.pop()
+                # After a restart, the reader's line numbers are not the file's.
+                damage = f"{reader.damaged:,} so far ({first.cause})"
+                warnings.warn(DgaWarning(f"{reader.name}: damaged records left out: {damage}"), stacklevel=1)
 
         def pause(is_idle: bool) -> None:
             nonlocal last_check, next_check, checked
+            warn_of_damage()
             now, self.state.properties[self._key] = time.monotonic(), follower.position
             must_end = self.should_return or now - started > DAY
             is_due = now >= next_check and now - last_check > (0 if is_idle else MAX_CATCH_UP_SECONDS)
@@ -62,11 +71,13 @@ class Service:
         try:
             for tail in follower:
                 reader = self.make_reader(cast(IO[bytes], tail))
+                unwarned[:] = [reader]
                 try:
                     hunter.read_in_step(reader, (batch for batch in reader if not tail.is_replaying))
                 except InputError as error:
                     if tail.name == self.path and not tail.has_ended:
                         raise
                     warnings.warn(DgaWarning(*error.args), stacklevel=1)  # the next file may be fine
+                warn_of_damage()
         except Stop:
             self.should_return = False

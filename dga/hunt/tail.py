@@ -68,6 +68,8 @@ class LogFollower:
     def __iter__(self) -> Iterator[Tail]:
         while True:
             if not (found := self._next_file()):
+                # An empty head matches any file, such as one that is filled and rotated during downtime.
+                self.position = self.position or Position(0, digest_of(b""), 0, time.time())
                 self._wait()
                 continue
             path, head, offset = found

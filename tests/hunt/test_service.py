@@ -122,3 +122,25 @@ def test_a_mistake_is_named(cli, tmp_path, options, cause):
     (tmp_path / "dns.log.gz").write_bytes(gzip.compress(HEADER.encode()))
     done = cli("hunt", *options, cwd=tmp_path)
     assert (done.returncode, cause in done.stderr) == (2, True), done.stderr
+
+
+def test_a_log_that_starts_empty_is_read_after_rotation_in_downtime(follower):
+    follower.log.write_text("")
+    follower.start()
+    follower.stop()
+    follower.log.with_name("dns.log.1").write_text(HEADER + "".join(rows(NAMES[:9])))
+    follower.start(lookups=9)
+    assert (follower.stop(), [each.lookups for each in follower.stored()]) == ("", [9])
+
+
+@pytest.mark.parametrize(
+    ("lines", "message"),
+    [
+        ([*rows(NAMES[:30]), "cut\tshort\n"], "damaged records left out: 1 so far"),
+        (rows(["10.1.1.1"] * 30), "addresses or invalid names"),
+    ],
+)
+def test_what_is_not_judged_is_reported_before_the_log_ends(follower, lines, message):
+    append(follower.log, lines)
+    follower.start(lookups=30)
+    assert follower.stop().count(message) == 1
