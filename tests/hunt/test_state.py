@@ -243,24 +243,24 @@ def test_a_finding_keeps_its_names_and_server_when_their_evidence_expires(path, 
 TUNNEL = rows(generated(300, 1, ".t.qzx-relay.net", (50, 50)), rcode="NOERROR", qtype="TXT")
 
 
-@pytest.mark.parametrize(
-    ("false", "later"),
-    [(rows(NAMES[:40]), rows(NAMES[40:60], start=2 * DAY)), (TUNNEL, [])],
-    ids=["generator", "tunnel"],
-)
-def test_what_is_false_stays_out_of_the_clients_next_finding(path, false, later):
+@pytest.mark.parametrize("false", [rows(NAMES[:40]), TUNNEL], ids=["generator", "tunnel"])
+def test_what_is_false_stays_out_of_the_clients_next_finding(path, false):
     [first] = run(path, false)
     mark(path, first, "false")
     [found] = run(path, rows(hexadecimal(15), start=DAY))
     assert (found.status, found.kind, found.names) == ("new", "dga", 15)
-    assert run(path, later) == []
+    assert run(path, []) == []
     assert [[each.domain for each in finding.domains] for finding in listed(path)] == [hexadecimal(15)]
+    mark(path, found, "false")
+    assert run(path, []) == run(path, rows(hexadecimal(15, 1), start=2 * DAY)) == []
 
 
-def test_a_false_tunnel_does_not_hide_a_few_generated_names(path):
+def test_a_false_tunnel_does_not_hide_a_call_to_another_clients_server(path):
     [first] = run(path, TUNNEL)
     mark(path, first, "false")
-    assert [(each.status, each.names) for each in run(path, rows(NAMES[:4], start=DAY))] == [("new", 4)]
+    lines = rows(NAMES[:20], OTHER, start=DAY) + calls(NAMES[20], OTHER, start=DAY + 21)
+    found = run(path, lines + calls(NAMES[20], start=DAY + 99))
+    assert {each.client: each.resolved for each in found} == dict.fromkeys([CLIENT, OTHER], (NAMES[20],))
 
 
 def test_a_log_that_is_too_old_to_keep_is_judged_with_a_warning(path, cli, tmp_path):

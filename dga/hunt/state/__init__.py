@@ -4,7 +4,7 @@ database   opens the file, and has its schema
 evidence   the observations of the last days
 records    the findings, and what was last reported of each
 changes    whether a finding is new or worse
-history    the names of a finding that outlast their evidence
+history    what earlier findings add to a finding, and take from it
 """
 
 from dga.hunt.state.state import State

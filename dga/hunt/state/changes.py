@@ -11,7 +11,7 @@ from dga.hunt import live
 from dga.hunt.findings import Domain, Finding
 from dga.hunt.infections import MIN_NAMES, Judge
 from dga.hunt.outbreaks import SAMPLE_SIZE, is_other_generator
-from dga.hunt.state.history import with_expired_names
+from dga.hunt.state.history import with_expired_names, without_names_of
 from dga.hunt.state.records import Record
 
 MIN_NEW_NAMES = 5  # to tell that they come from another generator
@@ -29,11 +29,14 @@ def reviewed(
     """Return the finding with its id and status. Evidence is kept for `memory` seconds, now of `days`."""
     if false := false_record(finding, records, judge):
         return replace(finding, id=false.id, status="false")
+    for each in records:
+        if each.status == "false":  # the search may take two generators for one
+            finding = without_names_of(finding, each.reported, judge.detector)
     record = next((each for each in reversed(records) if each.status != "false"), None)
     if record is None:
         key = to_bytes(f"{finding.client} {finding.outbreak} {len(records)}")
         return replace(finding, id=hashlib.sha256(key).hexdigest()[:10], status="new")
-    finding = with_expired_names(finding, record.latest, days, judge.detector.threshold)
+    finding = with_expired_names(finding, record.latest, days, judge.detector)
     if record.status == "closed":
         is_worse = is_active_again(finding, record, memory)
     else:
@@ -42,9 +45,17 @@ def reviewed(
 
 
 def false_record(finding: Finding, records: Sequence[Record], judge: Judge) -> Record | None:
-    """Return the record marked as false that explains the whole finding, if there is one."""
-    marked = (each for each in records if each.status == "false")
-    return next((each for each in marked if not has_new_cause(finding, each.reported, judge)), None)
+    """Return the record marked as false that explains all of the finding that no such record has."""
+    if not (marked := [each for each in records if each.status == "false"]):
+        return None
+    known = {domain.domain for each in marked for domain in each.reported.domains}
+    tunnels = {zone.domain for each in marked for zone in each.reported.subdomains}
+    rest = replace(
+        finding,
+        domains=tuple(each for each in finding.domains if each.domain not in known),
+        subdomains=tuple(each for each in finding.subdomains if each.domain not in tunnels),
+    )
+    return next((each for each in marked if not has_new_cause(rest, each.reported, judge)), None)
 
 
 def has_grown(finding: Finding, record: Record, is_live: bool) -> bool:

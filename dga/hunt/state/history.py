@@ -1,16 +1,20 @@
-"""Keep a finding's names after their evidence has expired, so that block lists keep them too."""
+"""Correct a finding by earlier ones: block lists keep its expired names, and take no false ones."""
 
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from dataclasses import replace
 from datetime import timedelta
 
-from dga.hunt.findings import EPOCH, MAX_RESOLVED, Domain, Finding
+from dga._util.strings import StringArray
+from dga.detector import Detector
+from dga.hunt.findings import EPOCH, MAX_EXAMPLES, MAX_RESOLVED, Domain, Finding
 from dga.hunt.state.records import KEEP_DAYS
 
 MAX_EXPIRED_NAMES = 10_000
 
 
-def with_expired_names(finding: Finding, earlier: Finding, days: Container[int], threshold: float) -> Finding:
+def with_expired_names(
+    finding: Finding, earlier: Finding, days: Container[int], detector: Detector
+) -> Finding:
     """Return the finding with the names that it has lost only because their day is not among `days`."""
     current, servers = {each.domain for each in finding.domains}, set(earlier.resolved)
 
@@ -26,19 +30,39 @@ def with_expired_names(finding: Finding, earlier: Finding, days: Container[int],
     servers_last = sorted(lost, key=lambda each: each.domain in servers)
     names = {each.domain for each in servers_last[-MAX_EXPIRED_NAMES:]}
     kept = [each for each in lost if each.domain in names]
-    domains = sorted([*kept, *finding.domains], key=lambda each: each.first_seen or EPOCH)
     resolved = [name for name in earlier.resolved if name in names]
     subdomains = [each for each in earlier.subdomains if each.domain in names]
+    finding = replace(
+        finding,
+        resolved_count=finding.resolved_count + len(resolved),
+        resolved=(*finding.resolved, *resolved)[:MAX_RESOLVED],
+        subdomains=(*finding.subdomains, *subdomains),
+    )
+    return with_domains(finding, [*kept, *finding.domains], detector)
+
+
+def without_names_of(finding: Finding, false: Finding, detector: Detector) -> Finding:
+    names = {each.domain for each in false.domains} - {each.domain for each in finding.subdomains}
+    domains = [each for each in finding.domains if each.domain not in names]
+    if len(domains) in (0, len(finding.domains)):
+        return finding
+    resolved = tuple(name for name in finding.resolved if name not in names)
+    if finding.kind == "dga":
+        by_score = sorted(domains, key=lambda each: (-each.score, each.domain))
+        finding = replace(finding, examples=tuple(each.domain for each in by_score[:MAX_EXAMPLES]))
+    count = finding.resolved_count - len(finding.resolved) + len(resolved)
+    return with_domains(replace(finding, resolved=resolved, resolved_count=count), domains, detector)
+
+
+def with_domains(finding: Finding, domains: Sequence[Domain], detector: Detector) -> Finding:
+    """Return the finding with these domains, and with their counts and times."""
     return replace(
         finding,
         first_seen=min(filter(None, (each.first_seen for each in domains)), default=None),
         last_seen=max(filter(None, (each.last_seen for each in domains)), default=None),
-        names=finding.names + len(kept) + sum(each.names - 1 for each in subdomains),
-        flagged=finding.flagged + sum(each.score >= threshold for each in kept),
-        nxdomain=finding.nxdomain + sum(each.outcome == "nxdomain" for each in kept),
-        resolved_count=finding.resolved_count + len(resolved),
-        lookups=finding.lookups + sum(each.lookups for each in kept),
-        resolved=(*finding.resolved, *resolved)[:MAX_RESOLVED],
-        domains=tuple(domains),
-        subdomains=(*finding.subdomains, *subdomains),
+        names=len(domains) + sum(each.names - 1 for each in finding.subdomains),
+        flagged=int(detector.score_block(StringArray.of(each.domain for each in domains)).is_dga.sum()),
+        nxdomain=sum(each.outcome == "nxdomain" for each in domains),
+        lookups=sum(each.lookups for each in domains),
+        domains=tuple(sorted(domains, key=lambda each: each.first_seen or EPOCH)),
     )
