@@ -20,6 +20,7 @@ GROUPS = {
     "+ language model": ("letters_mean", "letters_total"),
     "+ n-gram score": ("gram_score",),
     "+ family profiles": [name for name in FEATURES if name.startswith(("family", "generic"))],
+    "+ shape": FEATURES[FEATURES.index("highest_character") :],
 }
 ROWS = 300_000
 

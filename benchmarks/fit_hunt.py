@@ -2,7 +2,7 @@
 
 usage: python benchmarks/fit_hunt.py CORPUS/train
 
-It writes dga/hunt/signals/constants.json. Run it again after the model changes.
+It writes dga/hunt/signals/constants.json. Run it again after the traits change.
 """
 
 import csv

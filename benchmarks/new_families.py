@@ -8,6 +8,7 @@ Each of the ROUNDS trains the shipped model's recipe without its families. The m
 import subprocess
 import sys
 import time
+from collections import Counter
 from pathlib import Path
 from statistics import mean
 
@@ -50,9 +51,13 @@ def trained(corpus: Path, model: Path, left_out: list[str], *more: str | Path) -
 
 
 def detect(models: dict[int, Path], tests: dict[str, list[str]], benign: list[str]) -> None:
-    found = {}
+    found, right, named = {}, 0.0, 0.0
     for number, model in models.items():
         detector = dga.Detector(model)
+        for family, names in tests.items():  # each weighs the same
+            hints = Counter(detector.score_many(names).families)
+            right += hints[family] / len(names)
+            named += 1 - (hints[None] + hints["unknown"]) / len(names)
         cuts = [threshold_at(np.nan_to_num(detector.score_many(benign).scores), fpr) for fpr in (0.01, 0.001)]
         for family in sorted(set(ROUNDS[number].split()) & set(tests)):
             results = detector.score_many(tests[family])
@@ -64,6 +69,7 @@ def detect(models: dict[int, Path], tests: dict[str, list[str]], benign: list[st
         ("mean", np.mean([*found.values()], 0)),
     ]:
         print(f"{family:16}", *(f"{share:9.1%}" for share in shares))
+    print(f"A named family is right for {right / named:.1%} of the names of all families, seen or not")
 
 
 def update(

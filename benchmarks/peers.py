@@ -1,6 +1,7 @@
-"""The baselines of speed.py. Each returns seconds for a million names, or None if it is not installed."""
+"""Run the baselines. A timing is in seconds for a million names, or None if the peer is not installed."""
 
 import subprocess
+import tempfile
 import time
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from sklearn.tree._tree import NODE_DTYPE, Tree
 import dga
 from dga.model.trees import LEAF_FEATURE
 
+HAS_NDPI = Path("/usr/include/ndpi").exists()
 DGAINTEL_SAMPLE = 20_000
 DGAINTEL_TIMER = f"""
 import sys, time, dgaintel
@@ -58,20 +60,21 @@ def sample_tree(features: np.ndarray) -> Tree:
     return DecisionTreeRegressor().fit(features[:2], [0, 1]).tree_
 
 
+def run_ndpi(names: Path) -> list[str]:
+    """Return what ndpi_timer.c prints."""
+    source, program = Path(__file__).with_name("ndpi_timer.c"), names.with_name("ndpi_timer")
+    subprocess.run(["cc", "-O2", "-I/usr/include/ndpi", source, "-lndpi", "-o", program], check=True)
+    return subprocess.check_output([program, names], text=True).split()
+
+
 def ndpi_seconds(names: Path) -> float | None:
-    program = names.with_name("ndpi_timer")
-    command = [
-        "cc",
-        "-O2",
-        "-I/usr/include/ndpi",
-        Path(__file__).with_name("ndpi_timer.c"),
-        "-lndpi",
-        "-o",
-        program,
-    ]
-    if subprocess.run(command, capture_output=True).returncode:
-        return None
-    return min(float(subprocess.check_output([program, names]).split()[0]) for _ in range(3))
+    return min(float(run_ndpi(names)[0]) for _ in range(3)) if HAS_NDPI else None
+
+
+def ndpi_verdicts(names: list[str]) -> np.ndarray:
+    with tempfile.TemporaryDirectory() as folder:
+        (path := Path(folder, "names.txt")).write_text("\n".join(names))
+        return np.array(list(run_ndpi(path)[1]), float)
 
 
 def dgaintel_seconds(python: str | None, names: Path) -> float | None:

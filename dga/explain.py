@@ -33,9 +33,7 @@ class Effect:
 @dataclass(frozen=True)
 class Candidate:
     family: str
-    share: (
-        float  # its posterior probability, if every profile and benign names were equally likely beforehand
-    )
+    share: float  # its posterior probability, with the priors of the family hint
 
 
 @dataclass(frozen=True)
@@ -92,7 +90,9 @@ def effects(model: Model, values: NDArray[np.float32]) -> list[Effect]:
 
 
 def likely_families(model: Model, name: StringArray) -> list[Candidate]:
-    fits = model.scorer.featurizer.profile_fits(name).combined[0, : len(model.families)].astype(float)
+    featurizer = model.scorer.featurizer
+    fits = featurizer.profile_fits(name).combined[0, : len(model.families)].astype(float)
+    fits[featurizer.known_end : featurizer.synthetic_end] += model.scorer.synthetic_lead
     odds = np.exp(fits - np.logaddexp.reduce(fits, initial=0))
     shares = {family: float(odds[np.equal(model.families, family)].sum()) for family in model.families}
     shares[UNKNOWN_FAMILY] = shares.get(UNKNOWN_FAMILY, 0) + max(1 - float(odds.sum()), 0)

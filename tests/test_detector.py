@@ -3,7 +3,9 @@
 import dataclasses
 import multiprocessing
 import pickle
+import random
 import sqlite3
+import string
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -22,6 +24,7 @@ from dga._util import dataframes
 from dga._util.parallel import ordered_map
 from dga.allow import shared_zones
 from dga.detector import UnmeasuredRateWarning
+from dga.dictionary import common_words
 from dga.domains.parser import NameParser
 from dga.domains.zones import compile_rules
 from dga.errors import DgaWarning
@@ -365,3 +368,18 @@ def test_a_streams_error_comes_after_the_results_before_it():
     with pytest.raises(ZeroDivisionError):
         seen.extend(ordered_map(str, (6 // number for number in (3, 2, 1, 0)), threads=2))
     assert seen == ["2", "3", "6"]
+
+
+def test_the_hint_names_no_family_for_a_shape_that_many_share():
+    draw = random.Random(0)
+    names = [
+        "".join(draw.choices(string.ascii_lowercase, k=draw.randint(10, 16))) + ".com" for _ in range(500)
+    ]
+    results = dga.Detector().score_many(names)
+    assert results.families.count("unknown") > 0.9 * results.is_dga.sum() > 300
+
+
+def test_pairs_of_common_words_are_seldom_flagged():
+    draw, words = random.Random(0), common_words()[:5000]
+    pairs = ["".join(draw.choices(words, k=2)) + ".com" for _ in range(300_000)]
+    assert dga.Detector().score_many(pairs).is_dga.mean() < 0.009

@@ -28,6 +28,11 @@ cdef struct Features:
     float family_words_suffix
     float generic_letters
     float family_both
+    float highest_character
+    float digit_switches
+    float vowel_share
+    float alternation
+    float variety
 
 cdef enum:
     FEATURE_SLOTS = 256  # a tree node gives its feature in one byte

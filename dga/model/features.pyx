@@ -3,7 +3,7 @@
 cimport cython
 from libc.math cimport NAN
 from libc.stdint cimport INT16_MIN
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
 from dga._util.prefetch cimport prefetch
 from dga.domains.parser cimport MAX_LABEL, SCORED, label_of
@@ -38,6 +38,19 @@ PROFILE_LIMIT = MAX_PROFILES
 PROFILE_LANES = LANES
 
 cdef float NATS = 1.0 / <int>UNITS_PER_NAT  # in one unit of the tables
+
+cdef enum:  # kinds of character, as bits
+    VOWEL = 1
+    CONSONANT = 2
+    DIGIT = 4
+
+cdef uint8_t KIND_OF[256]
+for kind, characters in (VOWEL, b"aeiouy"), (CONSONANT, b"bcdfghjklmnpqrstvwxz"), (DIGIT, b"0123456789"):
+    for character in characters:
+        KIND_OF[character] = kind
+
+cdef float EXPECTED_DISTINCT[MAX_LABEL + 1]  # among so many uniform draws from the 37 characters
+EXPECTED_DISTINCT = [37 * (37**size - 36**size) / 37**size for size in map(int, range(MAX_LABEL + 1))]
 
 ProfileFits = namedtuple("ProfileFits", "letters words combined", module=__name__)
 
@@ -143,6 +156,7 @@ cdef class Featurizer:
             prefetch_row(rows[at], width)
         rows[count] = self.profile_row(WORD_COUNT_ROWS + count)
         segmentation_features(label, size, &best, features)
+        shape_features(label, size, features)
         features.family_letters = max_of(by_letters, known_end)
         features.generic_letters = max_of(by_letters + known_end, self.synthetic_end - known_end)
         add_row(suffix, width, by_letters)
@@ -208,6 +222,27 @@ cdef inline void segmentation_features(
     features.metric_entropy = bits(best.entropy[0]) * (words - hyphens) / letters
     features.matched_share = <float>matched / letters
     features.rarity_rate = <float>best.cost[0] / size
+
+
+cdef inline void shape_features(const uint8_t* label, int size, Features* features) noexcept nogil:
+    """Tell apart alphabets and patterns that look equally random, though real names use some far less."""
+    cdef uint8_t[256] seen
+    cdef uint8_t highest = 0
+    cdef int at, kind, previous = 0, vowels = 0, letters = 0, switches = 0, alternations = 0, distinct = 0
+    memset(seen, 0, sizeof(seen))
+    for at in range(size):
+        kind, highest = KIND_OF[label[at]], max(highest, label[at])
+        vowels += kind == VOWEL
+        letters += kind & (VOWEL | CONSONANT) != 0
+        switches += kind | previous > DIGIT
+        alternations += kind | previous == VOWEL | CONSONANT
+        distinct += not seen[label[at]]
+        seen[label[at]], previous = True, kind
+    features.highest_character = highest
+    features.digit_switches = switches
+    features.vowel_share = <float>vowels / max(letters, 1)
+    features.alternation = <float>alternations / max(size - 1, 1)
+    features.variety = distinct / EXPECTED_DISTINCT[size]
 
 
 cdef inline void prefetch_row(const uint8_t* row, int width) noexcept nogil:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from dga.model.rules import ANY_FIT
 from dga.model.schema import FORMAT_VERSION
 from dga.model.thresholds import shape_counts
 
@@ -31,6 +32,8 @@ def format_1_to_2(arrays: Arrays, manifest: Json) -> None:
     arrays["nodes"] = arrays["nodes"].copy()
     links = arrays["nodes"][:, 1]
     links |= (links & 255 == len(manifest["features"])) * np.uint32(255)
+    arrays["rules"] = np.pad(arrays["rules"], [(0, 0), (0, 1)], constant_values=ANY_FIT)
+    arrays["hint_leads"] = np.zeros(2, np.float32)
     arrays["suffix_keys"] = np.zeros(0, np.uint64)  # its suffixes stay hashed
     # Format 1 has a length and a suffix for each calibration name.
     arrays["benign_lengths"] = shape_counts(arrays["benign_lengths"].astype(np.uint8), 64)

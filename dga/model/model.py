@@ -88,7 +88,8 @@ class Model:
 
 def build_scorer(arrays: ScoringArrays, features: Sequence[str] = FEATURES) -> Scorer:
     ensemble = Ensemble(arrays, features)
-    return Scorer(Featurizer(arrays), ensemble, arrays["rules"], arrays["prefilter_threshold"].item())
+    threshold = arrays["prefilter_threshold"].item()
+    return Scorer(Featurizer(arrays), ensemble, arrays["rules"], threshold, arrays["hint_leads"].tolist())
 
 
 def check_leaves(arrays: TreeArrays) -> None:

@@ -1,5 +1,5 @@
 cimport cython
-from libc.stdint cimport int16_t
+from libc.stdint cimport int16_t, uint8_t
 
 from dga.model.features cimport Extraction, Featurizer
 
@@ -13,6 +13,7 @@ cdef struct Rule:
     float bias
     float knee
     float slope_past_knee
+    float min_letters_fit  # the rule leaves a name that fits less alone
 
 
 @cython.final
@@ -20,7 +21,9 @@ cdef class RuleSet:
     cdef Featurizer featurizer
     cdef const float[:, ::1] rows
     cdef readonly int count
+    cdef const uint8_t[:, ::1] letter_profiles  # the rules' profiles without words, a row each, to fit in cache
 
+    cdef bint any_applies(self, const Extraction* extraction) noexcept nogil
     cdef double apply(self, double tree_logit, const Extraction* extraction, int* profile) noexcept nogil
 
     cdef inline const Rule* rule(self, int index) noexcept nogil:

@@ -4,6 +4,7 @@ from numpy.typing import NDArray
 from dga._util.strings import StringArray
 from dga.model.features import Featurizer
 
+ANY_FIT: float
 RULE_FIELDS: tuple[str, ...]
 
 def rule_row(**fields: float) -> NDArray[np.float32]: ...

@@ -62,12 +62,13 @@ class TreeArrays(TypedDict):
 
 
 class ScoringArrays(FeatureArrays, TreeArrays):
-    """All that a score depends on."""
+    """All that a score and a family hint depend on."""
 
     prefilter_threshold: Annotated[Float32, 1]  # a name that the prefilter puts below this skips the ensemble
-    rules: Annotated[
-        Float32, ANY, ANY
-    ]  # the struct `Rule` of rules.pxd, for each profile that an update added
+    # The struct `Rule` of rules.pxd, for each profile that an update added.
+    rules: Annotated[Float32, ANY, ANY]
+    # The nats by which a family must fit better than any other, and than any synthetic kind, to be named.
+    hint_leads: Annotated[Float32, 2]
 
 
 class CalibrationArrays(TypedDict):

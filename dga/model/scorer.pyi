@@ -1,3 +1,5 @@
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -13,12 +15,15 @@ class Scorer:
     featurizer: Featurizer
     ensemble: Ensemble
     rules: RuleSet
+    family_lead: float
+    synthetic_lead: float
     def __init__(
         self,
         featurizer: Featurizer,
         ensemble: Ensemble,
         rules: NDArray[np.float32],
         prefilter_threshold: float,
+        hint_leads: Sequence[float],
         threshold: int = ...,
         established: NDArray[np.uint64] | None = None,
         allowed: NDArray[np.uint64] | None = None,

@@ -2,14 +2,15 @@
 
 cimport cython
 from libc.math cimport exp, expm1, log, log1p
-from libc.stdint cimport int16_t, int32_t, uint8_t
+from libc.stdint cimport INT16_MIN, int16_t, int32_t, uint8_t
 
 from dga._util.hashset cimport HashSet, first_slot, flags_of, view_hashset
 from dga._util.prefetch cimport prefetch
 from dga._util.strings cimport StringArray
 from dga.domains.parser cimport ALLOWED, ESTABLISHED, SCORED, STATUS_COUNT, Name, Status, label_of
-from dga.model.features cimport Extraction, FeatureRow, Featurizer, combined_fit
+from dga.model.features cimport WORDS_DISCOUNT, Extraction, FeatureRow, Featurizer, combined_fit
 from dga.model.rules cimport RuleSet
+from dga.model.tokens cimport UNITS_PER_NAT
 from dga.model.trees cimport Ensemble, check_matrix, copy_row
 
 import numpy as np
@@ -23,6 +24,7 @@ cdef enum:
     IN_FLIGHT = 4  # names whose stages are interleaved, rounded up to a power of two
     # A decision id is the parser's Status, or FLAGGED if no family fits, or FLAGGED + 1 + the profile that does.
     FLAGGED = STATUS_COUNT
+    NAT = WORDS_DISCOUNT * UNITS_PER_NAT  # in a combined fit
 
 SCORE_UNITS = MILLION
 FIRST_FLAGGED = FLAGGED
@@ -48,6 +50,7 @@ cdef class Scorer:
     cdef readonly Ensemble ensemble
     cdef readonly RuleSet rules
     cdef float prefilter_threshold
+    cdef readonly float family_lead, synthetic_lead
     cdef int32_t threshold
     cdef object arrays  # keeps alive what the two sets point into
     cdef HashSet established
@@ -60,6 +63,7 @@ cdef class Scorer:
         Ensemble ensemble not None,
         rules,
         float prefilter_threshold,
+        hint_leads,
         int threshold=MILLION,
         established=None,
         allowed=None,
@@ -68,6 +72,7 @@ cdef class Scorer:
         self.ensemble = ensemble
         self.rules = RuleSet(featurizer, rules)
         self.prefilter_threshold = prefilter_threshold
+        self.family_lead, self.synthetic_lead = hint_leads
         self.threshold = threshold
         self.has_allowed = allowed is not None
         self.arrays = [build_hashset([]) if names is None else names for names in (established, allowed)]
@@ -76,7 +81,7 @@ cdef class Scorer:
     def flagging(self, int threshold, established=None, allowed=None):
         """Return a scorer of the same model, with this threshold and these sets."""
         model = self.featurizer, self.ensemble, self.rules.rows, self.prefilter_threshold
-        return Scorer(*model, threshold, established, allowed)
+        return Scorer(*model, (self.family_lead, self.synthetic_lead), threshold, established, allowed)
 
     def score(self, text):
         """Return one name's registrable domain or None, its score and its decision id."""
@@ -153,7 +158,9 @@ cdef class Scorer:
             return
         self.featurizer.cheap_features(&state.name, &state.extraction)
         state.prefilter_output = self.ensemble.prefilter(&state.extraction.row)
-        state.needs_full_features = state.prefilter_output >= self.prefilter_threshold or self.rules.count > 0
+        state.needs_full_features = state.prefilter_output >= self.prefilter_threshold or (
+            self.rules.count and self.rules.any_applies(&state.extraction)
+        )
         if state.needs_full_features:
             self.featurizer.prefetch_profiles(&state.extraction)
 
@@ -174,7 +181,7 @@ cdef class Scorer:
             self.featurizer.full_features(&state.name, extraction)
         cdef int profile = -1
         cdef double logit = self.base_logit(state.prefilter_output, &extraction.row)
-        if self.rules.count:
+        if self.rules.count and state.needs_full_features:
             logit = self.rules.apply(logit, extraction, &profile)
         state.score = to_score(logit)
         if state.score > self.threshold:
@@ -188,14 +195,22 @@ cdef class Scorer:
         return log(prefilter_output + 1e-7)  # so small a probability is nearly its own odds
 
     cdef inline int best_profile(self, const Extraction* extraction) noexcept nogil:
-        """Return the DGA profile that fits best, or -1 if none explains the name better than benign names do."""
-        cdef int column, best = 0, trained = self.featurizer.synthetic_end
-        for column in range(trained):  # fit and column in one number, so that the loop has no branch
-            best = max(best, combined_fit(extraction, column) * 256 + 255 - column)
-        for column in range(trained, trained + self.rules.count):
-            if self.rules.rule(column - trained).sign > 0:
-                best = max(best, combined_fit(extraction, column) * 256 + 255 - column)
-        return 255 - (best & 255) if best > 255 else -1
+        """Return the profile of the family hint, or -1 unless one family clearly fits best."""
+        cdef int known = self.featurizer.known_end, trained = self.featurizer.synthetic_end
+        cdef int column, fit, best = -1, best_fit = 0, second_fit = INT16_MIN, synthetic_fit = INT16_MIN
+        for column in range(known):
+            fit = combined_fit(extraction, column)
+            second_fit = max(second_fit, min(fit, best_fit))
+            if fit > best_fit:
+                best, best_fit = column, fit
+        for column in range(known, trained):
+            synthetic_fit = max(synthetic_fit, combined_fit(extraction, column))
+        if best_fit < max(second_fit + self.family_lead * <int>NAT, synthetic_fit + self.synthetic_lead * <int>NAT):
+            best, best_fit = -1, max(best_fit, synthetic_fit)
+        for column in range(trained, trained + self.rules.count):  # a family that the user taught needs no lead
+            if self.rules.rule(column - trained).sign > 0 and combined_fit(extraction, column) > best_fit:
+                best, best_fit = column, combined_fit(extraction, column)
+        return best
 
 
 cdef inline int32_t to_score(double logit) noexcept nogil:

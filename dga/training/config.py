@@ -18,15 +18,20 @@ MEMBERS: dict[Learner, list[Learner]] = {
 class SyntheticMix:
     """Each kind's share of the synthetic names. synthetic.py defines the kinds."""
 
-    letters: float = 0.2
-    alphanumeric: float = 0.12
+    letters: float = 0.14
+    short_letters: float = 0.1
+    alphanumeric: float = 0.08
     hex: float = 0.08
+    short_hex: float = 0.11
     base32: float = 0.02
     base64: float = 0.03
     consonants: float = 0.01
-    skewed: float = 0.14
-    pronounceable: float = 0.22
-    affixed: float = 0.16
+    skewed: float = 0.1
+    pronounceable: float = 0.08
+    alternating: float = 0.06
+    affixed: float = 0.08
+    words_affixed: float = 0.06
+    repeated: float = 0.03
     word_list: float = 0.02
 
 
@@ -49,15 +54,15 @@ class WeightConfig:
     """Sample weights."""
 
     dga: float = 0.12  # of all DGA names together, against all benign ones
-    synthetic: float = 0.25  # of all synthetic names together, against all DGA ones
+    synthetic: float = 0.6  # of all synthetic names together, against all DGA ones
     small_family: int = 300  # families weigh the same, except that one of this size weighs half
-    left_out_family: float = 0.3  # of a name whose features come from tables that lack its family
+    left_out_family: float = 1  # of a name whose features come from tables that lack its family
     # A DGA name made of words gets more weight, or the many real names like it would outweigh it.
-    word_list_name: float = 3.5
+    word_list_name: float = 2.5
     word_list_matched_share: float = 0.9  # such a name has more than this share of its letters in words,
     word_list_length: int = 8  # and is longer than this
     # This share of the benign weight goes to files with suffixes like the calibration names'.
-    similar_files_share: float = 0.66
+    similar_files_share: float = 0.88
     max_file_weight: float = 10
     # For the n-gram model and the suffix table:
     tables_dga_name: float = 0.6  # of one DGA name, against one benign name
@@ -89,7 +94,11 @@ class ProfileConfig:
     # A family's next variant may use other suffixes and lengths, so they keep this much probability.
     other_suffixes: float = 0.02
     other_lengths: float = 0.003
-    synthetic_penalty: float = 1.5  # in nats: a known family that fits about as well is the better hint
+    synthetic_penalty: float = 1.5  # in nats, off each synthetic kind's fit
+    # The nats by which a family must fit better than any other, and than any synthetic kind, to be named. The
+    # synthetic kinds stand for all the families that the model has never seen.
+    family_lead: float = 2
+    synthetic_lead: float = 6
 
 
 @dataclass(frozen=True)
@@ -97,19 +106,19 @@ class PrefilterConfig:
     """The small tree that scores clearly benign names from the cheap features alone."""
 
     rows: int = 1_000_000
-    leaves: int = 400
+    leaves: int = 150
     leaf_size: int = 200
-    benign_pass_share: float = 0.33  # at least this share of benign names goes on to the ensemble
-    max_threshold: float = 0.01
+    benign_pass_share: float = 0.1  # at least this share of benign names goes on to the ensemble
+    max_threshold: float = 0.03
 
 
 @dataclass(frozen=True)
 class ForestConfig:
-    trees: int = 24
+    trees: int = 32
     leaves: int = 1400
     depth: int = 15
     leaf_size: int = 35
-    features_per_split: int = 6
+    features_per_split: int = 7
 
 
 @dataclass(frozen=True)
@@ -146,7 +155,8 @@ class CombinerConfig:
     # Trees give many names the same output. These features break the ties.
     features: tuple[str, ...] = ("gram_score", "family_letters_suffix")
     feature_scale: float = 0.05  # brings them to the range of the members' log-odds
-    min_feature_weight: float = 0.1  # so that they always break ties towards DGA
+    # So that they always break ties towards DGA. The second also holds back names that are only plain words.
+    min_feature_weights: tuple[float, ...] = (0.1, 1.55)
 
 
 @dataclass(frozen=True)
@@ -178,7 +188,7 @@ class TrainingConfig:
     min_names: int = 100  # of each class
     sample_size: int = 500_000  # of each kind of name that is gathered from the shards
     own_word_zipf: float = 4.5  # the frequency given to the user's own words
-    moved_suffix_share: float = 0.15  # of DGA names, put under another suffix so that trees rely on it less
+    moved_suffix_share: float = 0.2  # of DGA names, put under another suffix so that trees rely on it less
     suffix_smoothing: float = 0.3  # limits how far a suffix alone can lower the odds of DGA
     max_tree_rows: int = 700_000  # for one estimator
     max_boosting_shards: int = 4  # each adds a whole set of trees
@@ -236,7 +246,13 @@ class RuleConfig:
     budget_cost: float = 2
     hardest_negatives: int = 40_000  # the surrogates that fit the family best. Only they shape the boundary
     family_weight: float = 150  # in all. The surrogates that are flagged by default weigh as much
-    min_threshold_gap: float = 2.0  # in the rule's log-odds, between neighbouring false-positive rates
+    # A rule applies only from some fit by letters, so that most names need no segmentation. That fit is low
+    # enough for all but this share of the names that it finds, and for at least this share of benign names.
+    max_lost_share: float = 0.005
+    min_applied_share: float = 0.005
+    # In the rule's log-odds, from its threshold at the default rate to those at a looser and a stricter one.
+    min_loose_gap: float = 0.1
+    min_strict_gap: float = 2.0
     # A benign rule clears a name that fits it this many nats better than any family. Under one DGA name in
     # a thousand does.
     benign_margin: float = 7.0

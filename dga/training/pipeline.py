@@ -191,13 +191,14 @@ def grow(prepared: Prepared) -> list[Member]:
 
 def scoring_arrays(prepared: Prepared, members: Sequence[Member]) -> ScoringArrays:
     """Return the arrays that score with these members, under a combiner fitted on held-out names."""
-    prefilter = prepared.prefilter
+    prefilter, profiles = prepared.prefilter, prepared.config.profiles
     trees, rows = pack(prefilter.tree, members), prefilter.passed(prepared.held_out_rows)
     return {
         **prepared.tables,
         **learners.with_combiner(trees, rows, prepared.config.combiner),
         "prefilter_threshold": np.array([prefilter.threshold], np.float32),
         "rules": np.zeros((0, len(RULE_FIELDS)), np.float32),
+        "hint_leads": np.array([profiles.family_lead, profiles.synthetic_lead], np.float32),
     }
 
 

@@ -77,7 +77,7 @@ class Synthesizer:
             return [self.drawn_from(LETTERS, lambda: 6)()]
         return self.random.choices(list(self.suffixes), list(self.suffixes.values()), k=count)
 
-    def lengths(self, minimum: int, typical: int) -> Callable[[], int]:
+    def lengths(self, minimum: int, typical: float) -> Callable[[], int]:
         """Draw a range of lengths, and return a function that draws from it."""
         shortest = minimum + int(self.random.expovariate(1 / (typical - minimum)))
         longest = shortest + self.random.choice([0, 0, 1, 3, 5, 8, 12])
@@ -88,6 +88,12 @@ class Synthesizer:
 
     def uniform(self, alphabet: str) -> Generator:
         return self.drawn_from(alphabet, self.lengths(6, 12))
+
+    def short_letters(self) -> Generator:
+        return self.drawn_from(LETTERS, self.lengths(6, 7.5))
+
+    def short_hex(self) -> Generator:
+        return self.drawn_from(ALPHABETS["hex"], self.lengths(7, 10))
 
     def skewed(self) -> Generator:
         """Random characters, some far likelier than others."""
@@ -108,6 +114,27 @@ class Synthesizer:
             return "".join(self.random.choice(sounds[kind]) for kind in pattern)
 
         return make
+
+    def alternating(self) -> Generator:
+        """Consonants and vowels in strict turn."""
+        vowels = list(VOWELS + self.random.choice(["", "y", "y"]))
+        sounds = self.random.sample(CONSONANTS, self.random.randint(16, 20)), vowels
+        length, start = self.lengths(7, 10), self.random.random() < 0.25
+        return lambda: "".join(self.random.choice(sounds[(start + at) % 2]) for at in range(length()))
+
+    def repeated(self) -> Generator:
+        """A short random part twice, and up to two more letters."""
+        alphabet = self.random.choice([LETTERS, LETTERS, ALPHABETS["alphanumeric"]])
+        part, extra = self.drawn_from(alphabet, self.lengths(3, 4)), self.random.choice([0, 0, 1, 2])
+        return lambda: 2 * part() + "".join(self.random.choices(LETTERS, k=extra))
+
+    def words_affixed(self) -> Generator:
+        """A short random part beside one or two fixed words."""
+        alphabet = self.random.choice([LETTERS, LETTERS, ALPHABETS["hex"], ALPHABETS["alphanumeric"]])
+        varying = self.drawn_from(alphabet, self.lengths(4, 6))
+        fixed = "".join(self.random.choices(self.words, k=self.random.randint(1, 2)))
+        layout = self.random.choice(["{f}{v}", "{v}{f}"])
+        return lambda: layout.format(f=fixed, v=varying())
 
     def affixed(self) -> Generator:
         """A random part beside a fixed one, or beside other random parts."""

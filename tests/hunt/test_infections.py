@@ -53,6 +53,12 @@ def test_a_burst_is_found_behind_a_proxy_with_no_response_codes():
     assert set(names) <= names_of(finding) and finding.names < 50
 
 
+def test_ordinary_names_of_one_style_join_no_generator():
+    names = generated(15)
+    (finding,) = findings(rows([name for pair in zip(ORDINARY, names, strict=False) for name in pair]))
+    assert set(names) <= names_of(finding) and finding.names <= 17
+
+
 def test_weak_names_add_up():
     detector = dga.Detector()
     results = detector.score_many(generated(5000, seed=1, lengths=(4, 7)))

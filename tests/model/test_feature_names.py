@@ -57,5 +57,5 @@ def test_a_model_from_before_a_feature_scores_explains_and_saves(model, names, t
 
 
 def test_a_model_with_an_unknown_feature_asks_for_an_upgrade(model):
-    with pytest.raises(ValueError, match=r"'vowel_share'.*upgrade dga"):
-        model.replace(features=[*FEATURES[:-1], "vowel_share"])
+    with pytest.raises(ValueError, match=r"'novelty'.*upgrade dga"):
+        model.replace(features=[*FEATURES[:-1], "novelty"])

@@ -98,3 +98,15 @@ def test_no_unknown_suffix_is_taken_for_a_known_one(detector):
         :, dga.FEATURES.index("suffix_use")
     ]
     assert len(set(uses.tolist())) == 1
+
+
+@pytest.mark.parametrize(
+    ("label", "expected"),
+    [("banana", ("n", 0, 1 / 2, 1, 3)), ("a1-b22c", ("c", 3, 1 / 3, 0, 6)), ("7", ("7", 0, 0, 0, 1))],
+)
+def test_shape_features(label, expected):
+    highest, *shares, distinct = expected
+    row = dict(zip(dga.FEATURES, dga.Detector().features([f"{label}.com"])[0], strict=True))
+    names = "highest_character", "digit_switches", "vowel_share", "alternation", "variety"
+    variety = distinct / (37 * (1 - (36 / 37) ** len(label)))
+    assert [row[name] for name in names] == pytest.approx([ord(highest), *shares, variety])

@@ -48,6 +48,7 @@ def by_definition(model, rules):
         own = rule["letters_weight"] * letters + rule["words_weight"] * words + rule["bias"]
         own += rule["trees_weight"] * base + rule["competing_weight"] * competing.astype(float)
         own = np.where(own > rule["knee"], rule["knee"] + (own - rule["knee"]) * rule["slope_past_knee"], own)
+        own = np.where(letters >= rule["min_letters_fit"], own, logits)
         logits = np.maximum(logits, own) if rule["sign"] > 0 else np.minimum(logits, own)
         competing = np.maximum(competing, letters) if rule["sign"] > 0 else competing
     return logits, competing

@@ -76,7 +76,8 @@ def test_a_model_finds_and_names_unseen_members_of_its_families(tiny_model, tiny
     for family, names in tiny_corpus.fresh_dga.items():
         results = detector.score_many(names)
         assert results.is_dga.mean() > 0.95
-        assert results.families.count(family) > 0.7 * len(names)
+        # Any number of families draw uniform letters, so one such name tells none.
+        assert results.families.count("unknown" if family == "jumble" else family) > 0.7 * len(names)
     assert np.median(detector.score_many(tiny_corpus.fresh_benign).scores) < 0.01
 
 

@@ -17,6 +17,8 @@ FAR_LOG_ODDS = -4.0  # that a name which did not resolve, away from the run, is 
 # Where most members score above 99.9% of real sites, one below 99% of them is unrelated about half the time:
 # a few typos of one site resemble each other as a generator's names do.
 HIGH_SCORE_P_VALUE, LOW_SCORE_P_VALUE = 0.001, 0.01
+# Where this share of them do, one that scores like a real site is no member: those resemble each other too.
+MIN_HIGH_SCORE_SHARE, ORDINARY_P_VALUE = 0.4, 0.1
 
 
 class Run(NamedTuple):
@@ -64,6 +66,9 @@ def generated_names(
     )
     labels = names.labels[rows[log_odds > 0] if (log_odds > 0).sum() > len(times) / 2 else run.members]
     is_member = np.isin(names.labels[rows], labels)
+    p_values = names.p_values[rows]
+    if (p_values[is_member] <= HIGH_SCORE_P_VALUE).mean() >= MIN_HIGH_SCORE_SHARE:
+        is_member &= p_values <= ORDINARY_P_VALUE
     members, log_odds = rows[is_member], log_odds[is_member]
     if np.median(p_values := names.p_values[members]) <= HIGH_SCORE_P_VALUE:
         log_odds = np.where(p_values > LOW_SCORE_P_VALUE, np.minimum(log_odds, 0), log_odds)

@@ -59,6 +59,6 @@ def with_combiner(trees: TreeArrays, held_out: Matrix, config: CombinerConfig) -
     combiner = LogisticRegression(max_iter=500).fit(inputs, held_out.is_dga, held_out.weights)
     member_weights, fitted = np.split(combiner.coef_[0], [outputs.shape[1]])
     feature_weights = np.zeros(len(FEATURES))
-    feature_weights[columns] = np.maximum(fitted, config.min_feature_weight) * config.feature_scale
+    feature_weights[columns] = np.maximum(fitted, config.min_feature_weights) * config.feature_scale
     weights = np.concatenate([member_weights, feature_weights, combiner.intercept_])
     return {**trees, "combiner_weights": weights.astype(np.float32)}

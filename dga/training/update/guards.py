@@ -42,13 +42,15 @@ def check_benign_names(
     fits, learned = featurizer.profile_fits(flagged.names), model.scorer.rules.family_profiles
     trained = column["family_letters_suffix"], column["family_words_suffix"]
     best = np.column_stack([*trained, fits.letters[:, learned], fits.words[:, learned]]).max(1)
-    margins = (best - column["generic_letters"]) * [family != UNKNOWN_FAMILY for family in flagged.families]
+    # The best fits, since the hint withholds a family that has a look-alike.
+    families = np.array(model.families)[fits.combined[:, : len(model.families)].argmax(1)]
+    margins = (best - column["generic_letters"]) * (families != UNKNOWN_FAMILY)
     certain = (margins > guards.certain_margin).sum()
     is_feed = certain >= max(config.min_names, guards.max_certain_share * len(results))
-    likely = flagged.take(margins > guards.likely_margin)
-    for family, count in Counter(likely.families).most_common(1):
+    is_likely = margins > guards.likely_margin
+    for family, count in Counter(families[is_likely].tolist()).most_common(1):
         if is_feed or count >= max(config.min_names, len(flagged) / 4, tolerated_share * len(results)):
-            example = likely.names[likely.families.index(family)]
+            example = flagged.names[int(np.argmax(is_likely & (families == family)))]
             raise refusal(
                 f"{count:,} of the names given as benign, such as {example}, look like {family}. "
                 "If they are benign all the same, list them for ",

@@ -28,6 +28,7 @@ from dga.training.features.tables import FIRST_WORD, by_profile_row, profile_tab
 from dga.training.update.surrogates import Surrogates
 
 Rule = NDArray[np.float32]  # from `rule_row`
+TIE_MARGIN = 1e-3  # so that rounding flags no negative that ties with a threshold
 
 
 @dataclass(frozen=True)
@@ -148,7 +149,7 @@ def family_rule(
     def threshold(fpr: float, budget: float) -> float:
         """Return the value above which the negatives that are not flagged yet add up to the budget."""
         added = np.cumsum((negatives.weights * (negatives.scores <= model.threshold(fpr)))[order])
-        return float(benign[order[np.searchsorted(added[:-1], fpr * budget)]])
+        return float(benign[order[np.searchsorted(added[:-1], fpr * budget)]]) + TIE_MARGIN
 
     flagged = model.scorer.score_many(names)[0] > model.threshold(DEFAULT_FPR)
 
@@ -162,21 +163,24 @@ def family_rule(
     # rate, the rule must flag no more than its budget allows there, so the slope differs on each side.
     loose, default, strict = (threshold(fpr, budget) for fpr in RATES)
     loose_logit, knee, strict_logit = (to_logit(model.threshold(fpr)) for fpr in RATES)
-    slope = max((knee - loose_logit) / max(default - loose, config.min_threshold_gap / 2), 1)
+    slope = max((knee - loose_logit) / max(default - loose, config.min_loose_gap), 1)
     letters, words, base = direction * slope
+    fits, is_found = family_inputs[:, 0], family > default
+    min_fit = np.quantile(benign_inputs[:, 0], 1 - config.min_applied_share)
+    if is_found.any():
+        min_fit = min(min_fit, np.quantile(fits[is_found], config.max_lost_share, method="lower"))
     rule = rule_row(
         sign=1,
+        min_letters_fit=min_fit,
         letters_weight=letters,
         words_weight=words,
         trees_weight=base,
         bias=knee - default * slope,
         knee=knee,
-        slope_past_knee=max(strict_logit - knee, 0.01)
-        / max(strict - default, config.min_threshold_gap)
-        / slope,
+        slope_past_knee=max(strict_logit - knee, 0.01) / max(strict - default, config.min_strict_gap) / slope,
     )
     p_values = np.append(0, np.cumsum(negatives.weights[order]))[np.searchsorted(-benign[order], -family)]
-    return FamilyRule(rule, budget, flagged | (family > default), p_values)
+    return FamilyRule(rule, budget, flagged | (is_found & (fits >= min_fit)), p_values)
 
 
 def benign_rule(
@@ -185,5 +189,6 @@ def benign_rule(
     """Return a rule that clears what fits `new` far better than any family, and which names it clears."""
     slope, margin = config.benign_slope, config.benign_margin
     bias = to_logit(model.threshold(DEFAULT_FPR)) + slope * margin
-    rule = rule_row(sign=-1, letters_weight=-slope, competing_weight=slope, bias=bias)
-    return rule, new.out_of_fold_fits[:, 0] - model.scorer.rules.competing_fits(names) > margin
+    rule = rule_row(sign=-1, letters_weight=-slope, competing_weight=slope, bias=bias, min_letters_fit=0)
+    fits = new.out_of_fold_fits[:, 0]
+    return rule, (fits >= 0) & (fits - model.scorer.rules.competing_fits(names) > margin)

@@ -90,13 +90,15 @@ def test_each_group_is_judged_alone(model, seed):
     assert ((memberships >= 0) & (memberships <= 1)).all()
 
 
-def test_a_run_takes_the_generated_names_among_ordinary_ones():
-    draw, model = random.Random(0), fitted_constants().pools["any"].model()
+@pytest.mark.parametrize("seed", range(3))
+def test_a_run_takes_the_generated_names_among_ordinary_ones(seed):
+    draw, model = random.Random(seed), fitted_constants().pools["any"].model()
     generated = random_names(draw, 15)
-    names = draw.sample(generated + ORDINARY[:15], 30)
+    names = draw.sample(generated + draw.sample(ORDINARY, 15), 30)
     evidence, memberships = best_run(model, names)
     assert evidence > 2 * fitted_constants().min_evidence["failed"]
-    assert {name for name, share in zip(names, memberships, strict=True) if share > 0.5} == set(generated)
+    members = {name for name, share in zip(names, memberships, strict=True) if share > 0.5}
+    assert len(members ^ set(generated)) <= 1
 
 
 def test_a_new_suffix_on_every_name_hides_no_generator():

@@ -9,6 +9,7 @@ from dga import DEFAULT_FPR
 from dga._util.strings import StringArray
 from dga.datasets import Examples
 from dga.model import shipped_model
+from dga.model.rules import ANY_FIT
 from dga.model.thresholds import RATES
 from dga.training.config import UpdateConfig
 from dga.training.update import rules
@@ -102,3 +103,16 @@ def test_a_family_under_a_new_suffix_is_told_from_other_unknown_suffixes(model, 
     np.testing.assert_array_equal(
         model.replace(new.arrays).scorer.score_many(names), model.scorer.score_many(names)
     )
+
+
+def test_a_rule_changes_no_score_of_a_name_that_fits_too_little(model, negatives):
+    names = drawn("aeiklmnorst", 8, ".org")
+    new = profile_of(model, names)
+    rule = rules.family_rule(model, names, new, negatives, 0.1, CONFIG.rules).rule
+    applies = new.fits(negatives.names)[:, 0] >= rule[-1]
+    gated, ungated = (
+        with_rule(model, new, each).scorer.score_many(negatives.names)[0]
+        for each in (rule, np.append(rule[:-1], np.float32(ANY_FIT)))
+    )
+    assert 0 < applies.mean() < 0.1
+    np.testing.assert_array_equal(gated, np.where(applies, ungated, negatives.scores))
