@@ -1,6 +1,6 @@
 """Time every interface beside its baselines, as ratios from one run.
 
-usage: python benchmarks/speed.py CORPUS FOLDER [--dgaintel PYTHON]
+usage: python benchmarks/speed.py CORPUS FOLDER [--dgaintel PYTHON] [--released DGA]
 
 T is the time that a plain Python loop takes to call tldextract on the same million names.
 """
@@ -9,11 +9,13 @@ import argparse
 import gzip
 import json
 import random
+import re
 import shutil
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterable
+import zlib
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -24,6 +26,7 @@ from peers import dgaintel_seconds, ndpi_seconds, scikit_learn_seconds
 
 import dga
 from dga.datasets import VALIDATION, Examples, LoadOptions, Role, read_source
+from dga.readers import Reader
 
 MILLION = 1_000_000
 DGA = shutil.which("dga") or "dga"
@@ -48,13 +51,39 @@ def unseen(files: Iterable[Path], count: int) -> list[str]:
     return draw.sample(list(names), count)
 
 
+def zeek_log(rows: Iterable[tuple[object, ...]]) -> list[str]:
+    header = "\t".join(["#fields", *ZEEK_FIELDS.split()])
+    return ["#separator \\x09", header, *("\t".join(map(str, row)) for row in rows)]
+
+
+def zeek_row(number: int, client: str, name: str, fails: bool) -> tuple[object, ...]:
+    address = "198.18.{}.{}".format(*zlib.crc32(name.encode()).to_bytes(4))
+    outcome = (3, "NXDOMAIN", "-") if fails else (0, "NOERROR", address)
+    return 1.8e9 + number / 25, "CAbc123", client, 50000, "10.0.0.253", 53, "udp", name, "A", *outcome
+
+
+def day(corpus: Path, little_known: list[str], generated: list[str]) -> Iterator[tuple[object, ...]]:
+    """Yield 2,000 clients' look-ups, nine in ten of popular names. Five clients are infected."""
+    popular = [name for batch in Reader(corpus / "test/benign-traffic.csv.gz") for name in batch.names]
+    draw = random.Random(0)
+    for number in range(MILLION):
+        client = f"10.0.{draw.randrange(8)}.{draw.randrange(250)}"
+        if number % 2000 == 0:
+            yield zeek_row(number, f"10.0.0.{draw.randrange(5)}", draw.choice(generated), True)
+        elif draw.random() < 0.1:
+            yield zeek_row(number, client, draw.choice(little_known), draw.random() < 0.03)
+        else:
+            yield zeek_row(number, client, popular[int(20_000 ** draw.random()) - 1], False)
+
+
 def write_inputs(corpus: Path, folder: Path) -> None:
     benign = [
         corpus / "train/benign.csv.gz",
         *(corpus / f"test/benign-{kind}.csv.gz" for kind in ("sites", "tail")),
     ]
     generated = unseen([corpus / "train/dga.csv.gz", corpus / "test/dga.csv.gz"], MILLION)
-    names = unseen(benign, MILLION * 9 // 10) + generated[: MILLION // 10]
+    little_known = unseen(benign, MILLION * 9 // 10)
+    names = little_known + generated[: MILLION // 10]
     random.Random(0).shuffle(names)
     rows = [(1.8e9 + row / 100, f"10.0.{row % 7}.{row % 251}", name) for row, name in enumerate(names)]
     zeek = [
@@ -65,11 +94,9 @@ def write_inputs(corpus: Path, folder: Path) -> None:
         "dga.txt": generated,
         "one.txt": names[:1],
         "urls.txt": (f"https://www.{name}/index.html?page=1" for name in names),
-        "zeek.log": [
-            "#separator \\x09",
-            "\t".join(["#fields", *ZEEK_FIELDS.split()]),
-            *("\t".join(map(str, row)) for row in zeek),
-        ],
+        "zeek.log": zeek_log(zeek),  # with one answer for all, which a hunt takes for rewritten NXDOMAIN
+        "resolved.log": zeek_log(zeek_row(number, *row[1:], False) for number, row in enumerate(rows)),
+        "day.log": zeek_log(day(corpus, little_known, generated)),
         "zeek.json": (json.dumps(dict(zip(ZEEK_FIELDS.split(), row, strict=True))) for row in zeek),
         "unbound.log": (f"[{ts:.0f}] unbound[1:0] info: {client} {name}. A IN" for ts, client, name in rows),
         "mixed.txt": names,
@@ -100,6 +127,20 @@ def peak_megabytes(folder: Path, millions: int) -> float:
     return int(subprocess.check_output([sys.executable, "-c", probe, command], cwd=folder)) / 1024
 
 
+def serve_seconds(command: str | None) -> float | None:
+    """Return the time for a million single look-ups, over 32 connections."""
+    if not (command and shutil.which("wrk")):
+        return None
+    with subprocess.Popen([command, "serve", "--port", "0"], stderr=subprocess.PIPE, text=True) as server:
+        url = re.findall(r"http://[\d.:]+", server.stderr.readline())[0]
+        time.sleep(1)
+        printed = subprocess.check_output(
+            ["wrk", "-t1", "-c32", "-d5", f"{url}/score?name=xjkqwzrtplmvbn.com"]
+        )
+        server.terminate()
+    return MILLION / float(re.findall(rb"Requests/sec: *(\S+)", printed)[0])
+
+
 def loop(call: Callable[[str], object], names: list[str]) -> None:
     for name in names:
         call(name)
@@ -110,6 +151,7 @@ def main() -> None:
     parser.add_argument("corpus", type=Path)
     parser.add_argument("folder", type=Path, help="for the inputs, which are kept")
     parser.add_argument("--dgaintel", metavar="PYTHON", help="an interpreter that has dgaintel")
+    parser.add_argument("--released", metavar="DGA", help="the dga command of an earlier release")
     arguments = parser.parse_args()
     folder = arguments.folder.resolve()
     if not (folder / "mixed.txt.gz").exists():
@@ -140,17 +182,29 @@ def main() -> None:
         "score --enrich zeek.log",
         "hunt zeek.log",
         "hunt zeek.json",
+        "hunt resolved.log",
+        "score day.log",
+        "hunt day.log",
     ):
         show(f"dga {command}", best_of(partial(shell, f"{DGA} {command}", folder)))
+    capture = Path(__file__).parents[1] / "examples/capture.pcap"
+    shell(f"{DGA} hunt --format jsonl {capture} > findings.jsonl", folder)
+    shell(f"rm -f rule.dga && {DGA} update --dga findings.jsonl -o rule.dga", folder)
+    show(
+        "dga score, with a learned rule",
+        best_of(partial(shell, f"{DGA} score --model rule.dga mixed.txt", folder)),
+    )
     show("cat mixed.txt | dga score", best_of(partial(shell, f"cat mixed.txt | {DGA} score", folder)))
     show(
         "dga score, ten million, for each million",
-        best_of(partial(shell, f"{DGA} score {'mixed.txt ' * 10}", folder), 1) / 10,
+        best_of(partial(shell, f"{DGA} score {'mixed.txt ' * 10}", folder)) / 10,
     )
     for kind, column in ("list", names), ("pandas", pd.Series(names)), ("Arrow", pa.array(names)):
         show(f"score_many({kind})", best_of(partial(detector.score_many, column)))
     show("score_many(list), one thread", best_of(partial(alone.score_many, names)))
     show("score(name) in a loop", best_of(partial(loop, detector.score, names), 2))
+    show("dga serve, single look-ups", serve_seconds(DGA))
+    show("the earlier release's dga serve", serve_seconds(arguments.released))
     show("the same forest in scikit-learn, trees alone", scikit_learn_seconds(detector, names))
     show("nDPI's ndpi_check_dga_name, one core", ndpi_seconds(folder / "mixed.txt"))
     show("dgaintel", dgaintel_seconds(arguments.dgaintel, folder / "mixed.txt"))

@@ -23,6 +23,10 @@ cdef inline const uint64_t* first_slot(const HashSet* hashset, uint64_t fingerpr
 cdef inline const uint64_t* probe(const HashSet* hashset, uint64_t fingerprint) noexcept nogil:
     """Return the slot that holds the fingerprint, if any does."""
     cdef const uint64_t* slot = first_slot(hashset, fingerprint)
+    # Most probes end within these steps, which have no branch to mispredict.
+    slot += slot[0] < fingerprint
+    slot += slot[0] < fingerprint
+    slot += slot[0] < fingerprint
     while slot[0] < fingerprint:
         slot += 1
     return slot

@@ -66,17 +66,27 @@ cdef class StringArray:
     def join(parts):
         """Return the rows of several arrays in one new buffer that holds nothing else."""
         parts = list(parts)
-        sizes = np.concatenate([np.zeros(0, np.int64), *[np.diff(part.spans).ravel() for part in parts]])
-        ends = np.cumsum(sizes)
-        data = PyBytes_FromStringAndSize(NULL, sizes.sum())
-        cdef char* out = PyBytes_AS_STRING(data)
         cdef StringArray column
-        cdef Py_ssize_t row
+        cdef Py_ssize_t row, count = 0, size = 0
+        for column in parts:
+            if column is None:
+                raise TypeError("a part is None")
+            count += column.count
+            for row in range(column.count):
+                size += column.size(row)
+        data, spans = PyBytes_FromStringAndSize(NULL, size), np.empty((count, 2), np.int64)
+        cdef int64_t[:, ::1] bounds = spans
+        cdef char* out = PyBytes_AS_STRING(data)
+        count = size = 0
         for column in parts:
             for row in range(column.count):
-                memcpy(out, column.start(row), column.size(row))
-                out += column.size(row)
-        return StringArray(data, np.column_stack([ends - sizes, ends]))
+                if column.size(row):
+                    memcpy(out + size, column.start(row), column.size(row))
+                bounds[count, 0] = size
+                size += column.size(row)
+                bounds[count, 1] = size
+                count += 1
+        return StringArray(data, spans)
 
     def take(self, rows):
         """Return the rows that a slice, a mask or an index array picks. The buffer is shared."""

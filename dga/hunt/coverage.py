@@ -225,8 +225,9 @@ class Coverage:
 
     def _gaps(self, is_live: bool) -> Iterator[Gap]:
         so_far, read = " so far" * is_live, [each for each in self._inputs if not each.is_misread]
-        if not is_live and read and not any(each.lookups for each in read):
-            yield Gap("empty", read, "no look-ups, so nothing was judged")
+        whole = [each for each in read if not each.error]  # an error says enough
+        if not is_live and whole and not any(each.lookups for each in read):
+            yield Gap("empty", whole, "no look-ups, so nothing was judged")
         if inputs := [each for each in read if each.is_unusable]:  # a stream whose end has not come
             problem = "nearly all look-ups are of addresses or invalid names: check the field and the format"
             yield Gap("unusable", inputs, problem)

@@ -27,6 +27,7 @@ ROW = np.dtype(
         ("status", np.uint64),  # a bit for each `Outcome` seen, and those below
     ]
 )
+RAW_ROW = np.dtype((np.void, ROW.itemsize))  # NumPy copies these whole, and a ROW field by field
 REDUCERS: dict[str, np.ufunc] = {
     "answer": np.maximum,
     "first_seen": np.minimum,
@@ -66,7 +67,7 @@ class Observations:
         """Return the rows of all parts, in buffers that hold nothing else."""
         parts = list(parts)
         return cls(
-            np.concatenate([np.zeros(0, ROW), *(part.rows for part in parts)]),
+            np.concatenate([np.zeros(0, RAW_ROW), *(part.rows.view(RAW_ROW) for part in parts)]).view(ROW),
             StringArray.join(part.clients for part in parts),
             StringArray.join(part.domains for part in parts),
             StringArray.join(part.answers for part in parts),

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import NamedTuple, Protocol, TypeVar
 
+from dga._util.parallel import ordered_map
 from dga.hunt.network import Survey
 from dga.hunt.observations import Observations
 from dga.readers.rows import Mask
@@ -38,6 +39,8 @@ class Partitioned(Protocol):
 
 class LocalGroups(NamedTuple):
     groups: Callable[[], Iterable[Observations]]
+    threads: int = 1
 
     def collect(self, work: Callable[[Observations], Iterable[Output]]) -> list[Output]:
-        return [output for group in self.groups() for output in work(group)]
+        found = ordered_map(lambda group: list(work(group)), self.groups(), self.threads)
+        return [output for outputs in found for output in outputs]

@@ -8,7 +8,7 @@ from dga._util.hashset cimport HashSet, first_slot, flags_of, view_hashset
 from dga._util.prefetch cimport prefetch
 from dga._util.strings cimport StringArray
 from dga.domains.parser cimport ALLOWED, ESTABLISHED, SCORED, STATUS_COUNT, Name, Status, label_of
-from dga.model.features cimport WORDS_DISCOUNT, Extraction, FeatureRow, Featurizer, combined_fit
+from dga.model.features cimport MAX_PROFILES, WORDS_DISCOUNT, Extraction, FeatureRow, Featurizer, combined_fit
 from dga.model.rules cimport RuleSet
 from dga.model.tokens cimport UNITS_PER_NAT
 from dga.model.trees cimport Ensemble, check_matrix, copy_row
@@ -177,13 +177,14 @@ cdef class Scorer:
         if state.decision_id != SCORED:
             return
         cdef Extraction* extraction = &state.extraction
+        cdef int profile = -1
+        cdef double logit, odds = prefilter_odds(state.prefilter_output)
         if state.needs_full_features:
             self.featurizer.full_features(&state.name, extraction)
-        cdef int profile = -1
-        cdef double logit = self.base_logit(state.prefilter_output, &extraction.row)
-        if self.rules.count and state.needs_full_features:
-            logit = self.rules.apply(logit, extraction, &profile)
-        state.score = to_score(logit)
+            logit = self.base_logit(state.prefilter_output, &extraction.row)
+            state.score = to_score(self.rules.apply(logit, extraction, &profile) if self.rules.count else logit)
+        else:
+            state.score = <int32_t>(<int>MILLION * odds / (1 + odds) + 0.5)
         if state.score > self.threshold:
             if not state.needs_full_features:
                 self.featurizer.full_features(&state.name, extraction)
@@ -192,17 +193,20 @@ cdef class Scorer:
     cdef inline double base_logit(self, float prefilter_output, FeatureRow* row) noexcept nogil:
         if prefilter_output >= self.prefilter_threshold:
             return self.ensemble.logit(row)
-        return log(prefilter_output + 1e-7)  # so small a probability is nearly its own odds
+        return log(prefilter_odds(prefilter_output))
 
     cdef inline int best_profile(self, const Extraction* extraction) noexcept nogil:
         """Return the profile of the family hint, or -1 unless one family clearly fits best."""
         cdef int known = self.featurizer.known_end, trained = self.featurizer.synthetic_end
-        cdef int column, fit, best = -1, best_fit = 0, second_fit = INT16_MIN, synthetic_fit = INT16_MIN
+        cdef int column, best = 0, second = 256 * INT16_MIN, synthetic_fit = INT16_MIN
+        cdef int ranks[MAX_PROFILES]  # fit and column in one number, so that the loops have no branch
         for column in range(known):
-            fit = combined_fit(extraction, column)
-            second_fit = max(second_fit, min(fit, best_fit))
-            if fit > best_fit:
-                best, best_fit = column, fit
+            ranks[column] = combined_fit(extraction, column) * 256 + 255 - column
+            best = max(best, ranks[column])
+        for column in range(known):
+            second = max(second, ranks[column] if ranks[column] < best else 256 * INT16_MIN)
+        cdef int best_fit = best >> 8, second_fit = second >> 8
+        best = 255 - (best & 255) if best_fit else -1
         for column in range(known, trained):
             synthetic_fit = max(synthetic_fit, combined_fit(extraction, column))
         if best_fit < max(second_fit + self.family_lead * <int>NAT, synthetic_fit + self.synthetic_lead * <int>NAT):
@@ -211,6 +215,10 @@ cdef class Scorer:
             if self.rules.rule(column - trained).sign > 0 and combined_fit(extraction, column) > best_fit:
                 best, best_fit = column, combined_fit(extraction, column)
         return best
+
+
+cdef inline double prefilter_odds(float probability) noexcept nogil:
+    return probability + 1e-7  # so small a probability is nearly its own odds
 
 
 cdef inline int32_t to_score(double logit) noexcept nogil:

@@ -10,7 +10,8 @@ import numpy as np
 from dga.model.features import CHEAP_FEATURE_COUNT, FEATURES
 
 cdef enum:
-    IN_FLIGHT = 8  # trees walked side by side, so that their memory reads overlap
+    GROUP = 8  # trees after which a forest may stop early
+    IN_FLIGHT = 3 * GROUP  # trees walked side by side after the first group, so that their memory reads overlap
     # A leaf links to itself and tests this slot, which holds minus infinity, so a walk needs no branch.
     LEAF = FEATURE_SLOTS - 1
 
@@ -65,14 +66,23 @@ cdef class Ensemble:
         A forest stops early once the mean of its trees so far is under `stop_below`.
         """
         cdef int first = self.members[member, <int>FIRST_TREE], trees = self.members[member, <int>END_TREE] - first
-        cdef int done = 0
-        cdef double total = 0
+        cdef const Node* nodes = <const Node*>&self.nodes[0, 0]
+        cdef uint32_t leaves[IN_FLIGHT]
+        cdef int done = 0, walked, group, lane
+        cdef double total = 0, group_total
         row.values[<int>LEAF] = -INFINITY
         while done < trees:
-            total += walk(<const Node*>&self.nodes[0, 0], &self.roots[first + done], trees - done, row.values)
-            done += IN_FLIGHT
-            if done < trees and total < stop_below * done and not self.members[member, <int>IS_BOOSTED]:
-                return total / done
+            if done and trees - done >= IN_FLIGHT:
+                walked = walk(nodes, &self.roots[first + done], IN_FLIGHT, row.values, IN_FLIGHT, leaves)
+            else:
+                walked = walk(nodes, &self.roots[first + done], trees - done, row.values, GROUP, leaves)
+            for group in range((walked + GROUP - 1) // GROUP):
+                group_total = 0
+                for lane in range(group * GROUP, min((group + 1) * GROUP, walked)):
+                    group_total += nodes[leaves[lane]].value
+                total, done = total + group_total, done + GROUP
+                if done < trees and total < stop_below * done and not self.members[member, <int>IS_BOOSTED]:
+                    return total / done
         return total if self.members[member, <int>IS_BOOSTED] else total / trees
 
     cdef double logit(self, FeatureRow* row) noexcept nogil:
@@ -134,25 +144,22 @@ cdef inline double log_odds(double output, bint is_boosted) noexcept nogil:
     return output if is_boosted else log((output + EPSILON) / (1 - output + EPSILON))
 
 
-cdef inline double walk(const Node* nodes, const uint32_t* roots, int trees, const float* features) noexcept nogil:
-    """Return the sum of the leaves that the first IN_FLIGHT of `trees` trees reach."""
-    cdef uint32_t places[IN_FLIGHT]
-    cdef uint32_t place, moved = 1
-    cdef int lane
-    cdef double total = 0
-    for lane in range(IN_FLIGHT):
+cdef inline int walk(
+    const Node* nodes, const uint32_t* roots, int trees, const float* features, int lanes, uint32_t* places
+) noexcept nogil:
+    """Find the leaves that up to `lanes` of the trees reach, and return how many. `lanes` is a constant."""
+    cdef uint32_t links = 0
+    cdef int lane, _
+    for lane in range(lanes):
         places[lane] = roots[lane if lane < trees else 0]
-    while moved:
-        moved = 0
-        for lane in range(IN_FLIGHT):
-            places[lane] = step(nodes, step(nodes, places[lane], features), features)
-        for lane in range(IN_FLIGHT):
-            place = step(nodes, places[lane], features)
-            moved |= place ^ places[lane]
-            places[lane] = place
-    for lane in range(IN_FLIGHT):
-        total += nodes[places[lane]].value if lane < trees else 0
-    return total
+    while links & 255 != LEAF:
+        for _ in range(3):
+            for lane in range(lanes):
+                places[lane] = step(nodes, places[lane], features)
+        links = LEAF
+        for lane in range(lanes):
+            links &= nodes[places[lane]].link
+    return min(trees, lanes)
 
 
 cdef inline uint32_t step(const Node* nodes, uint32_t place, const float* features) noexcept nogil:

@@ -36,6 +36,8 @@ class Rows(NamedTuple):
 
 def has_value(strings: StringArray, values: Sequence[str]) -> Mask:
     """Return a mask of the strings among the values, in which a final `*` stands for any further text."""
+    if not strings.data:  # a column that the format lacks
+        return np.full(len(strings), "" in values)
     numbers = [f"{value}.0" for value in values if value.isdecimal()]  # as pandas writes a column with gaps
     mask = is_in(strings, [value for value in values if not value.endswith("*")] + numbers)
     if prefixes := [value[:-1] for value in values if value.endswith("*")]:

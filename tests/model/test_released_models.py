@@ -11,7 +11,7 @@ from dga.model import read_model
 from dga.model.schema import FORMAT_VERSION
 
 SAMPLES = Path(__file__).parents[1] / "samples"
-RELEASED_FORMATS = [1]
+RELEASED_FORMATS = [1, 2]
 
 
 @pytest.mark.parametrize("saved_again", [False, True])
