@@ -51,8 +51,7 @@ class Hunter:
         self._allowed = AllowedClients([allow_clients] if isinstance(allow_clients, str) else allow_clients)
         self._coverage = Coverage(self._allowed)
         self._judge = Judge(self.detector, self.window)
-        self._threads = self.detector.threads or usable_threads()
-        self._store = Store(self._threads)
+        self._store = Store()
         self._reported: dict[str | None, live.Report] = {}
         self._state = state
         self._is_live = False
@@ -142,10 +141,11 @@ class Hunter:
 
     def _aggregate(self, log: Log) -> Iterator[BatchSummary]:
         """Yield a summary of each batch of a log, or of each log in a folder."""
+        threads = self.detector.threads or usable_threads()
         for reader in [log] if isinstance(log, Reader) else log_readers(log):
             if not reader.details:
                 raise InputError("hunting needs a Reader with details=True")
-            summaries = ordered_map(partial(aggregate, self.detector), reader, self._threads)
+            summaries = ordered_map(partial(aggregate, self.detector), reader, threads)
             yield from self._coverage.track(reader, summaries)
 
     def _add_once(self, summary: BatchSummary) -> None:

@@ -71,7 +71,7 @@ class Search(NamedTuple):
 
 
 class Judge:
-    """`window` is the longest time that a run may span."""
+    """`window` is the longest time that a run may span. Use it from one thread at a time."""
 
     def __init__(self, detector: Detector, window: float) -> None:
         self.detector = detector

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable
 from typing import NamedTuple, Protocol, TypeVar
 
-from dga._util.parallel import ordered_map
 from dga.hunt.network import Survey
 from dga.hunt.observations import Observations
 from dga.readers.rows import Mask
@@ -39,8 +38,6 @@ class Partitioned(Protocol):
 
 class LocalGroups(NamedTuple):
     groups: Callable[[], Iterable[Observations]]
-    threads: int = 1
 
     def collect(self, work: Callable[[Observations], Iterable[Output]]) -> list[Output]:
-        found = ordered_map(lambda group: list(work(group)), self.groups(), self.threads)
-        return [output for outputs in found for output in outputs]
+        return [output for group in self.groups() for output in work(group)]

@@ -24,7 +24,6 @@ from dga.readers.rows import Mask
 MAX_ROWS = 300_000  # in memory at once
 MAX_PARTS = 1000  # a live stream brings its rows a few at a time
 MAX_CLIENT_ROWS = 150_000  # of one client, when it is judged
-MAX_THREADS = 2  # that judge clients. Each keeps a few groups of rows in memory
 PARTITIONS = 256  # of the clients, by the first byte of the hash
 
 
@@ -60,8 +59,7 @@ class SpillFile:
 class Store:
     """`Partitioned` on one machine. Nothing is judged as it is added, so records may come in any order."""
 
-    def __init__(self, threads: int = 1) -> None:
-        self.threads = min(threads, MAX_THREADS)
+    def __init__(self) -> None:
         self.parts: list[Observations] = []
         self.size = 0
         self.next_sequence = 0
@@ -106,7 +104,7 @@ class Store:
         return conclude(reduce(Survey.merge, surveys, Survey([self._compact()])))
 
     def by_client(self, prepare_for: PrepareFor) -> LocalGroups:
-        return LocalGroups(partial(self.client_groups, prepare_for(self.pieces())), self.threads)
+        return LocalGroups(partial(self.client_groups, prepare_for(self.pieces())))
 
     def select(self, pick: Callable[[Observations], Mask]) -> LocalGroups:
         # Each inner join lets go of a piece's text.

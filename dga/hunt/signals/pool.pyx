@@ -10,20 +10,17 @@ weighted sum of the logs of those ratios, and of a prior one that needs no pool,
 
 cimport cython
 from libc.math cimport exp, expf, log, logf
-from libc.stdint cimport int64_t, uint8_t, uint32_t
+from libc.stdint cimport int64_t, uint32_t
 from libc.string cimport memset
 
 from dga.hunt.signals.traits cimport ATTRIBUTE_COUNT, NameTraits, Traits
 from dga.model.tokens cimport FOURGRAMS, SYMBOL_BITS, SYMBOLS, UNITS_PER_NAT
-
-import threading
 
 import numpy as np
 
 from dga.hunt.signals.traits import ATTRIBUTES, VALUE_COUNT
 
 TERMS = (*ATTRIBUTES, "words", "fourgrams", "prior", "bias")
-SCRATCH = threading.local()
 
 cdef enum:  # the terms after the attributes'
     WORDS = ATTRIBUTE_COUNT
@@ -63,13 +60,14 @@ cdef class PoolModel:
     """`terms` has a weight, a concentration, a discount and a habit for each of TERMS.
 
     `prior_llrs` has an LLR for each value of `prior_attribute`. No name's LLR exceeds `max_llr`, when evidence
-    is added up.
+    is added up. Use it from one thread at a time.
     """
 
     cdef Term terms[TERM_COUNT]
     cdef readonly int prior_attribute  # an index into ATTRIBUTES
     cdef float[::1] prior_llrs
     cdef float max_llr
+    cdef Pool pool
 
     def __cinit__(self, terms, str prior_attribute, prior_llrs, float max_llr):
         for index, name in enumerate(TERMS):
@@ -91,16 +89,15 @@ cdef class PoolModel:
         cdef double[::1] llr = llrs
         cdef float[::1] weight = np.zeros(names.count, np.float32)
         cdef Py_ssize_t at, row
-        cdef Pool* pool = own_pool()
-        clear(pool)
+        clear(&self.pool)
         for at in range(member.shape[0]):
             weight[member[at]] = 1
-            add(pool, &names.rows[member[at]], 1)
+            add(&self.pool, &names.rows[member[at]], 1)
         for at in range(candidate.shape[0]):
             row = candidate[at]
-            add(pool, &names.rows[row], -weight[row])
-            llr[at] = self.llr(pool, &names.rows[row], &term[at, 0])
-            add(pool, &names.rows[row], weight[row])
+            add(&self.pool, &names.rows[row], -weight[row])
+            llr[at] = self.llr(&names.rows[row], &term[at, 0])
+            add(&self.pool, &names.rows[row], weight[row])
         return terms, llrs
 
     def best_runs(self, NameTraits names not None, const double[::1] times, starts, double window):
@@ -115,25 +112,23 @@ cdef class PoolModel:
         cdef double[::1] best = evidence, membership = memberships
         cdef Py_ssize_t group, first, end, stop, best_first, best_end
         cdef double found
-        cdef Pool* pool = own_pool()
         with nogil:
             for group in range(bounds.shape[0] - 1):
                 first, stop = bounds[group], bounds[group + 1]
                 best[group], best_first, best_end = 0, first, first
                 while first < stop:
-                    found = self.run(pool, names.rows, &times[0], first, stop, window, &end, NULL)
+                    found = self.run(names.rows, &times[0], first, stop, window, &end, NULL)
                     if found > best[group]:
                         best[group], best_first, best_end = found, first, end
                     # A later start in a long run would find the same again.
                     first = end if end - first > MAX_POOL else first + 1 + (end - first) // PATIENCE
                 if best_first < best_end:
-                    self.run(pool, names.rows, &times[0], best_first, best_end, window, &end, &membership[0])
+                    self.run(names.rows, &times[0], best_first, best_end, window, &end, &membership[0])
                     best[group] -= log(stop - bounds[group])  # a multiple-testing penalty, for the choice of start
         return evidence, memberships
 
     cdef double run(
         self,
-        Pool* pool,
         const Traits* names,
         const double* times,
         Py_ssize_t first,
@@ -150,12 +145,12 @@ cdef class PoolModel:
         cdef float terms[TERM_COUNT]
         cdef double evidence = 0, best = 0, members = 0, prior = 1, related, likelihood, membership
         cdef Py_ssize_t row
-        clear(pool)
+        clear(&self.pool)
         end[0] = first
         for row in range(first, stop):
             if times[row] - times[first] > window or evidence < GIVE_UP or row - end[0] > PATIENCE:
                 break
-            related = prior * exp(min(self.llr(pool, &names[row], terms), self.max_llr))
+            related = prior * exp(min(self.llr(&names[row], terms), self.max_llr))
             likelihood = related + (1 - prior)
             evidence += log(likelihood)
             if evidence > best:
@@ -163,13 +158,14 @@ cdef class PoolModel:
             membership = related / likelihood
             if memberships:
                 memberships[row] = membership
-            if membership > 0.05 and pool.total < MAX_POOL:
-                add(pool, &names[row], membership)
+            if membership > 0.05 and self.pool.total < MAX_POOL:
+                add(&self.pool, &names[row], membership)
             members += membership
             prior = (members - 1 + MEMBERS_PRIOR) / (row - first + MEMBERS_PRIOR + OTHERS_PRIOR)
         return best
 
-    cdef float llr(self, const Pool* pool, const Traits* name, float* terms) noexcept nogil:
+    cdef float llr(self, const Traits* name, float* terms) noexcept nogil:
+        cdef const Pool* pool = &self.pool
         cdef int at
         cdef float count, log_odds, total = 0
         memset(terms, 0, TERM_COUNT * sizeof(float))
@@ -194,14 +190,6 @@ cdef class PoolModel:
             terms[at] = min(max(terms[at], -MAX_TERM), MAX_TERM)
             total += self.terms[at].weight * terms[at]
         return total
-
-
-cdef Pool* own_pool() except NULL:
-    """Return this thread's pool. It is too large to allocate for each call."""
-    if not hasattr(SCRATCH, "pool"):
-        SCRATCH.pool = np.zeros(sizeof(Pool), np.uint8)
-    cdef uint8_t[::1] memory = SCRATCH.pool
-    return <Pool*>&memory[0]
 
 
 cdef inline float ratio(
