@@ -23,6 +23,7 @@ MAX_SHORTFALL = 0.7
 # One sample of a family often keeps to a single length and suffix. That passes if no other family fits
 # within MIN_LEAD nats for each name, and each of the two is about one in twenty of the family's.
 MIN_LEAD, MAX_DISTINCT_SHORTFALL = 5.0, 6.0
+MIN_SYNTHETIC_LEAD = 3.0  # over a synthetic kind, some of which are made much as a known family is
 MIN_FIT = 3.0  # in nats for each name, against benign names
 # A profile's byte is clipped here, so it understates a suffix that hardly anyone but the family uses.
 MAX_PROFILE_ENTRY = 255
@@ -62,7 +63,8 @@ def family_of(domains: StringArray, model: Model) -> str:
         gaps = left_out_log_shares(own) - ((entries.astype(float) - 128) / SCALE + baseline)
         gaps[entries == MAX_PROFILE_ENTRY] = 0
         shortfall += max(float(gaps.mean()), 0)
-    is_distinct = np.count_nonzero(fits > fits[best] - MIN_LEAD) == 1
+    leads = np.where(np.array(model.families) == UNKNOWN_FAMILY, MIN_SYNTHETIC_LEAD, MIN_LEAD)
+    is_distinct = np.count_nonzero(fits > fits[best] - leads) == 1
     limit = MAX_DISTINCT_SHORTFALL if is_distinct else MAX_SHORTFALL
     return model.families[best] if fits[best] >= MIN_FIT and shortfall <= limit else UNKNOWN_FAMILY
 
