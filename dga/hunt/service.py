@@ -1,5 +1,6 @@
 """Hunt in a growing log without end, saving the evidence together with the place in the log."""
 
+import math
 import time
 import warnings
 from collections.abc import Callable, Sequence
@@ -17,6 +18,7 @@ from dga.readers import Reader
 
 MAX_CATCH_UP_SECONDS = 60  # without a check, while there is more to read
 IDLE_SAVE_SECONDS = 15
+MAX_QUIET_SECONDS = 300  # with no look-up since the start, before a warning
 
 
 class Stop(Exception):
@@ -39,7 +41,7 @@ class Service:
         """Hunt until `should_return` is set, or for a day: a new hunter lacks the expired evidence."""
         saved = self.state.properties.get(self._key)
         started = last_check = time.monotonic()
-        next_check, checked = 0.0, -1
+        next_check, checked, quiet_limit = 0.0, -1, started + MAX_QUIET_SECONDS
         unwarned: list[Reader] = []  # the current reader, until its damage has been reported
 
         def warn_of_damage() -> None:
@@ -50,9 +52,12 @@ class Service:
                 warnings.warn(DgaWarning(f"{reader.name}: damaged records left out: {damage}"), stacklevel=1)
 
         def pause(is_idle: bool) -> None:
-            nonlocal last_check, next_check, checked
+            nonlocal last_check, next_check, checked, quiet_limit
             warn_of_damage()
             now, self.state.properties[self._key] = time.monotonic(), follower.position
+            if now > quiet_limit and not hunter.lookups:
+                quiet_limit, message = math.inf, "no look-ups so far: check that it logs queries"
+                warnings.warn(DgaWarning(f"{self.path}: {message}"), stacklevel=1)
             must_end = self.should_return or now - started > DAY
             is_due = now >= next_check and now - last_check > (0 if is_idle else MAX_CATCH_UP_SECONDS)
             if must_end or (is_due and (checked != hunter.batches or now - last_check > IDLE_SAVE_SECONDS)):

@@ -16,7 +16,7 @@ from dga.errors import DgaWarning, InputError
 from dga.readers.binary import binary_format
 from dga.readers.stream import Chunks, decompressed_files, read_chunks
 
-HEAD_SIZE = 1024  # bytes that identify a file, whatever it is renamed or compressed to
+HEAD_SIZE = 1 << 14  # bytes that identify a file under any name or compression: more than any header
 CONTEXT_SIZE = 1 << 16  # of a text log's start, and before a position, that are read again for their context
 POLL_SECONDS = 0.2
 TIME_SLACK = 2  # seconds by which a compressor may round a file's time

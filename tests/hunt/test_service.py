@@ -9,6 +9,11 @@ import pytest
 from followers import Follower, wait_for
 from hunt_logs import CLIENT, HEADER, OTHER, START, generated, hexadecimal, rows
 
+from dga.errors import DgaWarning
+from dga.hunt import Hunter, service
+from dga.hunt.state import State
+from dga.readers import Reader
+
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs signals")
 
 NAMES = generated(60)
@@ -144,3 +149,23 @@ def test_what_is_not_judged_is_reported_before_the_log_ends(follower, lines, mes
     append(follower.log, lines)
     follower.start(lookups=30)
     assert follower.stop().count(message) == 1
+
+
+def test_files_with_the_same_long_header_are_told_apart(follower):
+    header = "#comment" + "x" * 3000 + "\n" + HEADER
+    follower.log.write_text(header + "".join(rows(NAMES[:4])))
+    follower.start(lookups=4)
+    follower.stop()
+    append(follower.log, rows(NAMES[4:6], start=10))
+    follower.log.rename(follower.log.with_name("dns.log.1"))
+    follower.log.write_text(header + "".join(rows(NAMES[6:9], start=20)))
+    follower.start(lookups=5)
+    assert (follower.stop(), [each.lookups for each in follower.stored()]) == ("", [9])
+
+
+def test_a_log_with_no_lookups_is_reported(follower, monkeypatch):
+    monkeypatch.setattr(service, "MAX_QUIET_SECONDS", 0)
+    with State(None) as state, pytest.warns(DgaWarning, match="no look-ups so far"):
+        running = service.Service(follower.log, state, lambda file: Reader(file, details=True))
+        running.should_return = True
+        running.run(Hunter(state=state), print, lambda: None)
