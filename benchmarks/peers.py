@@ -60,21 +60,21 @@ def sample_tree(features: np.ndarray) -> Tree:
     return DecisionTreeRegressor().fit(features[:2], [0, 1]).tree_
 
 
-def run_ndpi(names: Path) -> list[str]:
-    """Return what ndpi_timer.c prints."""
+def run_ndpi(names: Path, runs: int = 1) -> list[list[str]]:
+    """Compile ndpi_timer.c, and return what each run prints."""
     source, program = Path(__file__).with_name("ndpi_timer.c"), names.with_name("ndpi_timer")
     subprocess.run(["cc", "-O2", "-I/usr/include/ndpi", source, "-lndpi", "-o", program], check=True)
-    return subprocess.check_output([program, names], text=True).split()
+    return [subprocess.check_output([program, names], text=True).split() for _ in range(runs)]
 
 
 def ndpi_seconds(names: Path) -> float | None:
-    return min(float(run_ndpi(names)[0]) for _ in range(3)) if HAS_NDPI else None
+    return min(float(seconds) for seconds, _ in run_ndpi(names, 3)) if HAS_NDPI else None
 
 
 def ndpi_verdicts(names: list[str]) -> np.ndarray:
     with tempfile.TemporaryDirectory() as folder:
         (path := Path(folder, "names.txt")).write_text("\n".join(names))
-        return np.array(list(run_ndpi(path)[1]), float)
+        return np.array(list(run_ndpi(path)[0][1]), float)
 
 
 def dgaintel_seconds(python: str | None, names: Path) -> float | None:

@@ -13,6 +13,7 @@ from tldextract.suffix_list import extract_tlds_from_suffix_list
 
 from dga._util.hashset import build_hashset, fingerprints
 from dga._util.strings import StringArray
+from dga.domains.hierarchy import parent_zones
 from dga.domains.parser import RULE_FLAGS, host_of
 
 SUFFIX_LIST = "public_suffix_list.dat"
@@ -82,8 +83,8 @@ def compile_rules(
     for kind, rule in kinds + [("shared", zone) for zone in shared]:
         zone = host_of(rule.lstrip("!*.")) or ""
         flags[zone] |= RULE_FLAGS[kind]
-        while zone := zone.partition(".")[2]:
-            flags[zone] |= RULE_FLAGS["parent"]
+        for parent in parent_zones(zone):
+            flags[parent] |= RULE_FLAGS["parent"]
     flags |= dict.fromkeys(special, RULE_FLAGS["special"])
     return build_hashset(fingerprints(StringArray.of(flags)), list(flags.values()))
 

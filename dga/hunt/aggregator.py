@@ -150,9 +150,8 @@ def observe(
 def without_listed(detector: Detector, observations: Observations) -> Observations:
     """Return stored rows without those of names that have become established or allowed."""
     is_listed = IS_LISTED[detector.reason_indices(observations.domains)] & ~observations.has(BARE_LABEL)
-    if detector.allow and len(
-        named := np.flatnonzero(observations["subdomain"])
-    ):  # an entry may be a zone below
+    # An allowed name may lie below the registrable domain.
+    if detector.allow and len(named := np.flatnonzero(observations["subdomain"])):
         parts = zip(observations.subdomains.take(named), observations.domains.take(named), strict=True)
         names = StringArray.of(map(".".join, parts))
         hosts = split_names(detector.model.scorer.featurizer.parser, names)

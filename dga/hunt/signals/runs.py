@@ -69,8 +69,8 @@ def generated_names(
     p_values = names.p_values[rows]
     if (p_values[is_member] <= HIGH_SCORE_P_VALUE).mean() >= MIN_HIGH_SCORE_SHARE:
         is_member &= p_values <= ORDINARY_P_VALUE
-    members, log_odds = rows[is_member], log_odds[is_member]
-    if np.median(p_values := names.p_values[members]) <= HIGH_SCORE_P_VALUE:
+    members, log_odds, p_values = rows[is_member], log_odds[is_member], p_values[is_member]
+    if np.median(p_values) <= HIGH_SCORE_P_VALUE:
         log_odds = np.where(p_values > LOW_SCORE_P_VALUE, np.minimum(log_odds, 0), log_odds)
     return members, log_odds
 

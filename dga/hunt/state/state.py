@@ -104,9 +104,7 @@ class State:
 
     def is_false(self, finding: Finding, judge: Judge) -> bool:
         """Return whether the finding shows only what has been marked as false."""
-        with self._database.transaction() as connection:
-            own = records.of_client(connection, finding.client)
-        return false_record(finding, own, judge) is not None
+        return false_record(finding, self._records_of(finding.client), judge) is not None
 
     def review(self, findings: Iterable[Finding], judge: Judge, is_live: bool) -> list[Finding]:
         """Return the findings that are new or worse. They count as reported once they are saved."""
@@ -116,9 +114,7 @@ class State:
         for finding in findings:
             if self._reviewed.get(finding.client) != finding:
                 self._reviewed[finding.client] = finding
-                with self._database.transaction() as connection:
-                    own = records.of_client(connection, finding.client)
-                result = reviewed(finding, own, judge, self.keep, days, is_live)
+                result = reviewed(finding, self._records_of(finding.client), judge, self.keep, days, is_live)
                 self._findings[result.id] = result
                 to_report += [result] * (result.status in ("new", "worse"))
         return to_report
@@ -136,3 +132,7 @@ class State:
             evidence.expire(connection, self.properties.get("latest_time", 0), self.keep)
             records.expire(connection)
         self._rows, self._digests, self._findings = [], {}, {}
+
+    def _records_of(self, client: str | None) -> list[records.Record]:
+        with self._database.transaction() as connection:
+            return records.of_client(connection, client)

@@ -13,6 +13,7 @@ from dga._util.strings import StringArray
 from dga._util.text import first_few
 from dga.allow import WILDCARD, shared_zones
 from dga.detector import Detector, quiet_detector
+from dga.domains.hierarchy import parent_zones
 from dga.domains.parser import REASONS
 from dga.errors import DgaWarning
 from dga.hunt import Domain, Finding
@@ -98,7 +99,9 @@ def indicators_of(findings: Iterable[Finding], detector: Detector) -> list[Indic
         warnings.warn(
             DgaWarning(f"left out of the indicators, {objection}: {first_few(names)}"), stacklevel=2
         )
-    return [indicator_of(name, sightings[name]) for name in sorted(kept) if kept.isdisjoint(parents(name))]
+    return [
+        indicator_of(name, sightings[name]) for name in sorted(kept) if kept.isdisjoint(parent_zones(name))
+    ]
 
 
 def sightings_in(finding: Finding) -> Iterator[tuple[str, Sighting]]:
@@ -122,7 +125,7 @@ def objections_to(sightings: dict[str, list[Sighting]], detector: Detector) -> d
     reasons = plain.reason_indices(StringArray.of(names)).tolist()
     shared = shared_zones(names, detector.model.scorer.featurizer.parser)
     allowed = {entry.removeprefix(WILDCARD) for entry in detector.allow}
-    above_allowed = {parent for name in allowed for parent in parents(name)}
+    above_allowed = {parent for name in allowed for parent in parent_zones(name)}
     objections = {}
     for name, reason in zip(names, reasons, strict=True):
         if name in shared:
@@ -131,7 +134,7 @@ def objections_to(sightings: dict[str, list[Sighting]], detector: Detector) -> d
             objections[name] = "as they are established"
         elif reason or len(name) > MAX_NAME_LENGTH or not PLAIN_NAME.fullmatch(name):
             objections[name] = "as they are no public host names"
-        elif name in above_allowed or not allowed.isdisjoint([name, *parents(name)]):
+        elif name in above_allowed or not allowed.isdisjoint([name, *parent_zones(name)]):
             objections[name] = "as blocking them would block an allowed name"
         elif all(may_be_unrelated(each, plain) for each in sightings[name]):
             objections[name] = "as they may be unrelated sites"
@@ -145,11 +148,6 @@ def may_be_unrelated(sighting: Sighting, detector: Detector) -> bool:
     # A few typos of one site resemble each other as a generator's names do.
     is_plain = sighting.kind == "generated" and domain.score < MAX_TYPO_SCORE
     return is_plain and is_typo_of_established(domain.domain, detector)
-
-
-def parents(name: str) -> Iterator[str]:
-    while name := name.partition(".")[2]:
-        yield name
 
 
 def indicator_of(name: str, sightings: Sequence[Sighting]) -> Indicator:
