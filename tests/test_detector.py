@@ -110,6 +110,13 @@ def test_batches_agree_with_single_names(detector, names, expected, monkeypatch,
     np.testing.assert_array_equal(batched.features(names), detector.features(names))
 
 
+def test_labels_of_any_length_score_the_same_in_a_batch(detector):
+    draw = random.Random(0)
+    labels = (draw.choices("aeinst0-", k=draw.choice([1, 9, 40, 62, 63, 64])) for _ in range(2000))
+    names = [f"{''.join(label)}.com" for label in labels]
+    assert list(detector.score_many(names)) == list(map(detector.score, names))
+
+
 def test_columns_and_rows_of_results_agree(detector, names, expected):
     results = detector.score_many(names)
     domains, scores, verdicts, families, reasons = zip(

@@ -51,3 +51,5 @@ cdef class NameParser:
     cdef HashSet table
 
     cdef Status parse(self, const uint8_t* text, Py_ssize_t size, Name* name) noexcept nogil
+    cdef Status read(self, const uint8_t* text, Py_ssize_t size, Name* name) noexcept nogil
+    cdef Status find_suffix(self, Name* name) noexcept nogil

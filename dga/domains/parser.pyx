@@ -4,7 +4,8 @@ cimport cython
 from libc.stdint cimport int64_t
 from libc.string cimport memchr, memcmp, memcpy, strlen
 
-from dga._util.hashset cimport flags_of, hash_finish, hash_step, view_hashset
+from dga._util.hashset cimport first_slot, flags_of, hash_finish, hash_step, view_hashset
+from dga._util.prefetch cimport prefetch
 from dga._util.strings cimport StringArray
 
 import numpy as np
@@ -77,8 +78,17 @@ cdef class NameParser:
 
     cdef Status parse(self, const uint8_t* text, Py_ssize_t size, Name* name) noexcept nogil:
         cdef Status status = read_host(text, size, name)
-        if status != SCORED:
-            return status
+        return self.find_suffix(name) if status == SCORED else status
+
+    cdef Status read(self, const uint8_t* text, Py_ssize_t size, Name* name) noexcept nogil:
+        """The first half of `parse`: find the host's labels, and prefetch the rules that `find_suffix` will read."""
+        cdef Status status = read_host(text, size, name)
+        if status == SCORED:
+            prefetch(first_slot(&self.table, name.zones[name.labels > 1]))
+            prefetch(first_slot(&self.table, name.zones[0]))
+        return status
+
+    cdef Status find_suffix(self, Name* name) noexcept nogil:
         cdef uint8_t parent_flags = flags_of(&self.table, name.zones[0]), flags
         cdef int depth
         if parent_flags & SPECIAL:

@@ -39,6 +39,9 @@ PROFILE_LANES = LANES
 
 cdef float NATS = 1.0 / <int>UNITS_PER_NAT  # in one unit of the tables
 
+cdef enum:
+    BLOCK = 16  # names that go through the steps of `full_features` together
+
 cdef enum:  # kinds of character, as bits
     VOWEL = 1
     CONSONANT = 2
@@ -87,19 +90,19 @@ cdef class Featurizer:
         ):
             raise ValueError("the feature tables do not fit together")
 
-    cdef void tokenize(self, const Name* name, Extraction* extraction) noexcept nogil:
+    cdef void tokenize(self, Extraction* extraction) noexcept nogil:
         """Tokenize the label, and prefetch the table entries that `cheap_features` will read."""
         cdef int at
-        tokenize(name, &extraction.tokens)
-        extraction.tokens.suffix = self.suffix_index.row(name)
+        tokenize(&extraction.name, &extraction.tokens)
+        extraction.tokens.suffix = self.suffix_index.row(&extraction.name)
         for at in range(extraction.tokens.size + 1):
             prefetch(&self.fourgrams[0, 0] + 2 * fourgram_token(&extraction.tokens, at))
             prefetch(&self.sixgrams[0] + sixgram_token(&extraction.tokens, at))
 
-    cdef void cheap_features(self, const Name* name, Extraction* extraction) noexcept nogil:
+    cdef void cheap_features(self, Extraction* extraction) noexcept nogil:
         """Fill in the features that need no segmentation, after `tokenize`."""
         cdef const Tokens* tokens = &extraction.tokens
-        cdef const uint8_t* label = label_of(name)
+        cdef const uint8_t* label = label_of(&extraction.name)
         cdef const int8_t* fourgrams = &self.fourgrams[0, 0]
         cdef const int8_t* sixgrams = &self.sixgrams[0]
         cdef const int8_t* length_bigrams = &self.length_bigrams[0]
@@ -121,61 +124,73 @@ cdef class Featurizer:
         features.letters_total = log_ratio * NATS
         features.gram_score = gram_score * NATS
 
-    cdef void prefetch_profiles(self, const Extraction* extraction) noexcept nogil:
-        """Prefetch the profile rows that `full_features` will read first."""
-        cdef int at
-        for at in range(extraction.tokens.size):
-            prefetch_row(self.profile_row(position_bigram_token(&extraction.tokens, at)), self.width)
-
-    cdef void full_features(self, const Name* name, Extraction* extraction) noexcept nogil:
+    cdef void full_features(self, Extraction** extractions, int count) noexcept nogil:
         """Fill in the other features and the profile fits, after `cheap_features`."""
-        cdef const Tokens* tokens = &extraction.tokens
-        cdef const uint8_t* label = label_of(name)
-        cdef const uint8_t* suffix = self.profile_row(SUFFIX_ROWS + tokens.suffix)
-        cdef const uint8_t* rows[MAX_LABEL + 1]
-        cdef const uint16_t* words[MAX_LABEL]
-        cdef Features* features = &extraction.row.named
-        cdef int16_t* by_letters = extraction.by_letters
-        cdef int16_t* by_words = extraction.by_words
-        cdef int at = 0, count = 0, size = tokens.size, width = self.width, known_end = self.known_end
-        cdef Segmentations best
-        self.segmenter.search(label, size, &best)
-        # The steps for words and for letters alternate, so that each prefetch has time to finish.
-        while at < size:
-            words[count] = &self.word_rows[word_token(tokens, at, best.by_frequency[at])]
-            prefetch(words[count])
+        cdef Segmentations best[BLOCK]
+        cdef WordRows words[BLOCK]
+        cdef int index, at, size
+        while count:
+            size = min(count, <int>BLOCK)
+            for index in range(size):
+                best[index].label, best[index].size = label_of(&extractions[index].name), extractions[index].tokens.size
+            self.segmenter.search_many(best, size)
+            # Each loop prefetches what the next will read.
+            for index in range(size):
+                self.find_word_rows(&extractions[index].tokens, &best[index], &words[index])
+                segmentation_features(&best[index], &extractions[index].row.named)
+                shape_features(best[index].label, best[index].size, &extractions[index].row.named)
+            for index in range(size):
+                for at in range(words[index].count):
+                    words[index].rows[at] = self.profile_row(WORD_ROWS + words[index].numbers[at][0])
+                    prefetch_row(words[index].rows[at], self.width)
+                self.letter_features(extractions[index])
+            for index in range(size):
+                self.word_features(extractions[index], &words[index])
+            extractions, count = extractions + size, count - size
+
+    cdef void find_word_rows(self, const Tokens* tokens, const Segmentations* best, WordRows* words) noexcept nogil:
+        cdef int at = 0, count = 0
+        while at < tokens.size:
+            words.numbers[count] = &self.word_rows[word_token(tokens, at, best.by_frequency[at])]
+            prefetch(words.numbers[count])
             at += best.by_frequency[at].size
             count += 1
+        words.count = count
+        for at in range(tokens.size):
+            prefetch_row(self.profile_row(position_bigram_token(tokens, at)), self.width)
 
-        for at in range(size):
+    cdef void letter_features(self, Extraction* extraction) noexcept nogil:
+        cdef const Tokens* tokens = &extraction.tokens
+        cdef const uint8_t* rows[MAX_LABEL + 1]
+        cdef Features* features = &extraction.row.named
+        cdef int16_t* fits = extraction.by_letters
+        cdef int at
+        for at in range(tokens.size):
             rows[at] = self.profile_row(position_bigram_token(tokens, at))
-        rows[size] = self.profile_row(LENGTH_ROWS + size)
-        add_rows(rows, size + 1, width, -extraction.benign_log_ratio, by_letters)
-        for at in range(count):
-            rows[at] = self.profile_row(WORD_ROWS + words[at][0])
-            prefetch_row(rows[at], width)
-        rows[count] = self.profile_row(WORD_COUNT_ROWS + count)
-        segmentation_features(label, size, &best, features)
-        shape_features(label, size, features)
-        features.family_letters = max_of(by_letters, known_end)
-        features.generic_letters = max_of(by_letters + known_end, self.synthetic_end - known_end)
-        add_row(suffix, width, by_letters)
-        features.family_letters_suffix = max_of(by_letters, known_end)
+        rows[tokens.size] = self.profile_row(LENGTH_ROWS + tokens.size)
+        add_rows(rows, tokens.size + 1, self.width, -extraction.benign_log_ratio, fits)
+        features.family_letters = max_of(fits, self.known_end)
+        features.generic_letters = max_of(fits + self.known_end, self.synthetic_end - self.known_end)
+        add_row(self.profile_row(SUFFIX_ROWS + tokens.suffix), self.width, fits)
+        features.family_letters_suffix = max_of(fits, self.known_end)
 
-        add_rows(rows, count + 1, width, 0, by_words)
-        features.family_words = max_of(by_words, known_end)
-        add_row(suffix, width, by_words)
-        features.family_words_suffix = max_of(by_words, known_end)
-        features.family_both = max_of_sum(by_letters, by_words, known_end)
+    cdef void word_features(self, Extraction* extraction, WordRows* words) noexcept nogil:
+        cdef Features* features = &extraction.row.named
+        cdef int16_t* fits = extraction.by_words
+        words.rows[words.count] = self.profile_row(WORD_COUNT_ROWS + words.count)
+        add_rows(words.rows, words.count + 1, self.width, 0, fits)
+        features.family_words = max_of(fits, self.known_end)
+        add_row(self.profile_row(SUFFIX_ROWS + extraction.tokens.suffix), self.width, fits)
+        features.family_words_suffix = max_of(fits, self.known_end)
+        features.family_both = max_of_sum(extraction.by_letters, fits, self.known_end)
 
     cdef bint extract(self, StringArray names, Py_ssize_t row, Extraction* extraction) noexcept nogil:
         """Run every stage on one name. Return False if it cannot be scored."""
-        cdef Name name
-        if self.parser.parse(names.start(row), names.size(row), &name) != SCORED:
+        if self.parser.parse(names.start(row), names.size(row), &extraction.name) != SCORED:
             return False
-        self.tokenize(&name, extraction)
-        self.cheap_features(&name, extraction)
-        self.full_features(&name, extraction)
+        self.tokenize(extraction)
+        self.cheap_features(extraction)
+        self.full_features(&extraction, 1)
         return True
 
     def features(self, StringArray names not None):
@@ -206,14 +221,12 @@ cdef class Featurizer:
         return ProfileFits(*fits)
 
 
-cdef inline void segmentation_features(
-    const uint8_t* label, int size, const Segmentations* best, Features* features
-) noexcept nogil:
-    cdef int at = 0, words = 0, hyphens = 0, matched = 0
+cdef inline void segmentation_features(const Segmentations* best, Features* features) noexcept nogil:
+    cdef int at = 0, size = best.size, words = 0, hyphens = 0, matched = 0
     cdef Match word
     while at < size:
         word = best.by_entropy[at]
-        hyphens += label[at] == c'-'
+        hyphens += best.label[at] == c'-'
         matched += word.size * (word.slot != 0)
         at += word.size
         words += 1

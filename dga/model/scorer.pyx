@@ -11,7 +11,7 @@ from dga.domains.parser cimport ALLOWED, ESTABLISHED, SCORED, STATUS_COUNT, Name
 from dga.model.features cimport MAX_PROFILES, WORDS_DISCOUNT, Extraction, FeatureRow, Featurizer, combined_fit
 from dga.model.rules cimport RuleSet
 from dga.model.tokens cimport UNITS_PER_NAT
-from dga.model.trees cimport Ensemble, check_matrix, copy_row
+from dga.model.trees cimport MAX_ROWS, Ensemble, RowBlock, copy_rows
 
 import numpy as np
 
@@ -21,7 +21,7 @@ from dga._util.strings import to_bytes
 cdef enum:
     MILLION = 1_000_000  # scores are whole millionths, so every interface prints and compares the same
     NO_SCORE = -1
-    IN_FLIGHT = 4  # names whose stages are interleaved, rounded up to a power of two
+    BLOCK = 16  # names that go through the cheap stages together
     # A decision id is the parser's Status, or FLAGGED if no family fits, or FLAGGED + 1 + the profile that does.
     FLAGGED = STATUS_COUNT
     NAT = WORDS_DISCOUNT * UNITS_PER_NAT  # in a combined fit
@@ -31,10 +31,9 @@ FIRST_FLAGGED = FLAGGED
 cdef double KNEE = 3  # log-odds above this are compressed
 
 cdef struct State:  # of one name, between the stages
-    Name name
     Extraction extraction
-    float prefilter_output
-    bint needs_full_features
+    Py_ssize_t row  # among the names
+    double prefilter_output
     int32_t score
     int16_t decision_id
 
@@ -86,13 +85,14 @@ cdef class Scorer:
     def score(self, text):
         """Return one name's registrable domain or None, its score and its decision id."""
         cdef bytes raw = to_bytes(text)
-        cdef State state
-        self.parse(<const uint8_t*>raw, len(raw), &state)
-        self.prefilter(&state)
-        self.classify(&state)
+        cdef State storage
+        cdef State* state = &storage
+        cdef Name* name = &state.extraction.name
+        state.decision_id = self.featurizer.parser.read(<const uint8_t*>raw, len(raw), name)
+        self.classify(&state, self.prefilter(&state, 1))
         if state.score == NO_SCORE:
             return None, state.score, state.decision_id
-        domain = label_of(&state.name)[:state.name.size - state.name.starts[state.name.registrable]].decode("ascii")
+        domain = label_of(name)[:name.size - name.starts[name.registrable]].decode("ascii")
         return domain, state.score, state.decision_id
 
     def score_many(self, StringArray names not None):
@@ -100,20 +100,31 @@ cdef class Scorer:
         scores, decision_ids = np.empty(names.count, np.int32), np.empty(names.count, np.int16)
         cdef int32_t[::1] score = scores
         cdef int16_t[::1] decision_id = decision_ids
-        cdef Py_ssize_t row
-        cdef State states[IN_FLIGHT]
+        cdef uint8_t[:, ::1] storage = np.empty((min(names.count, <Py_ssize_t>MAX_ROWS), sizeof(State)), np.uint8)
+        cdef State* states[MAX_ROWS]  # first those that wait for `classify`, and then the block being read
         cdef State* state
+        cdef Py_ssize_t start = 0
+        cdef int at, count, waiting = 0
         with nogil:
-            # A software pipeline: each stage prefetches what the next will read, and other names run meanwhile.
-            for row in range(names.count + 2):
-                if row < names.count:
-                    self.parse(names.start(row), names.size(row), &states[row % IN_FLIGHT])
-                if 1 <= row <= names.count:
-                    self.prefilter(&states[(row - 1) % IN_FLIGHT])
-                if row >= 2:
-                    state = &states[(row - 2) % IN_FLIGHT]
-                    self.classify(state)
-                    score[row - 2], decision_id[row - 2] = state.score, state.decision_id
+            for at in range(storage.shape[0]):
+                states[at] = <State*>&storage[at, 0]
+            while start < names.count:
+                count = min(names.count - start, <Py_ssize_t>BLOCK)
+                for at in range(count):
+                    state = states[waiting + at]
+                    state.row = start + at
+                    state.decision_id = self.featurizer.parser.read(
+                        names.start(state.row), names.size(state.row), &state.extraction.name
+                    )
+                start, at = start + count, waiting
+                waiting += self.prefilter(states + at, count)
+                for state in states[waiting:at + count]:
+                    score[state.row], decision_id[state.row] = state.score, state.decision_id
+                if waiting > MAX_ROWS - BLOCK or start == names.count:
+                    self.classify(states, waiting)
+                    for state in states[:waiting]:
+                        score[state.row], decision_id[state.row] = state.score, state.decision_id
+                    waiting = 0
         return scores, decision_ids
 
     def reasons(self, StringArray names not None):
@@ -131,38 +142,58 @@ cdef class Scorer:
 
     def logits(self, const float[:, :] matrix not None):
         """Return the log-odds of DGA for each row of features, before any learned rule."""
-        check_matrix(matrix)
-        logits = np.empty(matrix.shape[0])
-        cdef double[::1] out = logits
-        cdef FeatureRow row
-        cdef Py_ssize_t index
+        logits, prefilter_outputs = np.empty((2, matrix.shape[0]))
+        cdef double[::1] out = logits, outputs = prefilter_outputs
+        cdef RowBlock block
+        cdef Py_ssize_t row, start = 0
         with nogil:
-            for index in range(matrix.shape[0]):
-                copy_row(matrix, index, &row)
-                out[index] = self.base_logit(self.ensemble.prefilter(&row), &row)
+            while copy_rows(matrix, start, &block):
+                self.ensemble.prefilter(block.rows, block.count, &outputs[start])
+                self.ensemble.logits(block.rows, block.count, &out[start])
+                start += block.count
+            for row in range(start):
+                out[row] = self.base_logit(outputs[row], out[row])
         return logits
 
-    cdef inline void parse(self, const uint8_t* text, Py_ssize_t size, State* state) noexcept nogil:
-        """Stage 1: find the registrable label, and tokenize it."""
-        state.decision_id = self.featurizer.parser.parse(text, size, &state.name)
-        state.score = 0 if state.decision_id == SCORED else NO_SCORE
-        if state.decision_id == SCORED:
-            prefetch(first_slot(&self.established, state.name.zones[state.name.registrable]))
-            self.featurizer.tokenize(&state.name, &state.extraction)
+    cdef int prefilter(self, State** states, int count) noexcept nogil:
+        """Score the names that need no full features. Move the others to the front, and return how many.
 
-    cdef inline void prefilter(self, State* state) noexcept nogil:
-        """Stage 2: finish with allowed and established names, and run the prefilter tree on the others."""
-        if state.decision_id == SCORED:
-            state.decision_id = self.listed(&state.name)
-        if state.decision_id != SCORED:
-            return
-        self.featurizer.cheap_features(&state.name, &state.extraction)
-        state.prefilter_output = self.ensemble.prefilter(&state.extraction.row)
-        state.needs_full_features = state.prefilter_output >= self.prefilter_threshold or (
-            self.rules.count and self.rules.any_applies(&state.extraction)
-        )
-        if state.needs_full_features:
-            self.featurizer.prefetch_profiles(&state.extraction)
+        Each loop prefetches what the next will read.
+        """
+        cdef FeatureRow* rows[BLOCK]
+        cdef double outputs[BLOCK]
+        cdef State* state
+        cdef Name* name
+        cdef int at, unlisted = 0, passed = 0
+        for state in states[:count]:
+            name = &state.extraction.name
+            if state.decision_id == SCORED:
+                state.decision_id = self.featurizer.parser.find_suffix(name)
+            state.score = 0 if state.decision_id == SCORED else NO_SCORE
+            if state.decision_id == SCORED:
+                prefetch(first_slot(&self.established, name.zones[name.registrable]))
+        for at in range(count):
+            state = states[at]
+            if state.decision_id == SCORED:
+                state.decision_id = self.listed(&state.extraction.name)
+            if state.decision_id == SCORED:
+                self.featurizer.tokenize(&state.extraction)
+                states[at], states[unlisted], rows[unlisted] = states[unlisted], state, &state.extraction.row
+                unlisted += 1
+        for state in states[:unlisted]:
+            self.featurizer.cheap_features(&state.extraction)
+        self.ensemble.prefilter(rows, unlisted, outputs)
+        for at in range(unlisted):
+            state = states[at]
+            state.prefilter_output, state.score = outputs[at], odds_to_score(prefilter_odds(outputs[at]))
+            states[at], states[passed] = states[passed], state
+            passed += self.needs_full_features(state)
+        return passed
+
+    cdef inline bint needs_full_features(self, const State* state) noexcept nogil:
+        if self.rules.count and self.rules.any_applies(&state.extraction):
+            return True
+        return (state.prefilter_output >= self.prefilter_threshold) | (state.score > self.threshold)
 
     cdef inline Status listed(self, const Name* name) noexcept nogil:
         """Return ALLOWED or ESTABLISHED, or SCORED for a name on neither list."""
@@ -172,27 +203,28 @@ cdef class Scorer:
                 return ALLOWED
         return ESTABLISHED if flags_of(&self.established, name.zones[name.registrable]) else SCORED
 
-    cdef inline void classify(self, State* state) noexcept nogil:
-        """Stage 3: compute the score and, for a flagged name, the family hint."""
-        if state.decision_id != SCORED:
-            return
-        cdef Extraction* extraction = &state.extraction
-        cdef int profile = -1
-        cdef double logit, odds = prefilter_odds(state.prefilter_output)
-        if state.needs_full_features:
-            self.featurizer.full_features(&state.name, extraction)
-            logit = self.base_logit(state.prefilter_output, &extraction.row)
-            state.score = to_score(self.rules.apply(logit, extraction, &profile) if self.rules.count else logit)
-        else:
-            state.score = <int32_t>(<int>MILLION * odds / (1 + odds) + 0.5)
-        if state.score > self.threshold:
-            if not state.needs_full_features:
-                self.featurizer.full_features(&state.name, extraction)
-            state.decision_id = FLAGGED + 1 + (profile if profile >= 0 else self.best_profile(extraction))
+    cdef void classify(self, State** states, int count) noexcept nogil:
+        """Compute each name's score and, for a flagged one, the family hint."""
+        cdef Extraction* extractions[MAX_ROWS]
+        cdef FeatureRow* rows[MAX_ROWS]
+        cdef double logits[MAX_ROWS]
+        cdef double logit
+        cdef State* state
+        cdef int at, profile
+        for at in range(count):
+            extractions[at], rows[at] = &states[at].extraction, &states[at].extraction.row
+        self.featurizer.full_features(extractions, count)
+        self.ensemble.logits(rows, count, logits)
+        for at in range(count):
+            state, profile = states[at], -1
+            logit = self.base_logit(state.prefilter_output, logits[at])
+            state.score = to_score(self.rules.apply(logit, &state.extraction, &profile) if self.rules.count else logit)
+            if state.score > self.threshold:
+                state.decision_id = FLAGGED + 1 + (profile if profile >= 0 else self.best_profile(&state.extraction))
 
-    cdef inline double base_logit(self, float prefilter_output, FeatureRow* row) noexcept nogil:
+    cdef inline double base_logit(self, double prefilter_output, double ensemble_logit) noexcept nogil:
         if prefilter_output >= self.prefilter_threshold:
-            return self.ensemble.logit(row)
+            return ensemble_logit
         return log(prefilter_odds(prefilter_output))
 
     cdef inline int best_profile(self, const Extraction* extraction) noexcept nogil:
@@ -217,7 +249,7 @@ cdef class Scorer:
         return best
 
 
-cdef inline double prefilter_odds(float probability) noexcept nogil:
+cdef inline double prefilter_odds(double probability) noexcept nogil:
     return probability + 1e-7  # so small a probability is nearly its own odds
 
 
@@ -225,7 +257,11 @@ cdef inline int32_t to_score(double logit) noexcept nogil:
     """Map log-odds to millionths. High ones are compressed, so that the surest names do not all tie at 1."""
     if logit > KNEE:
         logit = KNEE + log1p(logit - KNEE)
-    return <int32_t>(<int>MILLION / (1 + exp(-logit)) + 0.5) if logit > -30 else 0
+    return odds_to_score(exp(logit))
+
+
+cdef inline int32_t odds_to_score(double odds) noexcept nogil:
+    return <int32_t>(<int>MILLION * odds / (1 + odds) + 0.5)
 
 
 def to_logit(int millionths):

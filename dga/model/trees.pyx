@@ -2,6 +2,7 @@
 
 cimport cython
 from libc.math cimport INFINITY, log
+from libc.string cimport memset
 
 from dga.model.features cimport FEATURE_SLOTS
 
@@ -10,9 +11,9 @@ import numpy as np
 from dga.model.features import CHEAP_FEATURE_COUNT, FEATURES
 
 cdef enum:
-    GROUP = 8  # trees after which a forest may stop early
-    IN_FLIGHT = 3 * GROUP  # trees walked side by side after the first group, so that their memory reads overlap
-    # A leaf links to itself and tests this slot, which holds minus infinity, so a walk needs no branch.
+    GROUP = 8  # trees that are walked side by side, and after which a forest may stop early
+    STORED_LEAF = 255  # the feature of a leaf in a model's arrays
+    # Here a leaf links to itself and tests this slot, which holds minus infinity, so a walk needs no branch.
     LEAF = FEATURE_SLOTS - 1
 
 cdef enum:  # the columns of `members`
@@ -20,7 +21,9 @@ cdef enum:  # the columns of `members`
     END_TREE
     IS_BOOSTED
 
-LEAF_FEATURE = LEAF
+LEAF_FEATURE = STORED_LEAF
+cdef int FEATURE_COUNT = len(FEATURES)
+assert FEATURE_COUNT <= LEAF
 cdef double EARLY_STOP = 0.03  # a name that the first trees put below this is far from any usual threshold
 cdef double EPSILON = 1e-3  # keeps a unanimous forest's log-odds finite
 
@@ -51,79 +54,93 @@ cdef class Ensemble:
             and every_walk_ends(<const Node*>&self.nodes[0, 0], len(self.nodes), self.roots[1])
         ):
             raise ValueError("the trees do not fit together")
+        self.depths = heights(<const Node*>&self.nodes[0, 0], len(self.nodes))[arrays["roots"]]
 
-    cdef float prefilter(self, const FeatureRow* row) noexcept nogil:
-        """Return the first tree's probability of DGA. It reads only the cheap features."""
-        cdef const Node* nodes = <const Node*>&self.nodes[0, 0]
-        cdef const Node* node = nodes
-        while node.link & 255 != LEAF:
-            node = nodes + (node.link >> 8) + (row.values[node.link & 255] > node.value)
-        return node.value
+    cdef void prefilter(self, FeatureRow** rows, int count, double* outputs) noexcept nogil:
+        """Give the first tree's probability of DGA for each row. It reads only the cheap features."""
+        memset(outputs, 0, count * sizeof(double))
+        add_leaves(<const Node*>&self.nodes[0, 0], &self.roots[0], 1, self.depths[0], rows, count, outputs)
 
-    cdef double member_output(self, int member, FeatureRow* row, double stop_below) noexcept nogil:
-        """Return boosted trees' summed log-odds, or a forest's mean probability.
+    cdef void member_outputs(
+        self, int member, FeatureRow** rows, int count, double stop_below, double* outputs
+    ) noexcept nogil:
+        """Give boosted trees' summed log-odds for each row, or a forest's mean probability.
 
-        A forest stops early once the mean of its trees so far is under `stop_below`.
+        A forest stops early for a row once the mean of its trees so far is under `stop_below`.
         """
         cdef int first = self.members[member, <int>FIRST_TREE], trees = self.members[member, <int>END_TREE] - first
-        cdef const Node* nodes = <const Node*>&self.nodes[0, 0]
-        cdef uint32_t leaves[IN_FLIGHT]
-        cdef int done = 0, walked, group, lane
-        cdef double total = 0, group_total
-        row.values[<int>LEAF] = -INFINITY
-        while done < trees:
-            if done and trees - done >= IN_FLIGHT:
-                walked = walk(nodes, &self.roots[first + done], IN_FLIGHT, row.values, IN_FLIGHT, leaves)
-            else:
-                walked = walk(nodes, &self.roots[first + done], trees - done, row.values, GROUP, leaves)
-            for group in range((walked + GROUP - 1) // GROUP):
-                group_total = 0
-                for lane in range(group * GROUP, min((group + 1) * GROUP, walked)):
-                    group_total += nodes[leaves[lane]].value
-                total, done = total + group_total, done + GROUP
-                if done < trees and total < stop_below * done and not self.members[member, <int>IS_BOOSTED]:
-                    return total / done
-        return total if self.members[member, <int>IS_BOOSTED] else total / trees
+        cdef bint is_boosted = self.members[member, <int>IS_BOOSTED]
+        cdef FeatureRow* active[MAX_ROWS]
+        cdef int places[MAX_ROWS]  # of the active rows, in `rows`
+        cdef double totals[MAX_ROWS]
+        cdef int row, kept, group, tree, depth, done = 0
+        for row in range(count):
+            active[row], places[row], totals[row] = rows[row], row, 0
+        while count and done < trees:
+            group = min(trees - done, <int>GROUP)
+            depth = 0
+            for tree in range(first + done, first + done + group):
+                depth = max(depth, self.depths[tree])
+            add_leaves(<const Node*>&self.nodes[0, 0], &self.roots[first + done], group, depth, active, count, totals)
+            done, kept = done + group, 0
+            for row in range(count):
+                outputs[places[row]] = totals[row] if is_boosted else totals[row] / done
+                active[kept], places[kept], totals[kept] = active[row], places[row], totals[row]
+                kept += is_boosted | (totals[row] >= stop_below * done)
+            count = kept
 
-    cdef double logit(self, FeatureRow* row) noexcept nogil:
-        """Return the combiner's log-odds. Its weights are the members', then the features', then a bias."""
-        cdef Py_ssize_t member, feature, members = self.members.shape[0], features = self.columns.shape[0]
-        cdef double total = self.combiner_weights[members + features]
+    cdef void logits(self, FeatureRow** rows, int count, double* logits) noexcept nogil:
+        """Give the combiner's log-odds for each row. Its weights are the members', then the features', then a bias."""
+        cdef int row, member, feature, members = self.members.shape[0], features = self.columns.shape[0]
+        cdef double outputs[MAX_ROWS]
+        cdef float weight
+        for row in range(count):
+            logits[row] = self.combiner_weights[members + features]
         for member in range(members):
-            total += self.combiner_weights[member] * log_odds(
-                self.member_output(member, row, EARLY_STOP), self.members[member, <int>IS_BOOSTED]
-            )
+            self.member_outputs(member, rows, count, EARLY_STOP, outputs)
+            for row in range(count):
+                logits[row] += self.combiner_weights[member] * log_odds(
+                    outputs[row], self.members[member, <int>IS_BOOSTED]
+                )
         for feature in range(features):
-            total += self.combiner_weights[members + feature] * row.values[self.columns[feature]]
-        return total
+            weight = self.combiner_weights[members + feature]
+            for row in range(count if weight else 0):
+                logits[row] += weight * rows[row].values[self.columns[feature]]
 
     def outputs(self, const float[:, :] matrix not None, bint as_log_odds=False):
         """Return, for each row of features, the prefilter's output and then each member's.
 
         They equal scikit-learn's own. With `as_log_odds`, the members' are those that the combiner reads.
         """
-        check_matrix(matrix)
-        outputs = np.empty((matrix.shape[0], 1 + self.members.shape[0]))
+        outputs = np.empty((1 + self.members.shape[0], matrix.shape[0]))
         cdef double[:, ::1] out = outputs
-        cdef FeatureRow row
-        cdef Py_ssize_t index
+        cdef RowBlock block
+        cdef Py_ssize_t row, start = 0
         cdef int member
-        cdef double output
         with nogil:
-            for index in range(matrix.shape[0]):
-                copy_row(matrix, index, &row)
-                out[index, 0] = self.prefilter(&row)
+            while copy_rows(matrix, start, &block):
+                self.prefilter(block.rows, block.count, &out[0, start])
                 for member in range(self.members.shape[0]):
-                    output = self.member_output(member, &row, EARLY_STOP if as_log_odds else 0)
-                    if as_log_odds:
-                        output = log_odds(output, self.members[member, <int>IS_BOOSTED])
-                    out[index, 1 + member] = output
-        return outputs
+                    self.member_outputs(
+                        member, block.rows, block.count, EARLY_STOP if as_log_odds else 0, &out[1 + member, start]
+                    )
+                    for row in range(start, start + block.count * as_log_odds):
+                        out[1 + member, row] = log_odds(out[1 + member, row], self.members[member, <int>IS_BOOSTED])
+                start += block.count
+        return outputs.T
 
 
-cdef int check_matrix(const float[:, :] matrix) except -1:
-    if matrix.shape[1] != len(FEATURES):
-        raise ValueError(f"expected {len(FEATURES)} features")
+cdef int copy_rows(const float[:, :] matrix, Py_ssize_t start, RowBlock* block) except -1 nogil:
+    """Fill the block with the matrix's rows from `start` on, and return how many it holds."""
+    cdef int row, column
+    if matrix.shape[1] != FEATURE_COUNT:
+        raise ValueError(f"expected {FEATURE_COUNT} features")
+    block.count = min(matrix.shape[0] - start, <Py_ssize_t>MAX_ROWS)
+    for row in range(block.count):
+        block.rows[row] = &block.storage[row]
+        for column in range(FEATURE_COUNT):
+            block.storage[row].values[column] = matrix[start + row, column]
+    return block.count
 
 
 cdef with_columns(const uint32_t[:, ::1] stored, const uint8_t[::1] columns):
@@ -133,10 +150,9 @@ cdef with_columns(const uint32_t[:, ::1] stored, const uint8_t[::1] columns):
     cdef Py_ssize_t place, feature
     for place in range(out.shape[0]):
         feature = out[place, 1] & 255
-        if feature != LEAF:
-            if feature >= columns.shape[0]:
-                raise ValueError("a tree tests a feature that the model does not name")
-            out[place, 1] += columns[feature] - feature
+        if columns.shape[0] <= feature != STORED_LEAF:
+            raise ValueError("a tree tests a feature that the model does not name")
+        out[place, 1] += (<int>LEAF if feature == STORED_LEAF else columns[feature]) - feature
     return nodes
 
 
@@ -144,26 +160,43 @@ cdef inline double log_odds(double output, bint is_boosted) noexcept nogil:
     return output if is_boosted else log((output + EPSILON) / (1 - output + EPSILON))
 
 
-cdef inline int walk(
-    const Node* nodes, const uint32_t* roots, int trees, const float* features, int lanes, uint32_t* places
+cdef inline void add_leaves(
+    const Node* nodes, const uint32_t* roots, int trees, int depth, FeatureRow** rows, int count, double* totals
 ) noexcept nogil:
-    """Find the leaves that up to `lanes` of the trees reach, and return how many. `lanes` is a constant."""
-    cdef uint32_t links = 0
-    cdef int lane, _
-    for lane in range(lanes):
-        places[lane] = roots[lane if lane < trees else 0]
-    while links & 255 != LEAF:
-        for _ in range(3):
-            for lane in range(lanes):
-                places[lane] = step(nodes, places[lane], features)
-        links = LEAF
-        for lane in range(lanes):
-            links &= nodes[places[lane]].link
-    return min(trees, lanes)
+    """Add to each row's total the leaves that it reaches in up to GROUP trees, which are at most `depth` deep.
+
+    All walks take one step before any takes the next, so that their memory reads overlap.
+    """
+    cdef uint32_t places[MAX_ROWS][GROUP]
+    cdef const float* features
+    cdef int row, tree, _
+    for row in range(count):
+        rows[row].values[<int>LEAF] = -INFINITY
+        for tree in range(trees):
+            places[row][tree] = roots[tree]
+    for _ in range(depth):
+        for row in range(count):
+            features = rows[row].values
+            for tree in range(trees):
+                places[row][tree] = step(nodes, places[row][tree], features)
+    for row in range(count):
+        for tree in range(trees):
+            totals[row] += nodes[places[row][tree]].value
 
 
 cdef inline uint32_t step(const Node* nodes, uint32_t place, const float* features) noexcept nogil:
     return (nodes[place].link >> 8) + (features[nodes[place].link & 255] > nodes[place].value)
+
+
+cdef heights(const Node* nodes, Py_ssize_t count):
+    """Return the most steps from each node to a leaf."""
+    steps = np.zeros(count, np.int32)
+    cdef int32_t[::1] out = steps
+    cdef Py_ssize_t place, child
+    for place in range(count - 1, -1, -1):
+        if (child := nodes[place].link >> 8) != place:
+            out[place] = 1 + max(out[child], out[child + 1])
+    return steps
 
 
 cdef bint every_walk_ends(const Node* nodes, Py_ssize_t count, uint32_t prefilter_end) except -1:

@@ -9,6 +9,8 @@ cdef struct Match:
     uint8_t cost  # how rare it is, in units of 0.4 in -log10 of its frequency
 
 cdef struct Segmentations:
+    const uint8_t* label
+    int size
     # The two best segmentations of the label from each position on: the total, and the first word.
     # One has the lowest entropy, and the other the lowest cost, which means the most frequent words.
     int64_t entropy[MAX_LABEL + 1]
@@ -28,4 +30,8 @@ cdef class Segmenter:
     cdef const uint32_t* nodes
     cdef int64_t entropy_by_size[MAX_LABEL + 1]  # entry 0 is for a character in no word
 
-    cdef void search(self, const uint8_t* label, int size, Segmentations* best) noexcept nogil
+    cdef void search_many(self, Segmentations* labels, int count) noexcept nogil
+
+    cdef inline void search(self, const uint8_t* label, int size, Segmentations* best) noexcept nogil:
+        best.label, best.size = label, size
+        self.search_many(best, 1)

@@ -2,6 +2,7 @@
 
 cimport cython
 
+from dga._util.prefetch cimport prefetch
 from dga.words.trie cimport LETTERS, check_trie, first_child, letter_code, letter_of, rarity_of
 
 import math
@@ -17,10 +18,14 @@ PEAK_ENTROPY = math.log2(math.e) / math.e
 cdef enum:
     WORD_COST = 4  # added to each word's rarity, to favour fewer words
     UNMATCHED_COST = 11  # of a character in no word
+    MAX_TEXT = 200  # letters in a lattice
+    NO_LETTER = LETTERS - 1
 
-cdef struct Lattice:
-    Match words[MAX_LABEL + 1][MAX_LABEL]  # [n][at] is the nth shortest word that starts at `at`
-    uint8_t count[MAX_LABEL]
+cdef struct Lattice:  # the words in some labels
+    uint8_t letters[MAX_TEXT + 1]  # with NO_LETTER after each label
+    int size
+    Match words[MAX_LABEL + 1][MAX_TEXT]  # [n][at] is the nth shortest word that starts at `at`
+    uint8_t count[MAX_TEXT]
 
 
 class Word(NamedTuple):
@@ -49,11 +54,24 @@ cdef class Segmenter:
         for size in range(MAX_LABEL + 1):
             self.entropy_by_size[size] = <int64_t>(entropies[size] / bits(1))
 
-    cdef void search(self, const uint8_t* label, int size, Segmentations* best) noexcept nogil:
+    cdef void search_many(self, Segmentations* labels, int count) noexcept nogil:
+        """Fill in each label's segmentations. Several share a walk of the trie, whose memory reads then overlap."""
         cdef Lattice lattice
-        find_words(self.nodes, label, size, &lattice)
-        best.entropy[size] = best.cost[size] = 0
-        descend(label, 0, size, &lattice, self.entropy_by_size, best)
+        cdef Segmentations* best
+        cdef int start, index, end = 0, first = 0
+        while first < count:
+            lattice.size = 0
+            while end < count and lattice.size + labels[end].size < MAX_TEXT:
+                append(&lattice, labels[end].label, labels[end].size)
+                end += 1
+            find_words(self.nodes, &lattice)
+            start = 0
+            for index in range(first, end):
+                best = &labels[index]
+                best.entropy[best.size] = best.cost[best.size] = 0
+                descend(0, &lattice, start, self.entropy_by_size, best)
+                start += best.size + 1
+            first = end
 
     def segment(self, str label not None):
         """Return the words of the segmentation with the lowest entropy. Hyphens separate words and are left out."""
@@ -74,33 +92,35 @@ cdef class Segmenter:
         return words
 
 
-cdef inline void find_words(
-    const uint32_t* nodes, const uint8_t* label, int size, Lattice* lattice
-) noexcept nogil:
+cdef inline void append(Lattice* lattice, const uint8_t* label, int size) noexcept nogil:
+    cdef uint8_t* letters = lattice.letters + lattice.size
+    cdef int at
+    for at in range(size):
+        letters[at] = letter_code(label[at])
+    letters[size] = letters[size + 1] = NO_LETTER
+    lattice.size += size + 1
+
+
+cdef inline void find_words(const uint32_t* nodes, Lattice* lattice) noexcept nogil:
     """Walk the trie from every position at once, without branching, so that the memory reads overlap."""
-    cdef uint8_t letters[MAX_LABEL + 2]
-    cdef uint8_t starts[MAX_LABEL]
-    cdef uint32_t slots[MAX_LABEL]
-    cdef uint32_t reached[MAX_LABEL]
-    cdef int walk, alive, walks = size, depth = 0, start
+    cdef const uint8_t* letters = lattice.letters
+    cdef uint32_t starts[MAX_TEXT]
+    cdef uint32_t slots[MAX_TEXT]
+    cdef int walk, alive, walks = lattice.size, depth = 0, start
     cdef uint32_t node, letter
     cdef bint found
     cdef Match* word
-    for start in range(size):
-        letters[start] = letter_code(label[start])
+    for start in range(walks):
         starts[start] = start
         slots[start] = first_child(nodes[0]) + letters[start]
         lattice.count[start] = 0
-    letters[size] = letters[size + 1] = LETTERS - 1
     while walks:
-        for walk in range(walks):
-            reached[walk] = nodes[slots[walk]]
         alive = 0
         for walk in range(walks):
             start = starts[walk]
             letter = letters[start + depth]
-            node = reached[walk]
-            found = (letter_of(node) == letter) & (letter != LETTERS - 1)
+            node = nodes[slots[walk]]
+            found = (letter_of(node) == letter) & (letter != NO_LETTER)
             word = &lattice.words[lattice.count[start]][start]
             word.slot = slots[walk]
             word.size = depth + 1
@@ -108,26 +128,30 @@ cdef inline void find_words(
             lattice.count[start] += found & (rarity_of(node) != 0)
             starts[alive] = start
             slots[alive] = first_child(node) + letters[start + depth + 1]
+            prefetch(nodes + slots[alive])
             alive += found
         walks = alive
         depth += 1
 
 
 cdef void descend(
-    const uint8_t* label, int at, int size, const Lattice* lattice, const int64_t* entropy_by_size, Segmentations* best
+    int at, const Lattice* lattice, int start, const int64_t* entropy_by_size, Segmentations* best
 ) noexcept nogil:
-    """Search depth first, with `best` as the memo: solve the label from `at + 1` on, and then from `at`."""
-    if at + 1 < size:
-        descend(label, at + 1, size, lattice, entropy_by_size, best)
-    cdef bint unmatched = label[at] != c'-'
+    """Search depth first, with `best` as the memo: solve the label from `at + 1` on, and then from `at`.
+
+    The label is at `start` in the lattice.
+    """
+    if at + 1 < best.size:
+        descend(at + 1, lattice, start, entropy_by_size, best)
+    cdef bint unmatched = best.label[at] != c'-'
     cdef Match alone = Match(0, 1, UNMATCHED_COST * unmatched)
     cdef int64_t entropy, min_entropy = best.entropy[at + 1] + entropy_by_size[0] * unmatched
     cdef int index, cost, min_cost = best.cost[at + 1] + alone.cost
     cdef const Match* word
     cdef const Match* by_entropy = &alone
     cdef const Match* by_frequency = &alone
-    for index in range(lattice.count[at]):
-        word = &lattice.words[index][at]
+    for index in range(lattice.count[start + at]):
+        word = &lattice.words[index][start + at]
         entropy = best.entropy[at + word.size] + entropy_by_size[word.size]
         by_entropy = word if entropy <= min_entropy else by_entropy  # ties go to the longer word
         min_entropy = min(entropy, min_entropy)
