@@ -29,22 +29,29 @@ def map_all(work: Callable[[Item], Output], items: Iterable[Item], threads: int)
         return list(pool.map(work, chain(first, stream)))
 
 
-def ordered_map(work: Callable[[Item], Output], items: Iterable[Item], threads: int) -> Iterator[Output]:
-    """Like `map`. A result never waits for a later item, as it would under `Executor.map`."""
+def ordered_map(
+    work: Callable[[Item], Output], items: Iterable[Item], threads: int, ahead: int = 0
+) -> Iterator[Output]:
+    """Like `map`. A result never waits for a later item, as it would under `Executor.map`.
+
+    It runs `ahead` of the consumer by that many items, or by two for each thread if that is more.
+    """
     stream = iter(items)
     for index, item in enumerate(stream):
         if index and threads > 1:  # a short job is over before threads would have started
-            yield from _on_threads(work, chain([item], stream), threads)
+            yield from _on_threads(work, chain([item], stream), threads, max(ahead, 2 * threads))
             return
         yield work(item)
 
 
-def _on_threads(work: Callable[[Item], Output], items: Iterator[Item], threads: int) -> Iterator[Output]:
+def _on_threads(
+    work: Callable[[Item], Output], items: Iterator[Item], threads: int, ahead: int
+) -> Iterator[Output]:
     from concurrent.futures import ThreadPoolExecutor
 
     pool = ThreadPoolExecutor(threads)
     try:
-        futures = read_ahead((pool.submit(work, item) for item in items), 2 * threads)
+        futures = read_ahead((pool.submit(work, item) for item in items), ahead)
         yield from (future.result() for future in futures if future)
     finally:
         pool.shutdown(cancel_futures=True)

@@ -14,6 +14,9 @@ cdef extern from "Python.h":
     void* PyUnicode_DATA(object text)
     Py_ssize_t PyUnicode_GET_LENGTH(object text)
 
+cdef enum:
+    MIN_ROWS_WITHOUT_GIL = 2000  # fewer are copied in less time than it takes to get the GIL back
+
 
 @cython.final
 cdef class StringArray:
@@ -79,13 +82,12 @@ cdef class StringArray:
         cdef char* out = PyBytes_AS_STRING(data)
         count = size = 0
         for column in parts:
-            for row in range(column.count):
-                if column.size(row):
-                    memcpy(out + size, column.start(row), column.size(row))
-                bounds[count, 0] = size
-                size += column.size(row)
-                bounds[count, 1] = size
-                count += 1
+            if column.count < MIN_ROWS_WITHOUT_GIL:
+                size = copy_rows(column, out, size, &bounds[count, 0])
+            else:
+                with nogil:
+                    size = copy_rows(column, out, size, &bounds[count, 0])
+            count += column.count
         return StringArray(data, spans)
 
     def take(self, rows):
@@ -122,6 +124,18 @@ cdef class StringArray:
 
     def __reduce__(self):
         return StringArray, (self.data, self.spans)
+
+
+cdef int64_t copy_rows(StringArray strings, char* out, int64_t size, int64_t* bounds) noexcept nogil:
+    """Copy the strings to `out` from `size` on, write their spans to `bounds`, and return the new size."""
+    cdef Py_ssize_t row
+    for row in range(strings.count):
+        if strings.size(row):
+            memcpy(out + size, strings.start(row), strings.size(row))
+        bounds[2 * row] = size
+        size += strings.size(row)
+        bounds[2 * row + 1] = size
+    return size
 
 
 cpdef bytes to_bytes(text):

@@ -29,6 +29,8 @@ if TYPE_CHECKING:
 
 Log = Source | Reader
 
+BATCHES_AHEAD = 32  # so that reading goes on while the store merges and spills its rows
+
 
 class Hunter:
     """Gathers evidence over any number of logs, in any order. Use it from one thread at a time.
@@ -145,7 +147,7 @@ class Hunter:
         for reader in [log] if isinstance(log, Reader) else log_readers(log):
             if not reader.details:
                 raise InputError("hunting needs a Reader with details=True")
-            summaries = ordered_map(partial(aggregate, self.detector), reader, threads)
+            summaries = ordered_map(partial(aggregate, self.detector), reader, threads, BATCHES_AHEAD)
             yield from self._coverage.track(reader, summaries)
 
     def _add_once(self, summary: BatchSummary) -> None:

@@ -50,7 +50,15 @@ class Survey:
     def _extend(self, clients: NDArray[np.uint64], servers: NDArray[np.uint64], rows: Observations) -> None:
         self.clients = distinct(np.append(self.clients, clients))
         self.servers = distinct(np.append(self.servers, servers))
-        sample = Observations.join([self.sample, rows.take(rows["domain"] < self.limit)])
+        is_low = rows["domain"] < self.limit
+        if (count := np.count_nonzero(is_low)) > 2 * MAX_SAMPLE_ROWS:  # the lowest may rule out the others
+            is_low = rows["domain"] < self.limit // np.uint64(count) * np.uint64(2 * MAX_SAMPLE_ROWS)
+            self._sample(rows.take(is_low))
+            is_low = ~is_low & (rows["domain"] < self.limit)
+        self._sample(rows.take(is_low))
+
+    def _sample(self, rows: Observations) -> None:
+        sample = Observations.join([self.sample, rows])
         sample.rows["client"] = 0
         sample = replace(sample, clients=sample.clients.blank(), subdomains=sample.clients.blank()).merged(
             "answer"

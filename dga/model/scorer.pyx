@@ -21,7 +21,7 @@ from dga._util.strings import to_bytes
 cdef enum:
     MILLION = 1_000_000  # scores are whole millionths, so every interface prints and compares the same
     NO_SCORE = -1
-    BLOCK = 16  # names that go through the cheap stages together
+    BLOCK = 16  # names that go through each cheap step together, which prefetches what the next will read
     # A decision id is the parser's Status, or FLAGGED if no family fits, or FLAGGED + 1 + the profile that does.
     FLAGGED = STATUS_COUNT
     NAT = WORDS_DISCOUNT * UNITS_PER_NAT  # in a combined fit
@@ -109,13 +109,7 @@ cdef class Scorer:
             for at in range(storage.shape[0]):
                 states[at] = <State*>&storage[at, 0]
             while start < names.count:
-                count = min(names.count - start, <Py_ssize_t>BLOCK)
-                for at in range(count):
-                    state = states[waiting + at]
-                    state.row = start + at
-                    state.decision_id = self.featurizer.parser.read(
-                        names.start(state.row), names.size(state.row), &state.extraction.name
-                    )
+                count = self.read(names, start, states + waiting)
                 start, at = start + count, waiting
                 waiting += self.prefilter(states + at, count)
                 for state in states[waiting:at + count]:
@@ -131,13 +125,18 @@ cdef class Scorer:
         """Return each name's index in REASONS, which is 0 if the model would score it, without scoring any."""
         indices = np.empty(names.count, np.uint8)
         cdef uint8_t[::1] out = indices
-        cdef Py_ssize_t row
-        cdef Name name
+        cdef Py_ssize_t start = 0, at, count
+        cdef State storage[BLOCK]
+        cdef State* states[BLOCK]
         with nogil:
-            for row in range(names.count):
-                out[row] = self.featurizer.parser.parse(names.start(row), names.size(row), &name)
-                if out[row] == SCORED:
-                    out[row] = self.listed(&name)
+            for at in range(<int>BLOCK):
+                states[at] = &storage[at]
+            while start < names.count:
+                count = self.read(names, start, states)
+                self.look_up(states, count)
+                for at in range(count):
+                    out[start + at] = states[at].decision_id
+                start += count
         return indices
 
     def logits(self, const float[:, :] matrix not None):
@@ -155,16 +154,20 @@ cdef class Scorer:
                 out[row] = self.base_logit(outputs[row], out[row])
         return logits
 
-    cdef int prefilter(self, State** states, int count) noexcept nogil:
-        """Score the names that need no full features. Move the others to the front, and return how many.
+    cdef int read(self, StringArray names, Py_ssize_t start, State** states) noexcept nogil:
+        """Find the hosts in a block of names, and return how many it has."""
+        cdef int at, count = min(names.count - start, <Py_ssize_t>BLOCK)
+        for at in range(count):
+            states[at].row = start + at
+            states[at].decision_id = self.featurizer.parser.read(
+                names.start(start + at), names.size(start + at), &states[at].extraction.name
+            )
+        return count
 
-        Each loop prefetches what the next will read.
-        """
-        cdef FeatureRow* rows[BLOCK]
-        cdef double outputs[BLOCK]
+    cdef void look_up(self, State** states, int count) noexcept nogil:
+        """Find each host's registrable domain, and whether it is allowed or established."""
         cdef State* state
         cdef Name* name
-        cdef int at, unlisted = 0, passed = 0
         for state in states[:count]:
             name = &state.extraction.name
             if state.decision_id == SCORED:
@@ -172,10 +175,19 @@ cdef class Scorer:
             state.score = 0 if state.decision_id == SCORED else NO_SCORE
             if state.decision_id == SCORED:
                 prefetch(first_slot(&self.established, name.zones[name.registrable]))
-        for at in range(count):
-            state = states[at]
+        for state in states[:count]:
             if state.decision_id == SCORED:
                 state.decision_id = self.listed(&state.extraction.name)
+
+    cdef int prefilter(self, State** states, int count) noexcept nogil:
+        """Score the names that need no full features. Move the others to the front, and return how many."""
+        cdef FeatureRow* rows[BLOCK]
+        cdef double outputs[BLOCK]
+        cdef State* state
+        cdef int at, unlisted = 0, passed = 0
+        self.look_up(states, count)
+        for at in range(count):
+            state = states[at]
             if state.decision_id == SCORED:
                 self.featurizer.tokenize(&state.extraction)
                 states[at], states[unlisted], rows[unlisted] = states[unlisted], state, &state.extraction.row

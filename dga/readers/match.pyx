@@ -1,11 +1,15 @@
 """Match each string of a column against fixed values or a regular expression."""
 
-from libc.stdint cimport int64_t, uint8_t
+from libc.stdint cimport int64_t, uint8_t, uint64_t
 from libc.string cimport memcmp
 
 from dga._util.strings cimport StringArray
 
 import numpy as np
+
+
+cdef inline uint64_t size_bit(Py_ssize_t size) noexcept nogil:
+    return 1ULL << min(size, 63)
 
 
 def is_in(StringArray strings not None, values, bint as_prefix=False):
@@ -15,16 +19,19 @@ def is_in(StringArray strings not None, values, bint as_prefix=False):
     cdef uint8_t[::1] out = mask.view(np.uint8)
     cdef Py_ssize_t row, choice, size, at
     cdef bint[256] is_initial  # rules out most strings at their first byte
+    cdef uint64_t sizes = 0  # and these bits rule out most without reading it
     for at in range(256):
         is_initial[at] = False
     for choice in range(choices.count):
+        sizes |= -size_bit(choices.size(choice)) if as_prefix else size_bit(choices.size(choice))
         if choices.size(choice):
             is_initial[lower(choices.start(choice)[0])] = True
         elif as_prefix:
             return ~mask
     with nogil:
         for row in range(strings.count):
-            if strings.size(row) and not is_initial[lower(strings.start(row)[0])]:
+            size = strings.size(row)
+            if not sizes & size_bit(size) or (size and not is_initial[lower(strings.start(row)[0])]):
                 continue
             for choice in range(choices.count):
                 size = choices.size(choice)
