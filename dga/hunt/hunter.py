@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-from dga._util.parallel import ordered_map, usable_threads
+from dga._util.parallel import ordered_map
 from dga.detector import Detector
 from dga.errors import InputError
 from dga.hunt import live
@@ -143,18 +143,16 @@ class Hunter:
 
     def _aggregate(self, log: Log) -> Iterator[BatchSummary]:
         """Yield a summary of each batch of a log, or of each log in a folder."""
-        threads = self.detector.threads or usable_threads()
         for reader in [log] if isinstance(log, Reader) else log_readers(log):
             if not reader.details:
                 raise InputError("hunting needs a Reader with details=True")
-            summaries = ordered_map(partial(aggregate, self.detector), reader, threads, BATCHES_AHEAD)
+            summaries = ordered_map(partial(aggregate, self.detector), reader, self._judge.threads, BATCHES_AHEAD)
             yield from self._coverage.track(reader, summaries)
 
     def _add_once(self, summary: BatchSummary) -> None:
-        """Add a batch, unless the state has it from an earlier run over the same file."""
-        if self._state and not self._state.is_new(summary):
-            self.lookups += summary.lookups
-            return
+        """Add a batch, without the look-ups that the state has from an earlier run."""
+        if self._state:
+            summary = summary._replace(observations=self._state.uncounted(summary.observations))
         self._add(summary)
         if self._state and self._state.is_due:
             self._state.save()

@@ -4,12 +4,14 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dga import DEFAULT_FPR
+from dga._util.parallel import map_all, usable_threads
 from dga.detector import Detector
 from dga.hunt.generators import Generator, identify
 from dga.hunt.names import Indices, ScoredNames
@@ -29,6 +31,7 @@ BURST_SECONDS = 7200
 # However generated they look, it takes more than this many names to make a finding alone, by default.
 FEW_FAILED, FEW_UNANSWERED = 4.5, 7.5
 MAX_GENERATORS = 4  # on one client
+MIN_ROWS_FOR_THREADS = 10_000
 
 # By the number of the search, the evidence and the domains of a client's promising run among all its names.
 FirstRuns = dict[int, tuple[float, NDArray[np.uint64]]]
@@ -71,11 +74,12 @@ class Search(NamedTuple):
 
 
 class Judge:
-    """`window` is the longest time that a run may span. Use it from one thread at a time."""
+    """`window` is the longest time that a run may span."""
 
     def __init__(self, detector: Detector, window: float) -> None:
         self.detector = detector
         self.window = window
+        self.threads = detector.threads or usable_threads()
         constants = fitted_constants()
         self.model = constants.pools["any"].model()
         self.word_list_model = constants.pools["word_list"].model()
@@ -83,9 +87,20 @@ class Judge:
         self.extra_evidence = 2 * math.log(DEFAULT_FPR / detector.fpr)
 
     def infections(self, observations: Observations, ordinary: NDArray[np.uint64]) -> Iterator[Infection]:
-        """Yield the infections of the clients whose rows these are. No `ordinary` domain is a server."""
+        """Return the infections of the clients whose rows these are. No `ordinary` domain is a server."""
         suspects = self.clients_with_enough_names(observations)
-        observations = observations.take(is_in(observations["client"], suspects))
+        rows = np.flatnonzero(is_in(observations["client"], suspects))
+        threads = self.threads if len(rows) > MIN_ROWS_FOR_THREADS else 1
+        shares = (observations["client"][rows] >> np.uint64(8)) % np.uint64(threads)
+
+        def judge(share: int) -> list[Infection]:
+            return list(self.suspects_infections(observations.take(rows[shares == share]), ordinary))
+
+        return chain.from_iterable(map_all(judge, range(threads), threads))
+
+    def suspects_infections(
+        self, observations: Observations, ordinary: NDArray[np.uint64]
+    ) -> Iterator[Infection]:
         seen = own_names(observations, self.detector.model.scorer.featurizer.parser)
         unresolved = ScoredNames.of(seen.take(is_unresolved(seen)), self.detector)
         first_runs: dict[int, FirstRuns] = defaultdict(dict)

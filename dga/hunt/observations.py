@@ -168,7 +168,10 @@ def repeated(keys: NDArray[np.uint64], times: int) -> NDArray[np.uint64]:
 
 def is_in(keys: NDArray[np.uint64], others: NDArray[np.uint64]) -> Mask:
     """Return `np.isin(keys, others)`, but faster on large arrays of hashes."""
-    ordered = np.sort(others)
+    return is_in_sorted(keys, np.sort(others))
+
+
+def is_in_sorted(keys: NDArray[np.uint64], ordered: NDArray[np.uint64]) -> Mask:
     if not len(ordered):
         return np.zeros(len(keys), np.bool_)
     return np.asarray(ordered[np.searchsorted(ordered[:-1], keys)] == keys)

@@ -3,7 +3,7 @@
 import re
 import string
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -187,11 +187,16 @@ def any_established(domains: Iterable[str], detector: Detector) -> bool:
     return REASONS.index("established") in detector.reason_indices(StringArray.of(domains))
 
 
-def one_slip_away(domain: str) -> Iterator[str]:
-    """Yield the domain with one letter of its label added, dropped, replaced or swapped with the next."""
+def one_slip_away(domain: str) -> list[str]:
+    """Return the domain with one letter of its label added, dropped, replaced or swapped with the next."""
+    slips = []
     for at in range(domain.index(".") + 1):
         head, tail = domain[:at], domain[at:]
-        yield from (head + letter + tail for letter in string.ascii_lowercase)
+        slips += with_each_letter(head, tail)
         if tail[0].isalpha():  # a counter's digits are no slips
-            yield from (head + letter + tail[1:] for letter in ["", *string.ascii_lowercase])
-            yield head + tail[1] + tail[0] + tail[2:]
+            slips += [*with_each_letter(head, tail[1:]), head + tail[1:], head + tail[1] + tail[0] + tail[2:]]
+    return slips
+
+
+def with_each_letter(head: str, tail: str) -> list[str]:
+    return (head + f"{tail} {head}".join(string.ascii_lowercase) + tail).split()

@@ -44,6 +44,7 @@ class BroadcastJudge(Judge):
     def __init__(self, detector: Broadcast[bytes], window: float) -> None:
         super().__init__(worker_detector(detector.value), window)
         self.broadcast = detector
+        self.threads = 1  # Spark gives a task one core
 
     def __reduce__(self) -> tuple[Any, ...]:
         return BroadcastJudge, (self.broadcast, self.window)

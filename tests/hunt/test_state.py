@@ -67,6 +67,24 @@ def test_a_file_that_is_read_again_changes_nothing(path):
     assert listed(path) == before
 
 
+@pytest.mark.parametrize("cuts", [[26, 60], [1, 2, 58, 60, 60]])
+def test_a_log_that_grows_between_runs_counts_each_lookup_once(path, cuts):
+    lines = rows(NAMES[:20]) + rows(NAMES[:20], start=HOUR) * 2  # as when A and AAAA come in one second
+    for cut in cuts:
+        run(path, sorted(lines)[:cut])
+    run(path, lines[::-1])
+    assert [(each.names, each.lookups) for each in listed(path)] == [(20, 60)]
+
+
+def test_a_state_that_stays_open_counts_a_second_hunters_lookups_once(path):
+    with State(path) as state:
+        for _ in range(2):
+            hunter = Hunter(state=state)
+            hunter.read(log(rows(NAMES[:20])))
+            assert [each.lookups for each in hunter.findings()] == [20]
+            state.save()
+
+
 def test_only_what_has_grown_worse_is_reported_again_and_under_its_id(path):
     [first] = run(path, rows(NAMES[:20]))
     assert run(path, rows(NAMES[20:30], start=DAY)) == []
@@ -226,6 +244,7 @@ def test_format_1_opens_whole(path, monkeypatch):
     assert (false.status, [each.domain for each in false.domains]) == ("false", NAMES[:20])
     [found] = run(path, rows(hexadecimal(7), OTHER, start=9) + rows(NAMES[20:50], start=30))
     assert (found.client, found.names, found.lookups) == (OTHER, 7, 10)
+    assert run(path, rows(hexadecimal(3), OTHER)) == [] and listed(path)[0].lookups == 10
 
 
 @pytest.mark.parametrize("status", ["open", "closed"])

@@ -24,6 +24,7 @@ from hunt_logs import (
 )
 from test_readers import Drip
 
+from dga import Detector
 from dga.errors import DgaError, DgaWarning
 from dga.hunt import Hunter, hunt, store
 
@@ -83,6 +84,12 @@ def test_spilling_and_earlier_searches_do_not_matter(day, monkeypatch):
         if part % 8 == 0:
             hunter.findings()
     assert hunter._store.spills and hunter.findings() == expected
+
+
+def test_judging_on_threads_does_not_matter(day, monkeypatch):
+    monkeypatch.setattr("dga.hunt.infections.MIN_ROWS_FOR_THREADS", 0)
+    lines, expected = day
+    assert hunt(log(lines), detector=Detector(threads=3)) == expected
 
 
 def test_a_search_writes_nothing_to_disk(monkeypatch):

@@ -9,8 +9,8 @@ weighted sum of the logs of those ratios, and of a prior one that needs no pool,
 """
 
 cimport cython
-from libc.math cimport exp, expf, log, logf
-from libc.stdint cimport int64_t, uint32_t
+from libc.math cimport exp, log, logf
+from libc.stdint cimport int64_t, uint8_t, uint32_t
 from libc.string cimport memset
 
 from dga.hunt.signals.traits cimport ATTRIBUTE_COUNT, NameTraits, Traits
@@ -39,6 +39,8 @@ cdef enum:
 cdef float MAX_TERM = 6  # of one term, either way
 cdef double GIVE_UP = -2  # evidence at which a run is abandoned
 cdef double MEMBERS_PRIOR = 2, OTHERS_PRIOR = 1  # of the beta prior on the generator's share of a run
+cdef float SYMBOL_SHARES[256]  # among benign names, by the language model's entry plus 128
+SYMBOL_SHARES = np.exp(np.arange(-128, 128) / UNITS_PER_NAT) / SYMBOLS
 
 cdef struct Pool:
     float total
@@ -60,20 +62,20 @@ cdef class PoolModel:
     """`terms` has a weight, a concentration, a discount and a habit for each of TERMS.
 
     `prior_llrs` has an LLR for each value of `prior_attribute`. No name's LLR exceeds `max_llr`, when evidence
-    is added up. Use it from one thread at a time.
+    is added up.
     """
 
     cdef Term terms[TERM_COUNT]
     cdef readonly int prior_attribute  # an index into ATTRIBUTES
-    cdef float[::1] prior_llrs
+    cdef float[::1] prior_llrs, prior_odds
     cdef float max_llr
-    cdef Pool pool
 
     def __cinit__(self, terms, str prior_attribute, prior_llrs, float max_llr):
         for index, name in enumerate(TERMS):
             self.terms[index] = terms[name]
         self.prior_attribute = ATTRIBUTES.index(prior_attribute, 2)  # not a suffix, whose values are hashes
         self.prior_llrs = np.pad(np.array(prior_llrs, np.float32), (0, VALUE_COUNT - len(prior_llrs)))
+        self.prior_odds = np.exp(self.prior_llrs)
         self.max_llr = max_llr
 
     def compare(self, NameTraits names not None, members, candidates):
@@ -89,15 +91,16 @@ cdef class PoolModel:
         cdef double[::1] llr = llrs
         cdef float[::1] weight = np.zeros(names.count, np.float32)
         cdef Py_ssize_t at, row
-        clear(&self.pool)
+        cdef uint8_t[::1] storage = np.zeros(sizeof(Pool), np.uint8)
+        cdef Pool* pool = <Pool*>&storage[0]
         for at in range(member.shape[0]):
             weight[member[at]] = 1
-            add(&self.pool, &names.rows[member[at]], 1)
+            add(pool, &names.rows[member[at]], 1)
         for at in range(candidate.shape[0]):
             row = candidate[at]
-            add(&self.pool, &names.rows[row], -weight[row])
-            llr[at] = self.llr(&names.rows[row], &term[at, 0])
-            add(&self.pool, &names.rows[row], weight[row])
+            add(pool, &names.rows[row], -weight[row])
+            llr[at] = self.llr(pool, &names.rows[row], &term[at, 0])
+            add(pool, &names.rows[row], weight[row])
         return terms, llrs
 
     def best_runs(self, NameTraits names not None, const double[::1] times, starts, double window):
@@ -112,23 +115,26 @@ cdef class PoolModel:
         cdef double[::1] best = evidence, membership = memberships
         cdef Py_ssize_t group, first, end, stop, best_first, best_end
         cdef double found
+        cdef uint8_t[::1] storage = np.zeros(sizeof(Pool), np.uint8)
+        cdef Pool* pool = <Pool*>&storage[0]
         with nogil:
             for group in range(bounds.shape[0] - 1):
                 first, stop = bounds[group], bounds[group + 1]
                 best[group], best_first, best_end = 0, first, first
                 while first < stop:
-                    found = self.run(names.rows, &times[0], first, stop, window, &end, NULL)
+                    found = self.run(pool, names.rows, &times[0], first, stop, window, &end, NULL)
                     if found > best[group]:
                         best[group], best_first, best_end = found, first, end
                     # A later start in a long run would find the same again.
                     first = end if end - first > MAX_POOL else first + 1 + (end - first) // PATIENCE
                 if best_first < best_end:
-                    self.run(names.rows, &times[0], best_first, best_end, window, &end, &membership[0])
+                    self.run(pool, names.rows, &times[0], best_first, best_end, window, &end, &membership[0])
                     best[group] -= log(stop - bounds[group])  # a multiple-testing penalty, for the choice of start
         return evidence, memberships
 
     cdef double run(
         self,
+        Pool* pool,
         const Traits* names,
         const double* times,
         Py_ssize_t first,
@@ -145,12 +151,12 @@ cdef class PoolModel:
         cdef float terms[TERM_COUNT]
         cdef double evidence = 0, best = 0, members = 0, prior = 1, related, likelihood, membership
         cdef Py_ssize_t row
-        clear(&self.pool)
+        clear(pool)
         end[0] = first
         for row in range(first, stop):
             if times[row] - times[first] > window or evidence < GIVE_UP or row - end[0] > PATIENCE:
                 break
-            related = prior * exp(min(self.llr(&names[row], terms), self.max_llr))
+            related = prior * exp(min(self.llr(pool, &names[row], terms), self.max_llr))
             likelihood = related + (1 - prior)
             evidence += log(likelihood)
             if evidence > best:
@@ -158,16 +164,15 @@ cdef class PoolModel:
             membership = related / likelihood
             if memberships:
                 memberships[row] = membership
-            if membership > 0.05 and self.pool.total < MAX_POOL:
-                add(&self.pool, &names[row], membership)
+            if membership > 0.05 and pool.total < MAX_POOL:
+                add(pool, &names[row], membership)
             members += membership
             prior = (members - 1 + MEMBERS_PRIOR) / (row - first + MEMBERS_PRIOR + OTHERS_PRIOR)
         return best
 
-    cdef float llr(self, const Traits* name, float* terms) noexcept nogil:
-        cdef const Pool* pool = &self.pool
+    cdef float llr(self, const Pool* pool, const Traits* name, float* terms) noexcept nogil:
         cdef int at
-        cdef float count, log_odds, total = 0
+        cdef float count, odds, total = 0
         memset(terms, 0, TERM_COUNT * sizeof(float))
         terms[<int>PRIOR] = self.prior_llrs[name.values[self.prior_attribute]]
         if pool.total < 0.5 or not name.size:
@@ -175,10 +180,10 @@ cdef class PoolModel:
         for at in range(<int>ATTRIBUTE_COUNT):
             if name.shares[at]:
                 # Generators favour some values from the start. The prior's own term has that part.
-                log_odds = terms[<int>PRIOR] if at == self.prior_attribute else 0
+                odds = self.prior_odds[name.values[at]] if at == self.prior_attribute else 1
                 count = pool.counts[slot(at, name.values[at])]
-                terms[at] = -log_odds + logf(
-                    ratio(count, pool.total, name.shares[at], &self.terms[at], pool.distinct[at], expf(log_odds))
+                terms[at] = logf(
+                    ratio(count, pool.total, name.shares[at], &self.terms[at], pool.distinct[at], odds) / odds
                 )
         for at in range(name.word_count if pool.words > 0.01 else 0):
             terms[<int>WORDS] += logf(
@@ -214,7 +219,7 @@ cdef float ngram_term(const Pool* pool, const Traits* name, const Term* term) no
         fourgram = (fourgram << SYMBOL_BITS | name.symbols[at]) & (FOURGRAMS - 1)
         seen = pool.counts[slot(CONTEXTS, fourgram >> SYMBOL_BITS)]
         if seen > 0.01:
-            share = expf(name.benign_log_ratios[at] / <float>UNITS_PER_NAT) / <int>SYMBOLS
+            share = SYMBOL_SHARES[name.benign_log_ratios[at] + 128]
             total += logf(ratio(min(pool.counts[slot(NGRAMS, fourgram)], seen), seen, share, term))
     return total
 

@@ -18,7 +18,10 @@ CREATE TABLE IF NOT EXISTS observations (
     day INTEGER NOT NULL, added REAL NOT NULL, size INTEGER NOT NULL, data BLOB NOT NULL
 );
 CREATE INDEX IF NOT EXISTS observations_by_day ON observations (day, size, added);
-CREATE TABLE IF NOT EXISTS batches (digest BLOB PRIMARY KEY, day INTEGER NOT NULL, added REAL NOT NULL);
+CREATE TABLE IF NOT EXISTS digests (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, day INTEGER NOT NULL, added REAL NOT NULL, data BLOB NOT NULL
+);
+CREATE INDEX IF NOT EXISTS digests_by_day ON digests (day, added);
 CREATE TABLE IF NOT EXISTS findings (
     id TEXT PRIMARY KEY, client BLOB NOT NULL, status TEXT NOT NULL, status_time REAL NOT NULL,
     updated REAL NOT NULL, reported TEXT NOT NULL, latest TEXT NOT NULL

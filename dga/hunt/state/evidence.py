@@ -45,7 +45,7 @@ def days(connection: sqlite3.Connection) -> set[int]:
 def expire(connection: sqlite3.Connection, latest_time: float, seconds: float) -> None:
     """Forget what is older than `seconds`: in the log's time, or by when it was added."""
     first_day, now = (latest_time - seconds) // DAY, time.time()
-    for table in "observations", "batches":
+    for table in "observations", "digests":
         condition = "added < ? OR (day < ? AND day != ?)"
         connection.execute(f"DELETE FROM {table} WHERE {condition}", (now - seconds - DAY, first_day, NO_DAY))
 

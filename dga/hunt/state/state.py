@@ -7,8 +7,6 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Self
 
-import xxhash
-
 from dga._util.files import StrPath
 from dga._util.text import first_few
 from dga.errors import Argument, DgaWarning, InputError
@@ -21,6 +19,7 @@ from dga.hunt.observations import DAY, NO_TIME, Observations
 from dga.hunt.sampling import compacted
 from dga.hunt.state import evidence, records
 from dga.hunt.state.changes import false_record, reviewed
+from dga.hunt.state.counted import CountedLookups
 from dga.hunt.state.database import Database
 
 MAX_UNSAVED_ROWS = 100_000
@@ -36,10 +35,10 @@ class State:
         self.keep = MEMORY_DAYS * DAY if keep is None else to_seconds(keep, "the time to keep evidence")
         self._database = Database(None if path is None else Path(path), create)
         self._rows: list[Observations] = []
-        self._digests: dict[bytes, int] = {}  # of the unsaved batches, with the day of each
         self._findings: dict[str | None, Finding] = {}  # unsaved, by id
         self._reviewed: dict[str | None, Finding] = {}  # by client, as the search gave it
         with self._database.transaction() as connection:
+            self._counted = CountedLookups(connection)
             rows = connection.execute("SELECT key, value FROM properties")
             self.properties: dict[str, Any] = {key: json.loads(value) for key, value in rows}
         """Values to save with the evidence, such as the place in a followed log."""
@@ -72,20 +71,17 @@ class State:
                 raise InputError(f"{self._database.name} has no finding {first_few(unknown)}")
 
     def observations(self) -> Iterator[Observations]:
-        """Yield the saved evidence that has not expired."""
+        """Start a run: yield the saved evidence that has not expired."""
         with self._database.transaction() as connection:
+            self._counted.start_run()
             evidence.expire(connection, self.properties.get("latest_time", 0), self.keep)
         with self._database.errors():
             yield from evidence.read(self._database.connection)
 
-    def is_new(self, summary: BatchSummary) -> bool:
-        """Return whether no earlier run has read this batch, and note that this one has."""
-        digest = xxhash.xxh3_128_digest(summary.observations.rows.tobytes())
-        with self._database.transaction() as connection:
-            if connection.execute("SELECT 1 FROM batches WHERE digest = ?", (digest,)).fetchone():
-                return False
-        self._digests[digest] = int(summary.typical_time // DAY)
-        return True
+    def uncounted(self, batch: Observations) -> Observations:
+        """Return a batch's rows without those that an earlier run has read, and note that this one has."""
+        with self._database.errors():
+            return batch.take(self._counted.note(batch))
 
     def add(self, summary: BatchSummary) -> None:
         self._rows.append(summary.observations)
@@ -123,15 +119,15 @@ class State:
         """Write all that is unsaved, in one transaction."""
         with self._database.transaction() as connection:
             evidence.write(connection, compacted(Observations.join(self._rows)))
-            batches = ((digest, day, time.time()) for digest, day in self._digests.items())
-            connection.executemany("REPLACE INTO batches VALUES (?, ?, ?)", batches)
+            self._counted.write()
             for finding in self._findings.values():
                 records.write(connection, finding)
             properties = ((key, json.dumps(value)) for key, value in self.properties.items())
             connection.executemany("REPLACE INTO properties VALUES (?, ?)", properties)
             evidence.expire(connection, self.properties.get("latest_time", 0), self.keep)
             records.expire(connection)
-        self._rows, self._digests, self._findings = [], {}, {}
+        self._rows, self._findings = [], {}
+        self._counted.unsaved.clear()
 
     def _records_of(self, client: str | None) -> list[records.Record]:
         with self._database.transaction() as connection:
