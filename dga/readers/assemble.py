@@ -10,11 +10,12 @@ from dga.errors import InputError
 from dga.readers.answer_lines import join_answer_lines
 from dga.readers.batch import Batch
 from dga.readers.context import ReadContext, field_argument
+from dga.readers.conventions import learn_conventions
 from dga.readers.converters import CONVERTERS
 from dga.readers.details import TypeColumnFilter, add_details
 from dga.readers.formats import LINE_SYNTAXES
 from dga.readers.match import blank_where, is_in
-from dga.readers.replies import Replies, reply_mask
+from dga.readers.replies import WHOLE_LOOKUP, Replies, reply_mask
 from dga.readers.rows import Mask, Rows, first_non_empty, has_value, non_empty
 
 
@@ -29,6 +30,8 @@ def assemble(source: Iterator[Rows], context: ReadContext) -> Iterator[Batch]:
     source = (convert_values(select_rows(rows, context), context) for rows in source)
     if format.replies == "no client" and context.details:
         source = map(replies.with_clients, join_answer_lines(map(with_reply_columns, source)))
+    if format.replies == "inferred" and context.details:
+        replies.conventions, source = learn_conventions(source, context)
     for rows in source:
         missing = {
             attribute: field
@@ -92,6 +95,11 @@ def convert_values(rows: Rows, context: ReadContext) -> Rows:
     if (possible := columns.get("possible_type")) is not None:  # its 0 or "false" may mean anything
         words = blank_where(possible, ~is_in(possible, ["query", "request", "question"]))
         columns["type"] = first_non_empty([columns.get("type", words), words])
+    if "type" in columns and (is_whole := has_value(columns["type"], WHOLE_LOOKUP)).any():
+        names = StringArray.of(
+            "\n".join(dict.fromkeys(name.split())) for name in columns["name"].take(is_whole)
+        )
+        columns["name"] = columns["name"].replace(is_whole, names)  # a table's cell has it once for each
     return filter_rows(rows, non_empty(columns["name"]), format.no_name_reason, context)
 
 

@@ -11,10 +11,12 @@ from dga.readers.layout import Layout
 from dga.readers.origin import Origin
 from dga.readers.skipped import SkipCounts
 
-ANSWER_ATTRIBUTES = {"answers", "addresses", "aaaa"}  # these take every value of a JSON array
+ANSWER_ATTRIBUTES = {"answers", "addresses", "aaaa"}
 # Parsed only for `Reader(details=True)`.
 DETAIL_ATTRIBUTES = {"client", "time", "rcode", "answers", "blocked", "port", "peer", "peer_port", "serial"}
 DETAIL_ATTRIBUTES |= {"qtype", "possible_qtype", "ttl", "server", "date", "reply_blocked", *ANSWER_ATTRIBUTES}
+# What pairs a query with its reply where no field tells them apart.
+PAIRING_ATTRIBUTES = {"client", "port", "peer", "peer_port", "rcode", "answers", "qtype", "possible_qtype"}
 
 
 class ReadContext(NamedTuple):
@@ -36,7 +38,13 @@ class ReadContext(NamedTuple):
             and self.layout.format.replies == "repeat"
             and any("<blocked>" in pattern for pattern in self.layout.format.patterns)
         )
-        return self.details or attribute not in DETAIL_ATTRIBUTES or is_tied
+        is_paired = self.layout.format.replies == "inferred" and attribute in PAIRING_ATTRIBUTES
+        return self.details or attribute not in DETAIL_ATTRIBUTES or is_tied or is_paired
+
+    def takes_all_values(self, attribute: str) -> bool:
+        """Return whether an attribute takes every value of an array, with line feeds between them."""
+        is_generic = self.layout.format.replies == "inferred"
+        return attribute in ANSWER_ATTRIBUTES or (attribute == "type" and is_generic)
 
     def fields(self) -> dict[str, list[str]]:
         """Return the candidate fields of each needed attribute. "name" comes first."""

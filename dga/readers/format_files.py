@@ -47,15 +47,17 @@ def checked_format(entry: dict[str, Any]) -> Format:
     groups: list[Collection[str]] = [re.compile(pattern.encode()).groupindex for pattern in format.patterns]
     if not all("name" in attributes for attributes in groups or [format.fields]):
         raise ValueError("give fields.name, or patterns that each have a group (?P<name>...)")
-    tables = *groups, format.fields, format.keep, format.drop, format.extract, format.values, format.convert
+    tables = [*groups, format.fields, format.keep, format.drop]
+    tables += format.extract, format.search, format.values, format.convert
     check_choices("attribute", (attribute for table in tables for attribute in table), ATTRIBUTES)
     check_choices("kind", [format.kind], KINDS)
     check_choices("rule for replies", [format.replies], REPLY_RULES)
     check_choices("converter", format.convert.values(), CONVERTERS)
     for pattern in format.signature, format.damage_pattern:
         re.compile(pattern.encode())
-    if not all(re.compile(pattern).groups for pattern in format.extract.values()):
-        raise ValueError("each expression under extract needs a group")
+    expressions = *format.extract.values(), *map(str.encode, format.search.values())
+    if not all(re.compile(pattern).groups for pattern in expressions):
+        raise ValueError("each expression under extract or search needs a group")
     return format
 
 

@@ -11,11 +11,11 @@ KINDS = ("log", "table", "dga feed", "threat feed", "blocklist", "top list", "li
 # What a field may hold. The last four are only ever compared with values that the format gives.
 ATTRIBUTES = (
     *("name", "family", "client", "port", "peer", "peer_port", "server", "time", "date", "serial"),
-    *("rcode", "qtype", "possible_qtype", "possible_type", "answers", "addresses", "aaaa", "ttl"),
+    *("rcode", "qtype", "possible_qtype", "possible_type", "answers", "addresses", "aaaa", "ttl", "summary"),
     *("type", "blocked", "reply_blocked", "event"),
 )
 LINE_SYNTAXES = ("pattern", "pairs", "json in text")  # a record is a line, and may start with its time
-REPLY_RULES = ("paired", "marked", "repeat", "no client", "reversed")
+REPLY_RULES = ("paired", "inferred", "marked", "repeat", "no client", "reversed")
 EPOCH_FIELDS = "epoch,epoch_time,time_epoch,unix_time,unixtime,unix_timestamp"
 MISP_INDEX_ENTRIES = "events with no attributes"
 
@@ -40,6 +40,7 @@ class Format(NamedTuple):
     keep: Mapping[str, Sequence[str]] = {}  # attribute -> values; records with other values are passed over
     drop: Mapping[str, Sequence[str]] = {}  # the reverse
     extract: Mapping[str, str] = {}  # attribute -> a regular expression whose first group is the value
+    search: Mapping[str, str] = {}  # the same in a line of pairs, for an attribute that no key gives
     values: Mapping[str, Mapping[str, Sequence[str]]] = {}  # attribute -> our value -> the format's
     convert: Mapping[str, str] = {}  # attribute -> a key of `converters.CONVERTERS`
     blocked: Sequence[str] = ("block*", "true", "den*", "drop*", "sinkhole*", "reject*", "prevent*")

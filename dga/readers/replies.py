@@ -3,24 +3,30 @@
 `Format.replies` chooses the rule:
 
     "paired"     a reply repeats a waiting query for its name, and any other is a look-up of its own
+    "inferred"   the same, and where no field tells queries from replies, their outcomes and hosts do
     "marked"     every reply repeats a query, and a query may have an outcome
     "repeat"     every reply after the log's first query repeats one, as a query may have several
     "reversed"   the same, and a reply's source is the server
     "no client"  a reply does not name the client, so it counts only with a matching query
 """
 
-from collections import OrderedDict
+from collections import OrderedDict, deque
 from typing import Generic, TypeVar
 
 import numpy as np
 
+from dga._util.hashset import fingerprints
 from dga._util.strings import StringArray
+from dga.readers.conventions import Conventions
+from dga.readers.directions import EITHER, QUERY, REPLY, Pairing, has_port, messages_of
 from dga.readers.formats import Format
 from dga.readers.rows import Columns, Mask, Rows, has_value, non_empty, where
 
 MAX_NAMES = 20_000
 MAX_CLIENTS = 8  # that wait for one name
 MAX_NAME_LENGTH = 255
+MAX_EARLY_REPLIES = 100  # that are remembered from before a log's first query
+WHOLE_LOOKUP = ("query\n*",)  # the type of a record that holds both a query and its reply
 
 Query = TypeVar("Query")
 
@@ -62,12 +68,17 @@ class Replies:
         self.format = format
         self.query_seen = False
         self.clients: Waiting[str] = Waiting()
+        self.unasked: Waiting[bool] = Waiting()  # replies, in case the newest row comes first
+        self.early_replies: deque[str] = deque(maxlen=MAX_EARLY_REPLIES)
+        self.pairing, self.conventions = Pairing(), Conventions()
         self.blocked: Waiting[None] = Waiting()
         self.clients_and_types: Waiting[tuple[str, str]] = Waiting()
 
     def repeats(self, columns: Columns) -> Mask:
         """Return which rows repeat a query. It corrects the columns where another row shows them wrong."""
         is_reply = reply_mask(columns, self.format)
+        if self.format.replies == "inferred":
+            return self._infer(columns, is_reply)
         if not self.format.queries or "type" not in columns or self.format.replies in ("marked", "no client"):
             return is_reply
         if self.format.replies == "paired":
@@ -81,18 +92,66 @@ class Replies:
             else repeats
         )
 
+    def _infer(self, columns: Columns, is_reply: Mask) -> Mask:
+        """Pair the rows by their "type" where the log has one, and else by their outcomes and hosts."""
+        blank = columns["name"].blank()
+        sources, is_reply = columns.get("client", blank), is_reply | ("type" not in columns)
+        has_type = (
+            self.query_seen | np.logical_or.accumulate(~is_reply) | non_empty(columns.get("type", blank))
+        )
+        repeats = self._pair(columns, is_reply)
+        if not has_type.all() and columns.keys() & {"rcode", "answers", "peer", "summary"}:
+            untyped = Rows(columns).take(~has_type).columns
+            repeats[~has_type], is_query = self._pair_untyped(untyped)
+            is_reply[~has_type] = ~is_query
+        if self.conventions.queries_have_rcode:  # so that it is not taken for an outcome
+            columns["type"] = where(is_reply, blank, constant(self.format.queries[0], len(blank)))
+        if self.conventions.replies_are_reversed:
+            ports = columns.get("port", blank)
+            is_swapped = fingerprints(sources) != fingerprints(columns["client"])
+            columns["port"] = where(
+                is_reply & ~is_swapped & ~non_empty(ports), constant("53", len(blank)), ports
+            )
+        return repeats
+
+    def _pair_untyped(self, columns: Columns) -> tuple[Mask, Mask]:
+        """Return which rows complete a pair, and which are queries."""
+        messages = messages_of(columns)
+        completes, earlier = self.pairing.earlier_halves(messages)
+        is_query = messages["kind"] == QUERY
+        if self.conventions.queries_have_rcode:
+            may_be_query = has_port(columns, "peer_port") | (completes == self.conventions.is_newest_first)
+            may_be_query[completes] |= earlier["kind"] == REPLY
+            is_query |= may_be_query & (messages["kind"] == EITHER)
+        return completes, is_query
+
     def _pair(self, columns: Columns, is_reply: Mask) -> Mask:
         repeats, is_reversed = np.zeros((2, len(is_reply)), np.bool_)
-        if is_reply.all() and not self.clients.queries:
-            return repeats
-        blank = columns["name"].blank()
+        names, blank = columns["name"], columns["name"].blank()
         clients, peers = columns.get("client", blank), columns.get("peer", blank)
-        for row, (name, reply) in enumerate(zip(columns["name"], is_reply.tolist(), strict=True)):
+
+        def key(row: int) -> str:
+            return " ".join([names[row].lower(), *sorted([clients[row], peers[row]])])
+
+        rows = np.flatnonzero(~has_value(columns.get("type", blank), WHOLE_LOOKUP))
+        if not self.query_seen:  # spares a log of replies alone the loop below
+            early = len(rows) if is_reply[rows].all() else int(is_reply[rows].argmin())
+            self.early_replies.extend(map(key, rows[:early][-MAX_EARLY_REPLIES:].tolist()))
+            rows = rows[early:]
+            self.query_seen = len(rows) > 0
+            for each in self.early_replies if self.query_seen else ():
+                self.unasked.add(each, True)
+        for row, name, reply in zip(rows.tolist(), names.take(rows), is_reply[rows].tolist(), strict=True):
             if not reply:
-                self.clients.add(name.lower(), clients[row])
+                if self.unasked.queries and self.unasked.pop(key(row)):
+                    repeats[row] = True
+                else:
+                    self.clients.add(name.lower(), clients[row])
             elif (client := self.clients.pop(name.lower(), clients[row], peers[row])) is not None:
                 repeats[row] = True
                 is_reversed[row] = client and client == peers[row] != clients[row]
+            else:
+                self.unasked.add(key(row), True)
         if is_reversed.any():
             for one, other in ("client", "peer"), ("port", "peer_port"):
                 first, second = columns.get(one, blank), columns.get(other, blank)
@@ -132,6 +191,10 @@ class Replies:
                     types[row] = address_type(columns["answers"][row] or columns["rcode"][row]) or types[row]
         columns["client"], columns["qtype"] = StringArray.of(clients), StringArray.of(types)
         return rows.take(non_empty(columns["client"]))
+
+
+def constant(text: str, count: int) -> StringArray:
+    return StringArray.of([text]).take(np.zeros(count, np.intp))
 
 
 def address_type(answer: str) -> str:

@@ -34,6 +34,17 @@ class Rows(NamedTuple):
         )
 
 
+def without_echoes(columns: Columns, record_indices: NDArray[np.intp]) -> tuple[Columns, NDArray[np.intp]]:
+    """Drop the second copy of a name from a record that lists both a query's question and its reply's."""
+    rows, names = np.flatnonzero(record_indices[1:] == record_indices[:-1]) + 1, columns["name"]
+    if not len(rows):
+        return columns, record_indices
+    is_lookup = non_empty(first_non_empty(columns.get(each, names.blank()) for each in ("type", "rcode")))
+    echoes = [row for row in rows[is_lookup[rows]].tolist() if names[row] == names[row - 1]]
+    kept = np.delete(np.arange(len(names)), echoes)
+    return {attribute: column.take(kept) for attribute, column in columns.items()}, record_indices[kept]
+
+
 def has_value(strings: StringArray, values: Sequence[str]) -> Mask:
     """Return a mask of the strings among the values, in which a final `*` stands for any further text."""
     if not strings.data:  # a column that the format lacks

@@ -22,9 +22,10 @@ AMBIGUOUS_NAME_FIELDS = (
 def normalise_title(title: str) -> str:
     """Return a title in a form that makes Query Name, query_name, query.name and QueryName equal.
 
-    Log Analytics adds `[UTC]` to a time's title, and `_s` or `_d` to those of a custom log.
+    Log Analytics adds `[UTC]` to a time's title, and `_s` or `_d` to those of a custom log. Splunk adds
+    `{}` to an array's.
     """
-    return re.sub(r"_[sd]$|[\s_.-]|\[\]|\[utc\]|\(utc\)", "", title.lower())
+    return re.sub(r"_[sd]$|[\s_.-]|\[\]|\{\}|\[utc\]|\(utc\)", "", title.lower())
 
 
 @lru_cache(maxsize=4096)

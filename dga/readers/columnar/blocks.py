@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from dga._util.strings import StringArray
 from dga.readers.assemble import assemble
 from dga.readers.batch import Batch, ParquetRows, Records
-from dga.readers.context import ANSWER_ATTRIBUTES, ReadContext
+from dga.readers.context import ReadContext
 from dga.readers.match import blank_where, is_in
-from dga.readers.rows import Rows, first_non_empty, non_empty
+from dga.readers.rows import Rows, first_non_empty, non_empty, without_echoes
 from dga.readers.syntax.tables import find_columns
 
 BLOCK_ROWS = 1 << 14
@@ -102,11 +102,12 @@ def rows_of(block: Block, found: Mapping[str, Sequence[str]], context: ReadConte
         if attribute == "name" and any(column.rows is not None for column in candidates):
             values, record_indices = listed_names(candidates, blank)
         else:
-            cells = [column.cells(block.size, attribute in ANSWER_ATTRIBUTES) for column in candidates]
+            cells = [column.cells(block.size, context.takes_all_values(attribute)) for column in candidates]
             values = first_non_empty(cells or [blank])
             values = values.take(record_indices) if len(record_indices) > block.size else values
         is_zeek = context.layout.format.name == "zeek"
         columns[attribute] = blank_where(values, is_in(values, ZEEK_PLACEHOLDERS)) if is_zeek else values
+    columns, record_indices = without_echoes(columns, record_indices)
     header = context.layout.header
     return Rows(
         columns,

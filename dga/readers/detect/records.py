@@ -118,7 +118,8 @@ def with_field(format: Format, field: str | None) -> Format:
         problem = f" {field} needs a table or JSON records, and this is {format.name} input"
         raise InputError(Argument("field"), problem)
     if not titles_of({field: ""}, format, "name"):  # filters and converters suit only the format's own
-        format = format._replace(keep={}, drop={}, queries=(), convert={}, extract={})
+        queries = format.queries if format.replies == "inferred" else ()
+        format = format._replace(keep={}, drop={}, queries=queries, convert={}, extract={})
     return format._replace(fields={**format.fields, "name": field})
 
 

@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from dga._util.strings import StringArray, to_bytes
 from dga.errors import InputError
 from dga.readers.batch import Records
-from dga.readers.context import ANSWER_ATTRIBUTES, ReadContext
+from dga.readers.context import DETAIL_ATTRIBUTES, ReadContext
 from dga.readers.formats import format_table
 from dga.readers.match import contains_any
-from dga.readers.rows import Columns, Rows
+from dga.readers.rows import Columns, Rows, without_echoes
 from dga.readers.split import MAX_NESTING, JsonScanner, count_lines, split_lines
 from dga.readers.stream import MAX_DOCUMENT_SIZE, MAX_RECORD_SIZE, Chunks, check_size, line_blocks
 from dga.readers.syntax.json_paths import extract_columns
@@ -47,11 +47,19 @@ class FieldReader:
     """Extracts a format's fields. It learns from the first records how this input writes their keys."""
 
     def __init__(self, context: ReadContext, titles: Iterable[str]) -> None:
+        self.context = context
         self.fields = context.fields()
         self.is_generic = not context.layout.format.marks
         self.titles = dict.fromkeys(titles)
         self.to_sample = KEY_SAMPLE_RECORDS
-        self.trees, self.parse = compile_paths(self.paths())
+        self.compile()
+
+    def compile(self) -> None:
+        paths = {
+            attribute: found for attribute, found in zip(self.fields, self.paths(), strict=True) if found
+        }
+        self.attributes = list(paths)
+        self.trees, self.parse = compile_paths(paths.values())
 
     def read(self, texts: StringArray) -> tuple[Columns, NDArray[np.intp], list[int]]:
         """Return the columns, each row's record index, and the indices of the invalid records."""
@@ -65,10 +73,11 @@ class FieldReader:
             self.to_sample -= len(sample)
             self.titles |= {title: None for record in parse_objects(sample) for title in flattened(record)}
             if len(self.titles) > known:
-                self.trees, self.parse = compile_paths(self.paths())
-        joined = [attribute in ANSWER_ATTRIBUTES for attribute in self.fields]
+                self.compile()
+        joined = list(map(self.context.takes_all_values, self.attributes))
         columns, record_indices, invalid = extract_columns(texts, self.parse, self.trees, joined)
-        return dict(zip(self.fields, columns, strict=True)), record_indices, invalid
+        found = dict(zip(self.attributes, columns, strict=True))
+        return *without_echoes(found, record_indices), invalid
 
     def paths(self) -> Iterator[list[str]]:
         """Yield each attribute's paths: its fields, and the titles that match them."""
@@ -76,6 +85,8 @@ class FieldReader:
         for attribute, fields in self.fields.items():
             # Each path costs time in every record, so a generic name's alternatives count only once seen.
             kept = fields[-1:] if attribute == "name" and self.is_generic else fields
+            if attribute in DETAIL_ATTRIBUTES and not self.context.details:  # so do those that only pair rows
+                kept = []
             found = (path for field in fields for path in [field] * (field in kept) + titles.find([field]))
             yield list(dict.fromkeys(path.replace("[]", "") for path in found))
 

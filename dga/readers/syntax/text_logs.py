@@ -7,7 +7,7 @@ import numpy as np
 
 from dga._util.strings import StringArray
 from dga.readers.context import ReadContext
-from dga.readers.match import capture_attributes, capture_groups
+from dga.readers.match import blank_where, capture_attributes, capture_groups
 from dga.readers.rows import Rows, first_non_empty, non_empty
 from dga.readers.stream import Chunks
 from dga.readers.syntax.pairs import split_pairs
@@ -69,6 +69,11 @@ def pairs_parser(context: ReadContext) -> LineParser:
             attribute: first_non_empty(found[key.lower()] for key in keys)
             for attribute, keys in fields.items()
         }
+        for attribute, pattern in context.layout.format.search.items():
+            values = columns.get(attribute, rows.columns["line"].blank())
+            lines = blank_where(rows.columns["line"], non_empty(values) | ~non_empty(columns["name"]))
+            matches = capture_groups(re.compile(pattern.encode()), lines, [1])[0]
+            columns[attribute] = first_non_empty([values, matches])
         return rows._replace(columns=rows.columns | columns)
 
     return parse
