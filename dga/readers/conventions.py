@@ -99,11 +99,10 @@ def conventions_of(sample: Columns, is_last: bool, context: ReadContext) -> Conv
     (sources, source_ports), (peers, peer_ports) = (
         canonical_hosts(sample.get(side, blank)) for side in ("client", "peer")
     )
-    has_ports = source_ports.any() or peer_ports.any()
-    has_ports = has_ports or any(non_empty(sample.get(each, blank)).any() for each in ("port", "peer_port"))
-    if has_ports or (messages["kind"] == QUERY).mean() >= MIN_QUERY_SHARE or not non_empty(peers).any():
+    ports = source_ports, peer_ports, *(non_empty(sample.get(each, blank)) for each in ("port", "peer_port"))
+    if np.any(ports) or (messages["kind"] == QUERY).mean() >= MIN_QUERY_SHARE or not any(peers):
         return Conventions()
-    is_reversed = sources_are_servers(set(sources) - {""}, set(peers) - {""}, non_empty(types).all(), is_last)
+    is_reversed = sources_are_servers(set(sources) - {""}, set(peers) - {""}, all(types), is_last)
     if is_reversed is None and is_last:
         problem = f"{sources[0]} is taken for a client, since no port shows whether it or {peers[0]} asked"
         advice = ": if that is wrong, name the destination's field with ", field_argument("client")

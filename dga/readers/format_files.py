@@ -53,9 +53,9 @@ def checked_format(entry: dict[str, Any]) -> Format:
     check_choices("kind", [format.kind], KINDS)
     check_choices("rule for replies", [format.replies], REPLY_RULES)
     check_choices("converter", format.convert.values(), CONVERTERS)
-    for pattern in format.signature, format.damage_pattern:
+    for pattern in format.signature, format.damage_pattern, format.last_line, *format.search.values():
         re.compile(pattern.encode())
-    expressions = *format.extract.values(), *map(str.encode, format.search.values())
+    expressions = *format.extract.values(), *format.search.values()
     if not all(re.compile(pattern).groups for pattern in expressions):
         raise ValueError("each expression under extract or search needs a group")
     return format

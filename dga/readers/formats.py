@@ -36,6 +36,7 @@ class Format(NamedTuple):
     signature: str = ""  # a regular expression for a line, a document, or a table's first row joined by tabs
     fields: Mapping[str, str] = {}  # attribute -> comma-separated fields; the first with a value counts
     patterns: Sequence[str] = ()  # each matches a kind of line, with a named group for each attribute
+    last_line: str = ""  # if records have several lines, a regular expression for the start of their last
     damage_pattern: str = "(?!)"  # a line that matches this but none of `patterns` is damaged
     keep: Mapping[str, Sequence[str]] = {}  # attribute -> values; records with other values are passed over
     drop: Mapping[str, Sequence[str]] = {}  # the reverse

@@ -18,6 +18,7 @@ from dga.readers.context import ReadContext, field_argument
 from dga.readers.dates import DateParser
 from dga.readers.detect.head import Head
 from dga.readers.formats import LIST, Format, formats_named
+from dga.readers.journal import journal_as_json
 from dga.readers.layout import Layout, Undecided
 from dga.readers.origin import Origin
 from dga.readers.skipped import Damage, SkipCounts
@@ -113,7 +114,7 @@ class Reader(SkipCounts):
     def _read(self, chunks: Chunks, file: IO[bytes]) -> Iterator[Batch]:
         head, chunks = peek(chunks)
         if not (name := binary_format(head)):
-            return self._read_text(as_text(chunks))
+            return self._read_text(journal_as_json(as_text(chunks)))
         return load_parser(name)(chunks, self._binary_context(name, file))
 
     def _binary_context(self, syntax: str, file: IO[bytes] | None = None) -> ReadContext:

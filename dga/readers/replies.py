@@ -129,6 +129,7 @@ class Replies:
         repeats, is_reversed = np.zeros((2, len(is_reply)), np.bool_)
         names, blank = columns["name"], columns["name"].blank()
         clients, peers = columns.get("client", blank), columns.get("peer", blank)
+        unnamed: dict[int, str] = {}  # the replies that name no host, and their queries' clients
 
         def key(row: int) -> str:
             return " ".join([names[row].lower(), *sorted([clients[row], peers[row]])])
@@ -149,9 +150,14 @@ class Replies:
                     self.clients.add(name.lower(), clients[row])
             elif (client := self.clients.pop(name.lower(), clients[row], peers[row])) is not None:
                 repeats[row] = True
-                is_reversed[row] = client and client == peers[row] != clients[row]
+                if client != clients[row]:
+                    is_reversed[row] = client and client == peers[row]
+                    if not (clients[row] or peers[row]):
+                        unnamed[row] = client
             else:
                 self.unasked.add(key(row), True)
+        if unnamed:
+            columns["client"] = clients.replace(np.array(list(unnamed)), StringArray.of(unnamed.values()))
         if is_reversed.any():
             for one, other in ("client", "peer"), ("port", "peer_port"):
                 first, second = columns.get(one, blank), columns.get(other, blank)

@@ -79,6 +79,33 @@ EXPORTS = {
         "UNKNOWN",
         records({"TimeGenerated": ISO, "EventID_d": 256, "QNAME_s": NAME, "Source_s": CLIENT}),
     ),
+    "a Windows policy that allows": (
+        "windows-analytical",
+        "RESOLVED",
+        f"EventTime,EventID,QNAME,Destination,RCODE,PolicyName\n{ISO},257,{NAME},{CLIENT},0,SplitBrain\n",
+    ),
+    "a Windows policy that denies": (
+        "windows-analytical",
+        "OTHER",
+        f"EventTime,EventID,QNAME,Destination,RCODE,PolicyName\n{ISO},258,{NAME},{CLIENT},5,Block\n",
+    ),
+    "a Windows policy that ignores": (
+        "windows-analytical",
+        "OTHER",
+        f"EventTime,EventID,QNAME,Source,PolicyName\n{ISO},256,{NAME},{CLIENT},\n{ISO},259,{NAME},,Block\n",
+    ),
+    "a Windows policy that ignores, as text": (
+        "windows-analytical",
+        "OTHER",
+        f"{ISO} QUERY_RECEIVED: TCP=0; Source={CLIENT}; QNAME={NAME}.; QTYPE=1; XID=4\n"
+        f"{ISO} IGNORED_QUERY: TCP=0; Reason=Policy; QNAME={NAME}.; QTYPE=1; XID=4; PolicyName=Block\n",
+    ),
+    "Pi-hole from the sqlite3 shell": (
+        "pihole",
+        "NXDOMAIN",
+        f"7|{EPOCH}|1|2|{NAME}|{CLIENT}|{SERVER}#53||2|0.01|0\n",
+    ),
+    "Pi-hole before it kept replies": ("pihole", "OTHER", f"7|{EPOCH}|1|1|{NAME}|{CLIENT}|\n"),
     "Sysmon in Splunk's raw text": (
         "sysmon",
         "NXDOMAIN",

@@ -55,6 +55,8 @@ def find_layout(head: bytes, final: bool, formats: Formats, field: str | None) -
         return found or Undecided.JSON
     if table := detect_table(text, formats, field, is_list, final):
         return table
+    for format in signed_formats(head, [each for each in formats if each.last_line], "pattern"):
+        return Layout(format)  # no single line is a look-up, and some could pass for names
     if not lines or (is_list and (field in (None, "1") or lines == names)):
         return Layout(LIST) if lines or final else Undecided.UNKNOWN
     if field and field.isdecimal() and any(format.syntax in ("table", "records") for format in formats):

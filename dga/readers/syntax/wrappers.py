@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 from dga._util.strings import StringArray, to_bytes
 from dga.readers.context import ReadContext
 from dga.readers.formats import Format
 from dga.readers.rows import Rows, first_non_empty
 from dga.readers.split import split_lines
-from dga.readers.stream import Chunks, line_blocks
+from dga.readers.stream import Chunks, check_size, line_blocks
 
 MESSAGE_KEYS = (
     "message",
@@ -46,9 +47,27 @@ def plain_text(text: bytes) -> bytes:
     return text.replace(b"#011", b"\t") if b"|" in text else text  # rsyslog escapes LEEF's tabs
 
 
+def multiline_records(chunks: Chunks, last_line: str) -> Iterator[tuple[int, StringArray]]:
+    """Yield whole records, with the line number at which their buffer starts."""
+    pattern, text, number = re.compile(f"^(?:{last_line}).*\n?".encode(), re.MULTILINE), b"", 1
+    for _, block in line_blocks(chunks):
+        ends = [0, *(len(text) + match.end() for match in pattern.finditer(block))]
+        text += block
+        if ends[-1]:
+            yield number, StringArray(text, list(pairwise(ends)))
+        number, text = number + text.count(b"\n", 0, ends[-1]), text[ends[-1] :]
+        check_size(len(text), number)
+    if text.strip():
+        yield number, StringArray.of([text])
+
+
 def log_lines(chunks: Chunks, context: ReadContext) -> Iterator[Rows]:
     """Yield the lines in a "line" column, with the time and client that a wrapper gives."""
     layout = context.layout
+    if layout.format.last_line and not layout.message_key:
+        for number, records in multiline_records(chunks, layout.format.last_line):
+            yield Rows({"line": records, "time": records}, None, records, number)
+        return
     if not layout.message_key:
         for number, block in line_blocks(chunks):
             lines = split_lines(plain_text(block))

@@ -1,0 +1,35 @@
+"""Turn the output of `journalctl -o export` or `-o verbose` into that of `-o json`."""
+
+import re
+
+from dga.readers.stream import Chunks, line_blocks, peek_line
+
+ENTRY_START = re.compile(rb"__CURSOR=s=|\w+ (\d{4}-.{10,40}) \[s=[\da-f]{32};")
+LENGTH_SIZE = 8  # bytes before a message that is written as binary data
+
+
+def journal_as_json(chunks: Chunks) -> Chunks:
+    """Return a journal with a record in place of each message's line, or any other text as it is."""
+    head, chunks = peek_line(chunks)
+    return journal_records(chunks) if ENTRY_START.match(head) else chunks
+
+
+def journal_records(chunks: Chunks) -> Chunks:
+    import json  # a plain list is read without it
+
+    time, is_binary = b"", False
+    for _, block in line_blocks(chunks):
+        lines = block.removesuffix(b"\n").split(b"\n")
+        for index, line in enumerate(lines):
+            key, _, value = line.strip().partition(b"=")
+            lines[index] = b""  # keeps the line numbers
+            if is_binary or (key == b"MESSAGE" and value):
+                message = line[LENGTH_SIZE:] if is_binary else value
+                record = {"time": time.decode(errors="replace"), "MESSAGE": message.decode(errors="replace")}
+                lines[index] = json.dumps(record).encode()
+            elif key == b"__REALTIME_TIMESTAMP":
+                time = value
+            elif start := ENTRY_START.match(line):
+                time = start[1] or b""
+            is_binary = line == b"MESSAGE"
+        yield b"\n".join(lines) + b"\n"
