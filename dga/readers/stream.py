@@ -124,7 +124,9 @@ def decoded(chunks: Chunks) -> Chunks:
 def with_line_feeds(chunks: Chunks) -> Chunks:
     """Convert CR line endings, which spreadsheets on macOS can write, to LF."""
     head, chunks = peek_line(chunks)
-    return chunks if b"\n" in head or b"\r" not in head else (chunk.replace(b"\r", b"\n") for chunk in chunks)
+    line, line_feed, _ = head.partition(b"\n")  # a quoted cell may hold one even so
+    has_cr = b"\r" in (line.rstrip(b"\r") if line_feed else line)
+    return (chunk.replace(b"\r", b"\n") for chunk in chunks) if has_cr else chunks
 
 
 def decompressed(chunks: Chunks) -> Chunks:

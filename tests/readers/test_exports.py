@@ -105,6 +105,17 @@ EXPORTS = {
         "NXDOMAIN",
         f"7|{EPOCH}|1|2|{NAME}|{CLIENT}|{SERVER}#53||2|0.01|0\n",
     ),
+    "Pi-hole through pandas": ("pihole", "OTHER", f"7.0,{EPOCH}.0,1.0,1.0,{NAME},{CLIENT},\n"),
+    "an API's pages in an array": (
+        "json",
+        "NXDOMAIN",
+        json.dumps([{"data": [{"time": ISO, "client": CLIENT, "domain": NAME, "rcode": 3}]}]),
+    ),
+    "CR line endings, and LF in a cell": (
+        "sysmon",
+        "NXDOMAIN",
+        f'MachineName,Message\r{CLIENT},"{SYSMON_MESSAGE.replace(chr(13), "")}"\r',
+    ),
     "Pi-hole before it kept replies": ("pihole", "OTHER", f"7|{EPOCH}|1|1|{NAME}|{CLIENT}|\n"),
     "Sysmon in Splunk's raw text": (
         "sysmon",

@@ -18,7 +18,7 @@ FIRST_RECORDS, MAX_RECORDS = 20, 1000
 EMPTY_ARRAY = re.compile(rb"\s*\[\s*\]\s*")
 # Where APIs put their records: NextDNS, Pi-hole, Azure, Splunk, Technitium, Elasticsearch and CloudWatch.
 RECORD_ARRAY = re.compile(
-    rb'(?s)\s*\{.{0,20000}?"(data|queries|records|[Rr]esults|value|entries|hits|events)"\s*:\s*(?=\[\s*\{)'
+    rb'(?s)[\s\[]*\{.{0,20000}?"(data|queries|records|[Rr]esults|value|entries|hits|events)"\s*:\s*(?=\[\s*\{)'
 )
 
 
