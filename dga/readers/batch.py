@@ -50,7 +50,7 @@ class Batch(NamedTuple):
     clients: StringArray | None = None  # "" where unknown
     times: NDArray[np.float64] | None = None  # epoch seconds, NaN where unknown
     outcomes: NDArray[np.uint8] | None = None  # values of Outcome
-    is_reply: NDArray[np.bool_] | None = None  # the row is the reply to a query that has its own row
+    is_reply: NDArray[np.bool_] | None = None  # an earlier row has this look-up, usually as its query
     records: Records | None = None
     servers: StringArray | None = None  # the DNS server that was queried, "" where unknown
     query_types: NDArray[np.uint16] | None = None  # IANA numbers, 0 where unknown

@@ -18,8 +18,10 @@ import numpy as np
 from dga._util.hashset import fingerprints
 from dga._util.strings import StringArray
 from dga.readers.conventions import Conventions
+from dga.readers.details import NXDOMAIN_CODES
 from dga.readers.directions import EITHER, QUERY, REPLY, Pairing, has_port, messages_of
 from dga.readers.formats import Format
+from dga.readers.match import blank_where, is_in
 from dga.readers.rows import Columns, Mask, Rows, has_value, non_empty, where
 
 MAX_NAMES = 20_000
@@ -66,7 +68,7 @@ class Replies:
 
     def __init__(self, format: Format) -> None:
         self.format = format
-        self.query_seen = False
+        self.query_seen = self.query_failed = False
         self.clients: Waiting[str] = Waiting()
         self.unasked: Waiting[bool] = Waiting()  # replies, in case the newest row comes first
         self.early_replies: deque[str] = deque(maxlen=MAX_EARLY_REPLIES)
@@ -106,6 +108,12 @@ class Replies:
             is_reply[~has_type] = ~is_query
         if self.conventions.queries_have_rcode:  # so that it is not taken for an outcome
             columns["type"] = where(is_reply, blank, constant(self.format.queries[0], len(blank)))
+        elif "type" in columns and "rcode" in columns:
+            # Once a "query" has failed, the word stands for a whole look-up, and its NOERROR is an outcome.
+            has_failed = ~is_reply & is_in(columns["rcode"], NXDOMAIN_CODES)
+            is_whole = self.query_failed | np.logical_or.accumulate(has_failed)
+            self.query_failed |= bool(has_failed.any())
+            columns["type"] = blank_where(columns["type"], is_whole)
         if self.conventions.replies_are_reversed:
             ports = columns.get("port", blank)
             is_swapped = fingerprints(sources) != fingerprints(columns["client"])

@@ -110,6 +110,11 @@ def test_cef(query, reply):
     )
 
 
+def test_a_row_typed_as_a_query_may_hold_its_outcome():
+    rows = [{"type": "query", "src": client, "query": name, "rcode": code} for name, client, code in LOOKUPS]
+    check(as_csv(rows[1:]), LOOKUPS[1:])
+
+
 def test_cef_with_no_codes():
     lines = (f"CEF:0|Maker|Box|1|7|{kind}|1|src={CLIENT} query={NAME}\n" for kind in ("Query", "Response"))
     assert column(reading("".join(lines))) == [NAME]

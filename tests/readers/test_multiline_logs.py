@@ -21,6 +21,7 @@ JOURNALS = {
     "export": "".join(EXPORT.format(f"MESSAGE={each}") for each in MESSAGES),
     "binary": "".join(EXPORT.format(f"MESSAGE\n{chr(len(each)):\0<8}{each}") for each in MESSAGES),
     "verbose": "".join(map(VERBOSE.format, MESSAGES)),
+    "with a heading": "-- Logs begin at Wed 2024-05-01. --\n" + "".join(map(VERBOSE.format, MESSAGES)),
 }
 
 
