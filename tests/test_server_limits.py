@@ -163,6 +163,34 @@ def test_headers_are_limited():
         assert samples(port, "dropped_connections_total") == {("headers",): 1}
 
 
+def exchange(port, *pieces):
+    """Return what the server sends for the pieces, without its Date headers."""
+    with socket.create_connection(("127.0.0.1", port), timeout=10) as client:
+        for piece in *pieces, b"GET /health HTTP/1.1\r\nHost: a\r\nConnection: close\r\n\r\n":
+            with suppress(OSError):
+                client.sendall(piece)
+            time.sleep(0.02)
+        received = b""
+        with suppress(ConnectionResetError):
+            while data := client.recv(1 << 16):
+                received += data
+    return re.sub(rb"date: .*\n", b"", received)
+
+
+def test_a_plain_look_up_gets_the_response_that_the_parser_would_give():
+    head = b"GET /score?name=%b HTTP/1.1\r\nHost: a\r\n%b\r\n"
+    plain = head % (DGA_NAME.encode(), b"Accept: */*\r\nConnection: Keep-Alive\r\n")
+    others = [b"Connection: close", b"Content-Length: 3", b"Transfer-Encoding: chunked", b"Host: b", b"A : b"]
+    requests = [plain, plain * 2, *(head % (b"a.com", header + b"\r\n") for header in others)]
+    requests += [head % (name, b"") for name in (b"", b"b%C3%BCcher.de+", b"%ff", b"a.com&name=b.com", b"a#b")]
+    with serving() as (_, port):
+        for request in requests:
+            assert exchange(port, request) == exchange(port, request[:5], request[5:]), request
+        assert exchange(port, plain, plain).count(b"200 OK") == 3
+        for before in post_head(len(plain)), b"GET /health HTTP/1.1\r\nHost: a\r\nX: ":
+            assert b"verdict" not in exchange(port, before, plain)  # it is a body, or part of a header
+
+
 def test_an_offer_of_http2_is_ignored():
     """Java's HttpClient makes this offer by default."""
     headers = {"Connection": "Upgrade, HTTP2-Settings", "Upgrade": "h2c", "HTTP2-Settings": ""}

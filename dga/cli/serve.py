@@ -33,12 +33,11 @@ def serve(
     from ipaddress import ip_address
     from threading import Thread
 
-    from dga.server.app import app_for
     from dga.server.connections import Server
     from dga.server.service import Service
 
     service = Service(open_detector())
-    server = Server(app_for(service), service.metrics)
+    server = Server(service)
     Thread(target=reload_on, args=(hangups, open_detector, service), daemon=True).start()
     with listen(host, port) as listener:
         address, port = listener.getsockname()[:2]

@@ -9,10 +9,11 @@ from typing import Any, cast
 
 import h11
 import uvicorn
-from starlette.types import ASGIApp
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
-from dga.server.metrics import Metrics
+from dga.server.app import app_for
+from dga.server.plain_lookups import plain_response
+from dga.server.service import Service
 
 MAX_CONNECTIONS = 512
 MAX_HEADERS = 100
@@ -27,9 +28,9 @@ RESERVED_FILES = 32  # for reloads and the pages under /docs
 class Server(uvicorn.Server):
     """A uvicorn server that drops stalled connections, and makes room for a new one when it is full."""
 
-    def __init__(self, app: ASGIApp, metrics: Metrics) -> None:
+    def __init__(self, service: Service) -> None:
         config = uvicorn.Config(
-            app,
+            app_for(service),
             http=cast(Any, partial(Connection, self)),
             ws="none",
             log_level="error",  # any client could fill the log with warnings
@@ -37,7 +38,7 @@ class Server(uvicorn.Server):
             proxy_headers=False,
         )
         super().__init__(config)
-        self.metrics = metrics
+        self.service = service
         self.max_connections = min(MAX_CONNECTIONS, raise_file_limit() - RESERVED_FILES)
         self.open: OrderedDict[Connection, None] = OrderedDict()  # the longest without progress is first
         self.read_buffer = memoryview(bytearray(READ_BYTES))
@@ -51,7 +52,7 @@ class Server(uvicorn.Server):
     def drop(self, connection: "Connection", limit: str) -> None:
         del self.open[connection]
         connection.transport.abort()
-        self.metrics.dropped_connections.labels(limit).inc()
+        self.service.metrics.dropped_connections.labels(limit).inc()
 
     async def on_tick(self, counter: int) -> bool:
         if counter % 10 == 0:  # once a second
@@ -92,6 +93,11 @@ class Connection(asyncio.BufferedProtocol):
         )
         return expects_data or self.transport.get_write_buffer_size() > 0
 
+    def is_between_requests(self) -> bool:
+        """Return whether the parser holds no part of a request, and the client takes its responses."""
+        parser = self.http.conn
+        return parser.their_state is h11.IDLE and not (parser.trailing_data[0] or self.http.flow.write_paused)
+
     def note_progress(self) -> None:
         self.stalled_seconds = self.received = 0
         if self in self.server.open:
@@ -107,8 +113,14 @@ class Connection(asyncio.BufferedProtocol):
         return self.server.read_buffer[: 1 if self.http.conn.their_state is h11.DONE else None]
 
     def buffer_updated(self, nbytes: int) -> None:
-        request = self.http.cycle
-        self.http.data_received(bytes(self.server.read_buffer[:nbytes]))
+        request, data = self.http.cycle, bytes(self.server.read_buffer[:nbytes])
+        headers = self.server.server_state.default_headers
+        if self.is_between_requests() and (response := plain_response(data, headers, self.server.service)):
+            self.transport.write(response)
+            self.http.on_response_complete()  # restarts the keep-alive timer
+            self.note_progress()
+            return
+        self.http.data_received(data)
         self.received += nbytes
         if len(self.http.headers or ()) > MAX_HEADERS:  # parsed, short ones take 50 times their size
             self.server.drop(self, "headers")

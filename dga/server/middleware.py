@@ -2,9 +2,7 @@
 
 import re
 from time import perf_counter
-from urllib.parse import unquote_plus
 
-import msgspec
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from dga.server.batches import json_start
@@ -46,6 +44,6 @@ class AnswerSingleLookups:
         if not (is_lookup and (query := NAME_ALONE.fullmatch(scope["query_string"]))):
             await self.app(scope, receive, send)
             return
-        content = msgspec.json.encode(self.service.score(unquote_plus(query[1].decode("latin-1"))))
+        content = self.service.answer(query[1])
         await send(json_start(content))
         await send({"type": "http.response.body", "body": content})

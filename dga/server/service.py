@@ -1,6 +1,9 @@
 """The detector in use, which can be replaced while requests are answered."""
 
 from collections.abc import Sequence
+from urllib.parse import unquote_plus
+
+import msgspec
 
 from dga.detector import Detector
 from dga.results import Result, Results
@@ -23,6 +26,10 @@ class Service:
         result = self.detector.score(name)
         self.metrics.count_names({result.verdict: 1})
         return result
+
+    def answer(self, quoted_name: bytes) -> bytes:
+        """Return the result as JSON, for a name as it stands in a query string."""
+        return msgspec.json.encode(self.score(unquote_plus(quoted_name.decode("latin-1"))))
 
     def score_many(self, names: Sequence[str | None]) -> Results:
         results = self.detector.score_many(names)
