@@ -22,6 +22,7 @@ from pathlib import Path
 import pandas as pd
 import pyarrow as pa
 import tldextract
+from log_copies import SUFFIXES, write_copies
 from peers import dgaintel_seconds, ndpi_seconds, scikit_learn_seconds
 
 import dga
@@ -54,6 +55,10 @@ def unseen(files: Iterable[Path], count: int) -> list[str]:
 def zeek_log(rows: Iterable[tuple[object, ...]]) -> list[str]:
     header = "\t".join(["#fields", *ZEEK_FIELDS.split()])
     return ["#separator \\x09", header, *("\t".join(map(str, row)) for row in rows)]
+
+
+def zeek_json(rows: Iterable[tuple[object, ...]]) -> Iterator[str]:
+    return (json.dumps(dict(zip(ZEEK_FIELDS.split(), row, strict=True))) for row in rows)
 
 
 def zeek_row(number: int, client: str, name: str, fails: bool) -> tuple[object, ...]:
@@ -90,20 +95,23 @@ def write_inputs(corpus: Path, folder: Path) -> None:
         (ts, "CAbc123", client, 50000, "10.0.0.253", 53, "udp", name, "A", 0, "NOERROR", "192.0.2.1")
         for ts, client, name in rows
     ]
+    resolved = [zeek_row(number, *row[1:], False) for number, row in enumerate(rows)]
     texts: dict[str, Iterable[str]] = {
         "dga.txt": generated,
         "one.txt": names[:1],
         "urls.txt": (f"https://www.{name}/index.html?page=1" for name in names),
         "zeek.log": zeek_log(zeek),  # with one answer for all, which a hunt takes for rewritten NXDOMAIN
-        "resolved.log": zeek_log(zeek_row(number, *row[1:], False) for number, row in enumerate(rows)),
+        "resolved.log": zeek_log(resolved),
+        "resolved.json": zeek_json(resolved),
         "day.log": zeek_log(day(corpus, little_known, generated)),
-        "zeek.json": (json.dumps(dict(zip(ZEEK_FIELDS.split(), row, strict=True))) for row in zeek),
+        "zeek.json": zeek_json(zeek),
         "unbound.log": (f"[{ts:.0f}] unbound[1:0] info: {client} {name}. A IN" for ts, client, name in rows),
         "mixed.txt": names,
     }
     folder.mkdir(parents=True, exist_ok=True)
     for name, lines in texts.items():
         (folder / name).write_text("".join(f"{line}\n" for line in lines))
+    write_copies(folder / "day.log", ZEEK_FIELDS.split())
     (folder / "mixed.txt.gz").write_bytes(gzip.compress((folder / "mixed.txt").read_bytes(), 6))
 
 
@@ -183,8 +191,9 @@ def main() -> None:
         "hunt zeek.log",
         "hunt zeek.json",
         "hunt resolved.log",
-        "score day.log",
-        "hunt day.log",
+        "hunt resolved.json",
+        "hunt unbound.log",
+        *(f"{verb} day{suffix}" for suffix in (".log", *SUFFIXES) for verb in ("score", "hunt")),
     ):
         show(f"dga {command}", best_of(partial(shell, f"{DGA} {command}", folder)))
     capture = Path(__file__).parents[1] / "examples/capture.pcap"

@@ -182,7 +182,9 @@ def test_a_plain_look_up_gets_the_response_that_the_parser_would_give():
     plain = head % (DGA_NAME.encode(), b"Accept: */*\r\nConnection: Keep-Alive\r\n")
     others = [b"Connection: close", b"Content-Length: 3", b"Transfer-Encoding: chunked", b"Host: b", b"A : b"]
     requests = [plain, plain * 2, *(head % (b"a.com", header + b"\r\n") for header in others)]
-    requests += [head % (name, b"") for name in (b"", b"b%C3%BCcher.de+", b"%ff", b"a.com&name=b.com", b"a#b")]
+    requests += [
+        head % (name, b"") for name in (b"", b"b%C3%BCcher.de+", b"%ff", b"a.com&name=b.com", b"a#b")
+    ]
     with serving() as (_, port):
         for request in requests:
             assert exchange(port, request) == exchange(port, request[:5], request[5:]), request

@@ -146,7 +146,9 @@ class Hunter:
         for reader in [log] if isinstance(log, Reader) else log_readers(log):
             if not reader.details:
                 raise InputError("hunting needs a Reader with details=True")
-            summaries = ordered_map(partial(aggregate, self.detector), reader, self._judge.threads, BATCHES_AHEAD)
+            summaries = ordered_map(
+                partial(aggregate, self.detector), reader, self._judge.threads, BATCHES_AHEAD
+            )
             yield from self._coverage.track(reader, summaries)
 
     def _add_once(self, summary: BatchSummary) -> None:

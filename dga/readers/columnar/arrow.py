@@ -80,7 +80,7 @@ def as_text(array: pa.Array) -> StringArray:
         array = numbers if is_plain else numbers.cast(pa.timestamp(kind.unit))
     elif pa.types.is_floating(kind):
         array = array.cast(pa.float64())
-        array = pc.if_else(pc.is_nan(array), None, array)
+        array = pc.if_else(pc.is_nan(array), pa.nulls(len(array)), array)  # None would import pandas
     try:
         is_text = "string" in str(kind) or "binary" in str(kind)
         return strings_from_arrow(array if is_text else array.cast(pa.large_string()))
