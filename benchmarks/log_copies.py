@@ -1,4 +1,4 @@
-"""Write a Zeek log's look-ups again as a capture, dnstap, Parquet and a generic CSV, to time their readers."""
+"""Write a Zeek log's look-ups again as a capture, dnstap, Parquet and CSV, to time their readers."""
 
 import socket
 import struct

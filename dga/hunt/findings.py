@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -141,7 +141,6 @@ def finding_of(parts: Sequence[Part]) -> Finding:
     parts = sorted(parts, key=lambda part: -sum(signal.evidence for signal in part.signals))
     strongest, subdomains = parts[0], tuple(part.subdomains for part in parts if part.subdomains)
     domains = list({domain.domain: domain for part in parts for domain in part.domains}.values())
-    domains.sort(key=lambda domain: domain.first_seen or EPOCH)
     by_score = sorted(domains, key=lambda domain: (-domain.score, domain.domain))
     servers = {domain for part in parts for domain in part.servers}
     resolved = [domain.domain for domain in by_score if domain.domain in servers]
@@ -152,13 +151,8 @@ def finding_of(parts: Sequence[Part]) -> Finding:
     return Finding(
         client=strongest.client or None,
         evidence=round(sum(signal.evidence for signal in signals), 1),
-        first_seen=min(filter(None, (domain.first_seen for domain in domains)), default=None),
-        last_seen=max(filter(None, (domain.last_seen for domain in domains)), default=None),
-        names=len(domains) + sum(each.names - 1 for each in subdomains),
         flagged=sum(part.flagged for part in parts),
-        nxdomain=sum(domain.outcome == "nxdomain" for domain in domains),
         resolved_count=len(resolved),
-        lookups=sum(domain.lookups for domain in domains),
         family=strongest.generator.family,
         examples=tuple(examples[:MAX_EXAMPLES]),
         resolved=tuple(resolved[:MAX_RESOLVED]),
@@ -166,10 +160,22 @@ def finding_of(parts: Sequence[Part]) -> Finding:
         outbreak=strongest.outbreak,
         signals=tuple(signal.name for signal in signals),
         reasons=tuple(signal.reason for signal in signals),
-        domains=tuple(domains),
         kind=strongest.subdomains.kind if strongest.subdomains else "dga",
         subdomains=subdomains,
+        **totals_of(domains, subdomains),
     )
+
+
+def totals_of(domains: Sequence[Domain], subdomains: Sequence[Subdomains]) -> dict[str, Any]:
+    """Return the fields of a finding that follow from its domains."""
+    return {
+        "first_seen": min(filter(None, (each.first_seen for each in domains)), default=None),
+        "last_seen": max(filter(None, (each.last_seen for each in domains)), default=None),
+        "names": len(domains) + sum(each.names - 1 for each in subdomains),
+        "nxdomain": sum(each.outcome == "nxdomain" for each in domains),
+        "lookups": sum(each.lookups for each in domains),
+        "domains": tuple(sorted(domains, key=lambda each: each.first_seen or EPOCH)),
+    }
 
 
 def domains_of(

@@ -1,4 +1,4 @@
-"""Remember the look-ups that earlier runs counted, so that a log which is read again adds only its new ones."""
+"""Remember the look-ups that earlier runs counted, so that a log read again adds only its new ones."""
 
 import sqlite3
 import time

@@ -6,7 +6,7 @@ from datetime import timedelta
 
 from dga._util.strings import StringArray
 from dga.detector import Detector
-from dga.hunt.findings import EPOCH, MAX_EXAMPLES, MAX_RESOLVED, Domain, Finding
+from dga.hunt.findings import EPOCH, MAX_EXAMPLES, MAX_RESOLVED, Domain, Finding, totals_of
 from dga.hunt.state.records import KEEP_DAYS
 
 MAX_EXPIRED_NAMES = 10_000
@@ -56,13 +56,5 @@ def without_names_of(finding: Finding, false: Finding, detector: Detector) -> Fi
 
 def with_domains(finding: Finding, domains: Sequence[Domain], detector: Detector) -> Finding:
     """Return the finding with these domains, and with their counts and times."""
-    return replace(
-        finding,
-        first_seen=min(filter(None, (each.first_seen for each in domains)), default=None),
-        last_seen=max(filter(None, (each.last_seen for each in domains)), default=None),
-        names=len(domains) + sum(each.names - 1 for each in finding.subdomains),
-        flagged=int(detector.score_block(StringArray.of(each.domain for each in domains)).is_dga.sum()),
-        nxdomain=sum(each.outcome == "nxdomain" for each in domains),
-        lookups=sum(each.lookups for each in domains),
-        domains=tuple(sorted(domains, key=lambda each: each.first_seen or EPOCH)),
-    )
+    flagged = int(detector.score_block(StringArray.of(each.domain for each in domains)).is_dga.sum())
+    return replace(finding, flagged=flagged, **totals_of(domains, finding.subdomains))
