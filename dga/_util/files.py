@@ -5,6 +5,7 @@ import shutil
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
@@ -12,10 +13,11 @@ StrPath = str | os.PathLike[str]
 
 
 @contextmanager
-def atomic_write(path: StrPath, access_like: Path | None = None) -> Iterator[BinaryIO]:
+def atomic_write(path: StrPath, access_like: Path | None = None, mode: int = 0o666) -> Iterator[BinaryIO]:
     """Yield a file that replaces `path` once the block ends without an error.
 
-    It gets the mode and owner of `access_like`, or else of the file that it replaces.
+    It gets the mode and owner of `access_like`, or else of the file that it replaces. A new one gets
+    `mode`, less the umask.
     """
     target = Path(path)
     if is_special(target):  # a rename would destroy it
@@ -25,7 +27,7 @@ def atomic_write(path: StrPath, access_like: Path | None = None) -> Iterator[Bin
     target = target.resolve()
     temporary = target.with_name(f".{target.name}.{os.urandom(4).hex()}.tmp")
     try:
-        with temporary.open("xb") as file:
+        with open(temporary, "xb", opener=partial(os.open, mode=mode)) as file:
             with suppress(FileNotFoundError, PermissionError):
                 copy_access(access_like or target, temporary)  # first, in case the content is private
             yield file

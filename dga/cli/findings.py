@@ -13,7 +13,7 @@ from dga.cli.hunt_output import Output, OutputFormat, Report
 if TYPE_CHECKING:
     from dga.cli.allow_files import AllowFile
     from dga.detector import Detector
-    from dga.hunt.findings import Status
+    from dga.hunt.findings import Finding, Status
 
 EXAMPLE = "dga findings --state hunt.db --close 3f9a1c07be"
 
@@ -21,6 +21,12 @@ EXAMPLE = "dga findings --state hunt.db --close 3f9a1c07be"
 def ids_option(name: str, help: str) -> typer.models.OptionInfo:
     option: typer.models.OptionInfo = typer.Option(name, metavar="ID", help=f"{help} Repeatable.")
     return option
+
+
+def has_only_allowed_names(finding: "Finding", detector: "Detector") -> bool:
+    zones = {each.domain: each.zone for each in finding.subdomains}
+    names = (zones.get(each.domain, each.domain) for each in finding.domains)
+    return bool(detector.allow) and set(detector.score_many(names).reasons) == {"allowed"}
 
 
 @options.with_options("opened", options.open_detector_and_allow_files)
@@ -54,6 +60,7 @@ def findings(
                 return
         allowed = AllowedClients(client for file in allow_files for client in file.clients)
         found = [each for each in state.findings(include_marked=True) if (each.client or "") not in allowed]
+    found = [each for each in found if not has_only_allowed_names(each, detector)]
     listed = [each for each in found if show_all or each.status == "open"]
     output.show(listed, detector)
     output.write_documents(found, detector, None)  # a cleaned host's servers stay blocked

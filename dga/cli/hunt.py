@@ -51,7 +51,7 @@ def hunt(
         str | None,
         typer.Option(
             metavar="TIME",
-            help="How long the state keeps evidence. 7d by default.",
+            help="How long the state keeps evidence from now on. 7d at first.",
             rich_help_panel=SERVICE_PANEL,
         ),
     ] = None,

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +12,7 @@ from dga._util.files import StrPath
 from dga._util.hashset import fingerprints
 from dga._util.strings import StringArray
 from dga.datasets import InputProvenance, LoadOptions, Role, read_sources
+from dga.detector import Detector
 from dga.domains.parser import NameParser
 from dga.errors import InputError
 
@@ -37,10 +39,13 @@ def read_evaluation_set(
     """Read the DGA and benign names to evaluate on.
 
     An unscorable DGA name is kept, and counts as a miss. An unscorable benign name is dropped, since it could
-    never be a false positive.
+    never be a false positive. So are the names of a log's infected clients.
     """
     sources = [(path, Role.DGA) for path in dga_files] + [(path, Role.BENIGN) for path in benign_files]
-    raw = read_sources(sources, parser, replace(load_options, keep_unscorable=True))
+    load_options = replace(
+        load_options, for_evaluation=True, contamination_detector=partial(Detector, "shipped")
+    )
+    raw = read_sources(sources, parser, load_options)
     is_dga = raw.examples.where(raw.groups, Role.DGA)
     dga = raw.examples.take(is_dga).distinct()
     benign = raw.examples.take(~is_dga)

@@ -45,11 +45,12 @@ class Lookups:
     resolvers: NDArray[np.uint64]  # the fingerprints of the servers that were queried
     infected: frozenset[str]  # the clients with findings
     suspects: frozenset[str] = frozenset()  # other clients, with many flagged names
+    keeps_nonexistent: bool = False
 
     def benign(self) -> tuple[Examples, Counter[str], int]:
         """Return the benign examples, the number of queries left out for each reason, and of repeats."""
         is_infected, is_left_out = self._is_from(self.infected), self._is_from(self.infected | self.suspects)
-        is_nonexistent = ~is_left_out & self._is_nonexistent()
+        is_nonexistent = ~is_left_out & self._is_nonexistent() & (not self.keeps_nonexistent)
         kept = self.pairs[~is_left_out & ~is_nonexistent & (self.pairs["queries"] > 0)]
         examples = self.examples.take(np.isin(fingerprints(self.examples.domains), kept["domain"]))
         dropped = {
@@ -135,8 +136,11 @@ class LookupCollector:
         queries = int((~batch.is_reply).sum())
         return queries, queries - int(pairs["queries"].sum())
 
-    def finish(self, source: StrPath) -> Lookups | None:
-        """Return the look-ups, or None if there were none. Raise if an infection cannot be left out."""
+    def finish(self, source: StrPath, for_evaluation: bool = False) -> Lookups | None:
+        """Return the look-ups, or None if there were none. Raise if an infection cannot be left out.
+
+        An evaluation leaves out the infected clients alone, since any other name may be a false positive.
+        """
         if not self._pairs:
             return None
         self._merge()
@@ -149,6 +153,8 @@ class LookupCollector:
                 "See dga hunt; to take the names for benign all the same, give them as a plain list"
             )
         lookups = Lookups(self._examples[0], self._pairs[0], self._resolvers, infected)
+        if for_evaluation:
+            return replace(lookups, keeps_nonexistent=True)
         keys = lookups.clients_with_many_flagged(self._hunter.detector)
         suspects = frozenset(self._clients[0].take(np.isin(fingerprints(self._clients[0]), keys)))
         if suspects and not has_clients:

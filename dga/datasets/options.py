@@ -53,7 +53,8 @@ class LoadOptions:
     benign_field: str | None = None
     # Makes the detector that finds the infected clients of benign logs. With None, a log is read as a list.
     contamination_detector: Callable[[], Detector] | None = None
-    keep_unscorable: bool = False  # keep the DGA names that have no registrable domain
+    # Keep the DGA names that have no registrable domain, and all but the infected clients' names in a log.
+    for_evaluation: bool = False
 
     def reader(self, file: StrPath, role: Role) -> Reader:
         if role is Role.DGA:

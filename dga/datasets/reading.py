@@ -93,7 +93,7 @@ def read_pieces(
         else:
             row_groups = np.full(len(batch.names), group_ids.setdefault(Path(source).name, 0), np.int32)
         selected = row_groups >= 0
-        keep_unscorable = load_options.keep_unscorable and role is Role.DGA
+        keep_unscorable = load_options.for_evaluation and role is Role.DGA
         parts.append(
             Examples.parse(parser, batch.names.take(selected), row_groups[selected], keep_unscorable)
         )
@@ -143,7 +143,7 @@ def read_files(
             for piece in read_pieces(file, source, role, parser, load_options, collector):
                 inputs += piece.inputs
                 yield replace(piece, inputs=[])
-    lookups = collector.finish(source) if collector else None
+    lookups = collector.finish(source, load_options.for_evaluation) if collector else None
     groups = [Group(Path(source).name, role)] if lookups else []
     yield RawDataset(no_examples(parser), groups, [joint_provenance(source, inputs)], lookups=lookups)
 

@@ -23,10 +23,12 @@ from dga.hunt.observations import (
     OWN_ZONE,
     ROW,
     SUFFIXED,
+    SURELY_MAIL,
     Observations,
 )
 from dga.hunt.suppressions import BLOCKLIST_ZONE
 from dga.readers import Batch, Outcome
+from dga.readers.match import contains_any
 from dga.readers.query_types import TYPE_NUMBERS
 from dga.readers.rows import Mask, non_empty, where
 
@@ -36,7 +38,9 @@ TYPE_BITS[[TYPE_NUMBERS[name] for name in ("CNAME", "NULL", "KEY")]] = TYPE_BITS
     DATA_QUERY  # and private use
 )
 TYPE_BITS[[TYPE_NUMBERS[name] for name in ("MX", "TXT")]] = MAIL_QUERY | DATA_QUERY
+TYPE_BITS[TYPE_NUMBERS["MX"]] |= SURELY_MAIL
 IS_LISTED = np.isin(np.array(REASONS, str), ["established", "allowed", "special-use name"])
+MAIL_LABELS = ("_dmarc", "_domainkey", "_spf", "_mta-sts")
 SINGLE_LABEL = REASONS.index("single label")
 IS_INVALID = np.array(VERDICTS) == "invalid"
 IS_UNUSABLE = IS_INVALID | (np.array(REASONS) == "IP address")
@@ -144,7 +148,9 @@ def observe(
         | BARE_LABEL * is_bare
         | OWN_ZONE * hosts.is_local_service[picked]
     )
-    return Observations(rows, clients, domains, answers, hosts.subdomains.take(picked)), reasons
+    subdomains, texts = hosts.subdomains.take(picked), np.flatnonzero(query_types == TYPE_NUMBERS["TXT"])
+    rows["status"][texts[contains_any(subdomains.take(texts), MAIL_LABELS)]] |= SURELY_MAIL
+    return Observations(rows, clients, domains, answers, subdomains), reasons
 
 
 def without_listed(detector: Detector, observations: Observations) -> Observations:

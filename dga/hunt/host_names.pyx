@@ -24,6 +24,7 @@ CERTAIN_TLDS = "com org info biz xyz top"
 # ...and those that may be both, as in host.de.example.com. Not ad, it or hr, which mostly are zones.
 LIKELY_TLDS = (
     "net online site club shop space website pro name mobi click link bit bazar "
+    "sbs cfd icu cyou buzz bond lol monster quest fun vip bid loan life today "
     "ru su cn cc pw tk ws to tv me co eu in us uk de fr nl kz ua tw so sx nu ml ga cf gq"
 )
 TWO_LABEL_SUFFIXES = "co.uk org.uk com.br com.cn com.au co.jp co.za co.in co.cc com.tr com.tw com.mx com.ua"

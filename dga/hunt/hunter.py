@@ -18,7 +18,7 @@ from dga.hunt.durations import Duration, to_seconds
 from dga.hunt.findings import Finding
 from dga.hunt.infections import Judge
 from dga.hunt.observations import DAY, NO_TIME
-from dga.hunt.search import search
+from dga.hunt.search import search, warn
 from dga.hunt.store import Store
 from dga.readers import Batch, Reader
 from dga.readers.folders import log_readers
@@ -56,6 +56,7 @@ class Hunter:
         self._store = Store()
         self._reported: dict[str | None, live.Report] = {}
         self._state = state
+        self._notes: list[str] = []
         self._is_live = False
         self._latest: list[Finding] = []
         self._just_reported: list[Finding] = []
@@ -66,7 +67,7 @@ class Hunter:
     def read(self, log: Log) -> None:
         """Add a whole log: a path, a folder, "-", a binary file, or a `Reader` with `details=True`."""
         for summary in self._aggregate(log):
-            self._add_once(summary)
+            self._add_and_save(summary)
 
     def read_in_step(self, reader: Reader, batches: Iterable[Batch]) -> None:
         """Add a reader's batches, each before the next is read. Saving the state is left to the caller."""
@@ -75,14 +76,14 @@ class Hunter:
 
     def add_batch(self, batch: Batch) -> None:
         """Add one batch from a `Reader` with `details=True`."""
-        self._add_once(aggregate(self.detector, batch))
+        self._add_and_save(aggregate(self.detector, batch))
 
     def follow(self, log: Log) -> Iterator[Finding]:
         """Add a stream, yielding findings as they appear while it is live. Call `remaining` afterwards."""
         checked, next_check = 0, 0.0  # the first sequence number that no check has covered, and a clock time
         for summary in live.with_checks(self._aggregate(log)):
             if summary:
-                self._add_once(summary)
+                self._add_and_save(summary)
                 continue
             self._coverage.warn(is_live=True)
             if checked < self._store.next_sequence and (start := time.monotonic()) >= next_check:
@@ -135,11 +136,18 @@ class Hunter:
             f"{client or 'the log'} has too many little-known names, and only some were judged"
             for client in sorted(self._store.truncated)
         ]
-        return self._coverage.summary(self.lookups, self.detector.fpr, [*gaps, *map(str, problems)])
+        return self._coverage.summary(
+            self.lookups, self.detector.fpr, [*gaps, *self._notes, *map(str, problems)]
+        )
 
     def _search(self) -> list[Finding]:
         is_false = partial(self._state.is_false, judge=self._judge) if self._state else None
-        return search(self._store, self._judge, self._allowed, is_false)
+        return search(self._store, self._judge, self._allowed, is_false, self._note)
+
+    def _note(self, message: str) -> None:
+        if message not in self._notes:
+            self._notes.append(message)
+            warn(message)
 
     def _aggregate(self, log: Log) -> Iterator[BatchSummary]:
         """Yield a summary of each batch of a log, or of each log in a folder."""
@@ -151,15 +159,15 @@ class Hunter:
             )
             yield from self._coverage.track(reader, summaries)
 
-    def _add_once(self, summary: BatchSummary) -> None:
-        """Add a batch, without the look-ups that the state has from an earlier run."""
-        if self._state:
-            summary = summary._replace(observations=self._state.uncounted(summary.observations))
+    def _add_and_save(self, summary: BatchSummary) -> None:
         self._add(summary)
         if self._state and self._state.is_due:
             self._state.save()
 
     def _add(self, summary: BatchSummary) -> None:
+        """Add a batch, without the look-ups that the state has from an earlier run."""
+        if self._state:
+            summary = summary._replace(observations=self._state.uncounted(summary.observations))
         self.lookups, self.batches = self.lookups + summary.lookups, self.batches + 1
         self._store.add(summary.observations)
         if summary.last_time != NO_TIME:

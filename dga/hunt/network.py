@@ -14,6 +14,7 @@ from dga.hunt.observations import (
     MAIL_QUERY,
     NO_KEYS,
     NXDOMAIN,
+    OTHER,
     RESOLVED,
     Observations,
     group_starts,
@@ -22,7 +23,8 @@ from dga.hunt.observations import (
 )
 from dga.hunt.suppressions import TimedKeys, is_private, split
 
-MIN_REWRITTEN_DOMAINS = 5
+# Fewer domains on one address, or a smaller share of all, may be one advertiser's.
+MIN_REWRITTEN_DOMAINS, MIN_REWRITTEN_SHARE = 20, 0.01
 # A web host's address serves many domains too, but then the log still has failures of its own.
 MIN_REWRITTEN_PER_FAILURE = 3
 MAX_SAMPLE_ROWS = 20_000
@@ -71,12 +73,15 @@ class Survey:
 @dataclass(frozen=True)
 class Network:
     rewrite_answers: NDArray[np.uint64]  # what a provider answers for names that do not exist
+    rewrite_texts: list[str]
     resolvers: NDArray[np.uint64]  # the clients that others ask
 
     @classmethod
     def of(cls, survey: Survey, parser: NameParser) -> Self:
         resolvers = survey.clients[is_in(survey.clients, survey.servers) & (survey.clients != 0)]
-        return cls(rewrite_answers(survey.sample, parser), resolvers)
+        answers = rewrite_answers(survey.sample, parser)
+        texts = set(survey.sample.answers.take(is_in(survey.sample["answer"], answers)))
+        return cls(answers, sorted(texts), resolvers)
 
     def prepare_for(self, pieces: Iterable[Observations]) -> Callable[[Observations], Observations]:
         """Return `as_asked` for the domains of which these are all the rows."""
@@ -105,12 +110,13 @@ def rewrite_answers(sample: Observations, parser: NameParser) -> NDArray[np.uint
     """Return the answers that far more domains got than NXDOMAIN."""
     domains = sample.merged()
     # Providers rewrite only questions for an address, and a local name never reaches them.
-    failed = domains.take(domains.failed & ~domains.has(BARE_LABEL | MAIL_QUERY))
+    is_unanswered = ~domains.has(RESOLVED | OTHER)  # in a log with no response codes, that is a failure
+    failed = domains.take((domains.failed | is_unanswered) & ~domains.has(BARE_LABEL | MAIL_QUERY))
     failures = np.count_nonzero(~is_private(split(failed, parser)[1], parser))
     answered = sample["answer"][sample.has(RESOLVED) & (sample["answer"] != 0)]
     answers, counts = np.unique(answered, return_counts=True)
-    is_rewrite = (counts >= MIN_REWRITTEN_DOMAINS) & (counts > MIN_REWRITTEN_PER_FAILURE * failures)
-    return np.asarray(answers[is_rewrite])
+    is_common = counts >= max(MIN_REWRITTEN_DOMAINS, MIN_REWRITTEN_SHARE * len(domains))
+    return np.asarray(answers[is_common & (counts > MIN_REWRITTEN_PER_FAILURE * failures)])
 
 
 def distinct(keys: NDArray[np.uint64]) -> NDArray[np.uint64]:

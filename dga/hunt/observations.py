@@ -38,13 +38,14 @@ REDUCERS: dict[str, np.ufunc] = {
     "status": np.bitwise_or,
 }
 
-RESOLVED, NXDOMAIN = 1 << Outcome.RESOLVED, 1 << Outcome.NXDOMAIN
+RESOLVED, NXDOMAIN, OTHER = 1 << Outcome.RESOLVED, 1 << Outcome.NXDOMAIN, 1 << Outcome.OTHER
 MAIL_QUERY = 1 << len(Outcome)  # it was asked for as MX or TXT
 # The "domain" is a single label, which the client will try under its search list.
 BARE_LABEL = MAIL_QUERY << 1
 DATA_QUERY = BARE_LABEL << 1  # it was asked for as a type whose answer can carry data, such as TXT or NULL
 OWN_ZONE = DATA_QUERY << 1  # the client has it on its search list
 SUFFIXED = OWN_ZONE << 1  # it was asked for with a search suffix after it
+SURELY_MAIL = SUFFIXED << 1  # it was asked for as MX, or as TXT under a label such as _dmarc
 
 NO_TIME = -1.0
 NO_KEYS = np.zeros(0, np.uint64)

@@ -3,6 +3,7 @@
 The rows stay where a `Partitioned` holds them. Only infections, and counts for their servers, are collected.
 """
 
+import warnings
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
@@ -12,6 +13,7 @@ from itertools import compress
 import numpy as np
 from numpy.typing import NDArray
 
+from dga.errors import DgaWarning
 from dga.hunt.clients import AllowedClients
 from dga.hunt.findings import Finding, channel_part, finding_of, infection_part, most_urgent_first
 from dga.hunt.infections import Infection, Judge
@@ -28,14 +30,25 @@ from dga.readers.rows import Mask
 CallsIn = Callable[[Observations], Observations]
 
 
+def warn(message: str) -> None:
+    warnings.warn(DgaWarning(message), stacklevel=1)
+
+
 def search(
-    log: Partitioned, judge: Judge, allowed: AllowedClients, is_false: Callable[[Finding], bool] | None = None
+    log: Partitioned,
+    judge: Judge,
+    allowed: AllowedClients,
+    is_false: Callable[[Finding], bool] | None = None,
+    note: Callable[[str], None] = warn,
 ) -> list[Finding]:
     """Return a finding for each infected client that is not allowed, the most urgent first.
 
-    A generator or tunnel that `is_false` is left out of a finding that has another cause.
+    A generator or tunnel that `is_false` is left out of a finding that has another cause. `note` is told
+    what was assumed of the log.
     """
     network = log.survey(lambda survey: Network.of(survey, judge.detector.model.scorer.featurizer.parser))
+    for answer in network.rewrite_texts:
+        note(f"the answer {answer} is read as NXDOMAIN, since many names get it and hardly any fail")
     asked = log.by_client(network.prepare_for)
 
     def judge_group(rows: Observations) -> Iterator[Infection | Channel]:

@@ -63,7 +63,8 @@ class Channel(NamedTuple):
 
     @property
     def max_clients(self) -> int:
-        return MAX_BULK_CLIENTS if self.encoding.length >= MIN_BULK_LENGTH else MAX_CLIENTS
+        is_bulk = self.encoding.length >= bulk_length(self.domain)[0]
+        return MAX_BULK_CLIENTS if is_bulk else MAX_CLIENTS
 
     @property
     def description(self) -> str:
@@ -77,6 +78,11 @@ class Channel(NamedTuple):
         return Signal(
             name, self.evidence, f"{reason}, which could carry about {count_of(self.bytes_sent, 'byte')}"
         )
+
+
+def bulk_length(rows: Observations) -> NDArray[np.int64]:
+    """Return from what length names need many clients to explain them. Trackers ask for addresses alone."""
+    return np.where(rows.has(DATA_QUERY), MIN_TUNNEL_LENGTH, MIN_BULK_LENGTH)
 
 
 def find_channels(rows: Observations, judge: Judge, resolvers: NDArray[np.uint64]) -> Iterator[Channel]:
@@ -105,7 +111,7 @@ def candidate_pairs(
         return NO_KEYS
     pairs, domains = key_of(frequent["client"], frequent["domain"]), frequent["domain"]
     users = rows.take(is_first_use(domains, resolvers, rows))["domain"]
-    is_bulk = np.diff(frequent.subdomains.spans).ravel() >= MIN_BULK_LENGTH
+    is_bulk = np.diff(frequent.subdomains.spans).ravel() >= bulk_length(frequent)
     is_bulk &= ~is_in(domains, repeated(users, MAX_BULK_CLIENTS + 1))
     is_many = is_in(pairs, repeated(pairs, MIN_NAMES)) & ~is_in(domains, repeated(users, MAX_CLIENTS + 1))
     return pairs[is_bulk | is_many]

@@ -18,6 +18,7 @@ from dga.hunt.observations import (
     MAIL_QUERY,
     NO_TIME,
     SUFFIXED,
+    SURELY_MAIL,
     Observations,
     group_starts,
     is_in,
@@ -41,6 +42,7 @@ MIN_ORDINARY_P_VALUE = 0.1
 FEW_SUFFIXES, MIN_FEW_SHARE = 4, 0.75
 
 MIN_MAIL_DOMAINS = 20  # that a mail server asks MX or TXT for
+MIN_EXISTING_SENDERS = 0.2  # the share of those that exist
 # A label such as dbl, dnsbl, uribl or dnswl, or another that reputation services use.
 BLOCKLIST_ZONE = re.compile(
     r"(?i)(^|\.)(\w{0,5}[bw]l|multi|zen|zrd|fresh\d*|\w*(spam|black|blocklist|karma|reputation)\w*)\."
@@ -101,8 +103,7 @@ def own_names(observations: Observations, parser: NameParser) -> Observations:
     if is_explained.any():  # a client that asks for a single label also tries it under each search suffix
         labels = fingerprints(split(observations, parser)[0])
         is_explained |= is_near(observations, labels, observations.take(is_explained))
-    if (is_mail := observations.has(MAIL_QUERY)).any():  # a mail server checks forged senders' domains
-        mail = observations.take(is_mail)
+    if len(mail := mail_checks(observations)):  # a mail server checks forged senders' domains
         mail.rows["half_hours"] = WHOLE_DAY  # its queue may ask for an address hours later
         is_explained |= is_near(observations, observations["domain"], mail)
         # It also asks blocklists about them, under zones that look like a search suffix.
@@ -111,6 +112,20 @@ def own_names(observations: Observations, parser: NameParser) -> Observations:
     names = names.take(names["lookups"] > 0).in_time_order()  # a reply alone may name a CNAME's target
     own_labels, suffixes = split(names, parser)
     return names.take(~is_private(suffixes, parser) & ~is_probe(names, own_labels, fingerprints(suffixes)))
+
+
+def mail_checks(observations: Observations) -> Observations:
+    """Return the MX and TXT look-ups, except those of clients that ask only TXT, for domains that fail.
+
+    Most senders' domains exist, so those clients check no mail. Malware asks TXT for its commands.
+    """
+    mail = observations.take(observations.has(MAIL_QUERY))
+    domains = mail.merged()
+    clients, owners = np.unique(domains["client"], return_inverse=True)
+    existing = np.bincount(owners, ~domains.failed, len(clients))
+    checks_mail = existing >= MIN_EXISTING_SENDERS * np.bincount(owners, minlength=len(clients))
+    checks_mail[owners[domains.has(SURELY_MAIL)]] = True
+    return mail.take(is_in(mail["client"], clients[checks_mail]))
 
 
 def mail_servers(observations: Observations) -> NDArray[np.uint64]:

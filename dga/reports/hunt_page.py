@@ -32,7 +32,7 @@ OUTCOMES = {"resolved": "answered", "nxdomain": "no such name", "other": "other"
 def write_report(path: StrPath, findings: Sequence[Finding], summary: Summary | None = None) -> None:
     """Write the page atomically. With no `summary`, it says that nothing is known of the logs."""
     page = render(findings, summary)
-    with atomic_write(path) as file:
+    with atomic_write(path, mode=0o660) as file:  # it shows what the clients visit
         file.write(page.encode())
 
 

@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from hunt_logs import CLIENT, HEADER, generated, rows
 
 from dga.cli import run
 
@@ -224,3 +225,16 @@ def test_a_host_name_with_no_mark_gets_advice(allowed_clients, name):
 def test_the_allow_file_may_be_a_pipe(cli):
     done = cli("hunt", "--fail-on-dga", "--allow", "/dev/stdin", EXAMPLE, input=f"{OURS}\n10.0.0.23\n")
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
+
+
+def test_findings_leaves_out_one_whose_names_are_all_allowed(cli, tmp_path):
+    names, state, allowed = generated(20), tmp_path / "hunt.db", tmp_path / "allowed.txt"
+    cli("hunt", "--state", state, input=HEADER + "".join(rows(names)))
+    for count, listed in (19, True), (20, False):
+        allowed.write_text("\n".join(names[:count]))
+        assert (CLIENT in cli("findings", "--state", state, "--allow", allowed).stdout) == listed
+
+
+def test_a_new_report_is_not_for_all_users(cli, tmp_path):
+    cli("hunt", "--report", tmp_path / "report.html", input=HEADER + "".join(rows(generated(20))))
+    assert (tmp_path / "report.html").stat().st_mode & 0o707 == 0o600

@@ -11,12 +11,14 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from hunt_logs import CLIENT, HEADER, ORDINARY, OTHER, generated, rows, visits
 from matplotlib.colors import to_rgb
 from scipy.stats import binomtest, norm
 
 from dga import Detector
 from dga.datasets import LoadOptions
 from dga.datasets.evaluation_set import read_evaluation_set
+from dga.errors import DgaWarning
 from dga.evaluation.intervals import mean_rate
 from dga.evaluation.metrics import Evaluation, ModelEvaluation, operating_point
 from dga.reports.evaluation_page import page as report_page
@@ -209,3 +211,13 @@ def test_tables_import_neither_scikit_learn_nor_matplotlib(inputs, tiny_model):
     command = [sys.executable, "-c", script, "evaluate", *inputs, "--model", tiny_model]
     modules = subprocess.run(command, capture_output=True, text=True, check=True).stderr.split()
     assert not {"sklearn", "matplotlib", "jinja2"} & set(modules)
+
+
+def test_of_a_benign_log_only_the_infected_clients_are_left_out(tmp_path, parser):
+    feed, log = tmp_path / "feed.txt", tmp_path / "dns.log"
+    feed.write_text("\n".join(generated(20, seed=1)))
+    advertising, dead = generated(20, seed=2), ORDINARY[:20]
+    log.write_text(HEADER + "".join(rows(generated(20)) + visits(advertising, OTHER) + rows(dead, OTHER)))
+    with pytest.warns(DgaWarning, match=f"left out the clients with findings: {CLIENT}"):
+        names = read_evaluation_set([feed], [log], parser, LoadOptions())
+    assert set(names.benign) == {*advertising, *dead}

@@ -16,7 +16,8 @@ from hunt_logs import (
     visits,
 )
 
-from dga.hunt import hunt, network
+from dga.errors import DgaWarning
+from dga.hunt import Hunter, hunt, network
 
 UPSTREAM, PROVIDER = "192.0.2.1", "203.0.113.80"
 *FAILURES, SERVER = generated(31)
@@ -86,3 +87,19 @@ def test_rewriting_is_seen_in_a_sample_of_a_large_log(monkeypatch):
 
 def test_advertising_names_on_one_address_are_not_taken_for_rewritten():
     assert clients(REWRITTEN + rows(ORDINARY[:60], OTHER)) == []
+
+
+@pytest.mark.filterwarnings("ignore:.*no response codes")
+def test_a_few_advertising_names_on_one_address_are_no_failures_even_if_nothing_else_fails():
+    assert clients(REWRITTEN[:15]) == []
+    sites = [f"site{number}{name}" for number in range(4000 // len(ORDINARY) + 1) for name in ORDINARY]
+    assert clients(REWRITTEN + visits(sites, OTHER)) == []
+    assert clients(REWRITTEN + rows(ORDINARY[:60], OTHER, rcode="-")) == []
+
+
+def test_a_hunt_says_once_which_answer_it_reads_as_nxdomain():
+    hunter = Hunter()
+    hunter.read(log(REWRITTEN))
+    with pytest.warns(DgaWarning, match=f"the answer {PROVIDER} is read as NXDOMAIN") as caught:
+        assert hunter.findings() == hunter.findings()
+    assert hunter.summary().gaps == tuple(str(each.message) for each in caught) and len(caught) == 1

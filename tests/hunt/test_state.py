@@ -14,6 +14,7 @@ from hunt_logs import CLIENT, DAY, HEADER, HOUR, OTHER, calls, generated, hexade
 import dga
 from dga.hunt import Hunter
 from dga.hunt.state import State
+from dga.readers import Reader
 
 pytestmark = pytest.mark.filterwarnings("ignore::dga.errors.DgaWarning")
 
@@ -83,6 +84,30 @@ def test_a_state_that_stays_open_counts_a_second_hunters_lookups_once(path):
             hunter.read(log(rows(NAMES[:20])))
             assert [each.lookups for each in hunter.findings()] == [20]
             state.save()
+
+
+def test_a_log_with_no_times_counts_once_however_it_is_cut(path):
+    lines = [f"{CLIENT},{name},NXDOMAIN\n" for name in NAMES[:20]]
+    for start in 0, 7:
+        with State(path) as state:
+            hunter = Hunter(state=state)
+            hunter.read(log(lines[start:], header="client,query,rcode\n"))
+            assert [each.lookups for each in hunter.findings()] == [20]
+            state.save()
+
+
+def test_a_followed_log_adds_nothing_that_a_run_has_read(path):
+    run(path, rows(NAMES[:20]))
+    with State(path) as state:
+        hunter, reader = Hunter(state=state), Reader(log(rows(NAMES[:21])), details=True)
+        hunter.read_in_step(reader, reader)
+        assert [each.lookups for each in hunter.findings()] == [21]
+
+
+def test_the_state_remembers_how_long_to_keep_evidence(path):
+    run(path, rows(NAMES[:3]), keep="30d")
+    run(path, rows(hexadecimal(1), OTHER, start=20 * DAY))
+    assert [each.names for each in run(path, rows(NAMES[3:7], start=21 * DAY))] == [7]
 
 
 def test_only_what_has_grown_worse_is_reported_again_and_under_its_id(path):

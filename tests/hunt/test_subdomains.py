@@ -199,6 +199,12 @@ def test_clean_habits(habit):
     assert findings(QUIET[habit]) == []
 
 
+@pytest.mark.parametrize(("qtype", "count", "found"), [("TXT", 8, 8), ("TXT", 20, 0), ("A", 8, 0)])
+def test_a_tunnel_that_asks_for_data_is_not_hidden_by_a_few_more_clients(qtype, count, found):
+    logs = (answered(under(hashes(40, n, size=56)), f"10.0.1.{n}", qtype=qtype) for n in range(count))
+    assert len(findings(*logs)) == found
+
+
 def test_an_allowed_zone_is_quiet():
     names = under(encoded(40, lambda data: base64.b64encode(data).decode()), f"t.{DOMAIN}")
     assert findings(answered(names), detector=dga.Detector(allow=[f"t.{DOMAIN}"])) == []
@@ -207,7 +213,7 @@ def test_an_allowed_zone_is_quiet():
 @pytest.mark.parametrize(
     "suffix", ["corp.example.com", f"corp.{DOMAIN}", "lan", "default.svc.cluster.local", "fritz.box"]
 )
-@pytest.mark.parametrize("tld", [".com", ".ru", ".co.uk", ".ddns.net"])
+@pytest.mark.parametrize("tld", [".com", ".ru", ".sbs", ".co.uk", ".ddns.net"])
 def test_a_name_with_a_search_suffix_counts_as_itself(suffix, tld):
     names = generated(12, suffix=tld)
     (finding,) = findings(rows(under(names, suffix), step=5))

@@ -49,6 +49,8 @@ QUIET = {
     + rows(FORGED, start=5, step=900),
     "a mail gateway that asks for A hours later": rows(FORGED, qtype="MX")
     + rows(FORGED, rcode="SERVFAIL", start=5 * HOUR, server="10.0.0.54"),
+    "a mail filter's SPF queries": rows(FORGED, qtype="TXT", step=60)
+    + rows(ORDINARY[:30], rcode="NOERROR", qtype="TXT", step=60),
     "dead links": rows(SHUFFLED),
     "a page of dead links": rows(SHUFFLED[:60], step=0.3),
     "dead links, retried": rows(ORDINARY[::40] * 50, step=60),
@@ -104,6 +106,16 @@ def test_a_single_label_at_another_time_erases_no_finding(start):
 def test_a_mail_query_90_days_later_erases_no_finding():
     mail = rows(generated(50), start=90 * DAY, qtype="MX")
     assert [finding.names for finding in findings(rows(generated(50)) + mail)] == [50]
+
+
+@pytest.mark.parametrize("types", [["TXT"], ["A", "TXT"]])
+def test_malware_that_asks_for_txt_is_no_mail_gateway(types):
+    assert clients(*(rows(generated(20), qtype=each) for each in types)) == [CLIENT]
+
+
+def test_the_reason_says_if_a_filter_blocked_the_names():
+    (finding,) = findings(rows(generated(20), rcode="NOERROR", answer="0.0.0.0"))
+    assert finding.reasons[0].startswith("20 names were blocked or got an error")
 
 
 def test_a_suppression_reaches_across_midnight():

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dga.hunt.names import Indices, ScoredNames
-from dga.hunt.observations import group_starts, key_of
+from dga.hunt.observations import OTHER, group_starts, key_of
 from dga.hunt.signals.pool import TERMS, PoolModel
 from dga.hunt.signals.signal import Signal, count_of
 from dga.hunt.signals.traits import ATTRIBUTES
@@ -81,7 +81,11 @@ def run_signals(names: ScoredNames, run: Run, members: Indices, model: PoolModel
     weighs_scores = ATTRIBUTES[model.prior_attribute] == "score_band"
     by_score = weighs_scores * max(float(terms[:, TERMS.index("prior")].mean()), 0)
     share = by_score / max(float(llrs.mean()), by_score, 1e-9)
-    outcome = "do not exist" if names.seen.failed[members].all() else "were not seen to resolve"
+    outcome = "were not seen to resolve"
+    if names.seen.failed[members].all():
+        outcome = "do not exist"
+    elif names.seen.has(OTHER)[members].all():
+        outcome = "were blocked or got an error"
     counted = f"{count_of(len(members), 'name')} {outcome}"
     flagged, high = int(names.flagged[members].sum()), int((names.p_values[members] <= 0.1).sum())
     scores = f"{high:,} score higher than 90% of real sites, and {flagged:,} would be flagged alone"

@@ -7,10 +7,10 @@ from collections import defaultdict
 import numpy as np
 from numpy.typing import NDArray
 
-from dga.hunt.observations import NO_KEYS, NO_TIME, Observations, is_in_sorted, key_of
+from dga.hunt.observations import NO_KEYS, Observations, is_in_sorted, key_of
 from dga.readers.rows import Mask
 
-MAX_DAYS_IN_MEMORY = 8
+MAX_DIGESTS_IN_MEMORY = 16_000_000  # but always one whole day's
 IDENTITY = ("client", "domain", "server", "answer", "subdomain", "status", "lookups")
 
 
@@ -29,10 +29,7 @@ class CountedLookups:
 
     def note(self, batch: Observations) -> Mask:
         """Note a batch's rows, and return which of them are new."""
-        times = batch["first_seen"]
-        # With no time, only its place in the batch tells a look-up from an earlier one of that name.
-        moments = np.where(times == NO_TIME, batch["sequence"], times).view(np.uint64)
-        digests = key_of(moments, *(batch[column] for column in IDENTITY))
+        digests = key_of(batch["first_seen"].view(np.uint64), *(batch[column] for column in IDENTITY))
         is_new = np.ones(len(batch), np.bool_)
         for day in set(batch["day"].tolist()):
             rows = np.flatnonzero(batch["day"] == day)
@@ -43,8 +40,8 @@ class CountedLookups:
 
     def earlier_on(self, day: int) -> NDArray[np.uint64]:
         if day not in self.earlier:
-            if len(self.earlier) == MAX_DAYS_IN_MEMORY:
-                del self.earlier[next(iter(self.earlier))]
+            if sum(map(len, self.earlier.values())) > MAX_DIGESTS_IN_MEMORY:
+                self.earlier.clear()
             query = "SELECT data FROM digests WHERE day = ? AND id <= ?", (day, self.last_earlier)
             parts = (np.frombuffer(data, "<u8") for (data,) in self.connection.execute(*query))
             self.earlier[day] = np.concatenate([NO_KEYS, *parts])

@@ -26,13 +26,14 @@ MAX_UNSAVED_ROWS = 100_000
 
 
 class State:
-    """An open state file, made if `create` is true. Evidence expires after `keep`, a week by default.
+    """An open state file, made if `create` is true.
 
+    Evidence expires after `keep`, which the file remembers. At first it is a week.
     A kill loses only what came since the last `save`. Use it from one thread, and for one hunt at a time.
     """
 
     def __init__(self, path: StrPath | None, keep: Duration | None = None, create: bool = True) -> None:
-        self.keep = MEMORY_DAYS * DAY if keep is None else to_seconds(keep, "the time to keep evidence")
+        given = {} if keep is None else {"keep": to_seconds(keep, "the time to keep evidence")}
         self._database = Database(None if path is None else Path(path), create)
         self._rows: list[Observations] = []
         self._findings: dict[str | None, Finding] = {}  # unsaved, by id
@@ -40,8 +41,9 @@ class State:
         with self._database.transaction() as connection:
             self._counted = CountedLookups(connection)
             rows = connection.execute("SELECT key, value FROM properties")
-            self.properties: dict[str, Any] = {key: json.loads(value) for key, value in rows}
+            self.properties: dict[str, Any] = {key: json.loads(value) for key, value in rows} | given
         """Values to save with the evidence, such as the place in a followed log."""
+        self.keep: float = self.properties.get("keep", MEMORY_DAYS * DAY)
         self._first_day = (self.properties.get("latest_time", 0) - self.keep) // DAY  # that is kept
 
     def __enter__(self) -> Self:
