@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from dga.model.features import FEATURES
     from dga.results import Result, Results
 
-__version__ = "0.1.0"
+__version__ = "0.2.0.dev0"
 DEFAULT_FPR = 0.001
 __all__ = [
     "FEATURES",
