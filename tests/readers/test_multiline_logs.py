@@ -89,6 +89,18 @@ def test_sysmon_events(form, others):
         check_chunkings(text.encode(), [{}, {"details": True}])
 
 
+@pytest.mark.parametrize("title", ["PSComputerName", "ComputerName"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_an_event_never_takes_the_computer_of_the_one_before(title, newline):
+    def clients(*lines):
+        text = "".join(newline.join(["", *lines, ""]).format(host) for host in ("pc-1", "pc-2"))
+        return column(reading(text, details=True), "clients")
+
+    computer, message = f"{title} : {{}}", f"Message : {SYSMON_MESSAGE}"
+    assert clients(computer, message) == ["pc-1", "pc-2"]
+    assert clients("Id : 22", message, computer) == ["", ""]
+
+
 def test_an_event_that_is_cut_short_is_damaged():
     reader = reading(f"{SYSMON_MESSAGE}\n{SYSMON_MESSAGE.partition('QueryStatus')[0]}")
     assert (column(reader), reader.damaged, reader.first_damage.line) == ([NAME], 1, 9)
