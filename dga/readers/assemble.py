@@ -22,7 +22,7 @@ from dga.readers.rows import Mask, Rows, first_non_empty, has_value, non_empty
 def assemble(source: Iterator[Rows], context: ReadContext) -> Iterator[Batch]:
     """Yield a batch for each block of rows, with the queries that count and the details asked for."""
     format = context.layout.format
-    type_filter, replies = TypeColumnFilter(), Replies(format)
+    type_filter, replies = TypeColumnFilter(), Replies(context)
     # The user's fields that no record has had yet. A table's are checked against its header instead.
     missing = (
         dict(context.detail_fields) if context.details and format.syntax in ("json", *LINE_SYNTAXES) else {}

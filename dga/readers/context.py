@@ -15,8 +15,10 @@ ANSWER_ATTRIBUTES = {"answers", "addresses", "aaaa"}
 # Parsed only for `Reader(details=True)`.
 DETAIL_ATTRIBUTES = {"client", "time", "rcode", "answers", "blocked", "port", "peer", "peer_port", "serial"}
 DETAIL_ATTRIBUTES |= {"qtype", "possible_qtype", "ttl", "server", "date", "reply_blocked", *ANSWER_ATTRIBUTES}
-# What pairs a query with its reply where no field tells them apart.
+TIME_ATTRIBUTES = {"time", "date", "epoch"}
+# What pairs a query with its reply in a generic log.
 PAIRING_ATTRIBUTES = {"client", "port", "peer", "peer_port", "rcode", "answers", "qtype", "possible_qtype"}
+PAIRING_ATTRIBUTES |= {"blocked", "reply_blocked", *TIME_ATTRIBUTES}
 
 
 class ReadContext(NamedTuple):

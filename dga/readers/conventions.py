@@ -18,12 +18,16 @@ from dga.readers.rows import Columns, Rows, has_value, non_empty
 from dga.readers.titles import find_titles
 
 SAMPLE_SIZES = (8, 16, 32, 64, 128, 256)  # fixed, so that a file and a pipe give the same result
-MAX_RESOLVERS = 3  # that one client is likely to use
+MAX_RESOLVERS = 3  # that a site is likely to log
+MIN_CLIENTS = 16  # far more than the resolvers that one host may ask
 PUBLIC_RESOLVERS = {
     *("8.8.8.8", "8.8.4.4", "1.1.1.1", "1.0.0.1", "9.9.9.9", "149.112.112.112"),
     *("208.67.222.222", "208.67.220.220", "127.0.0.53", "168.63.129.16", "169.254.169.253"),
 }
-ROLE_FIELDS = "client,client_ip,client_address,client_ip_address,id.orig_h,server,server_ip"
+CLIENT_FIELDS = (
+    "client,client_ip,client_address,client_ip_address,id.orig_h,device_name,computer_name,computer"
+)
+SERVER_FIELDS = "server,server_ip"
 
 
 class Conventions(NamedTuple):
@@ -71,25 +75,30 @@ def extended(sample: Columns, block: Columns) -> Columns:
 def is_in_doubt(row: Columns, context: ReadContext) -> bool:
     """Return whether a log that starts with this row could be read in several ways."""
     layout, first = context.layout, {attribute: column[0] for attribute, column in row.items()}
-    if "type" in row and has_value(row["type"], layout.format.queries)[0]:
-        return False
     if first.get("summary") and first.get("rcode"):
         return True
-    if "client" in context.detail_fields or find_titles(layout.message_keys or layout.header, ROLE_FIELDS):
+    titles = layout.message_keys or layout.header
+    # Beside a source address, "computer" may be the sensor.
+    source = find_titles(titles, layout.format.fields.get("client", ""))[:1]
+    if (
+        "client" in context.detail_fields
+        or find_titles(source, CLIENT_FIELDS)
+        or find_titles(titles, SERVER_FIELDS)
+    ):
         return False
     return bool(first.get("client") and first.get("peer") and row.keys() & {"rcode", "answers", "type"})
 
 
 def conventions_of(sample: Columns, is_last: bool, context: ReadContext) -> Conventions | None:
     """Return the conventions that some rows show, or None if that takes more of them."""
-    messages, blank = messages_of(sample), sample["name"].blank()
+    messages, blank = messages_of(sample, context.layout.format), sample["name"].blank()
     types = sample.get("type", blank)
     is_query = has_value(types, context.layout.format.queries)
     messages["kind"] = np.where(non_empty(types), np.where(is_query, QUERY, REPLY), messages["kind"])
     if not (is_last or (messages["kind"] == REPLY).any()):  # these may all be queries
         return None
-    completes, earlier = Pairing().earlier_halves(messages)
-    if 2 * len(earlier) >= MIN_QUERY_SHARE * len(messages):
+    completes, earlier = Pairing(context).earlier_halves(messages, sample)
+    if len(earlier) and 2 * len(earlier) >= MIN_QUERY_SHARE * (messages["kind"] != QUERY).sum():
         later = messages[completes]
         return Conventions(
             bool(np.mean(earlier["is_ascending"] != later["is_ascending"]) > 0.5),
@@ -100,27 +109,31 @@ def conventions_of(sample: Columns, is_last: bool, context: ReadContext) -> Conv
         canonical_hosts(sample.get(side, blank)) for side in ("client", "peer")
     )
     ports = source_ports, peer_ports, *(non_empty(sample.get(each, blank)) for each in ("port", "peer_port"))
-    if np.any(ports) or (messages["kind"] == QUERY).mean() >= MIN_QUERY_SHARE or not any(peers):
+    if np.any(ports) or not (any(sources) and any(peers)):
         return Conventions()
-    is_reversed = sources_are_servers(set(sources) - {""}, set(peers) - {""}, all(types), is_last)
-    if is_reversed is None and is_last:
-        problem = f"{sources[0]} is taken for a client, since no port shows whether it or {peers[0]} asked"
-        advice = ": if that is wrong, name the destination's field with ", field_argument("client")
-        warnings.warn(DgaWarning(problem, *advice), stacklevel=1)
-    return None if is_reversed is None else Conventions(is_reversed)
+    if (messages["kind"] == QUERY).mean() >= MIN_QUERY_SHARE:  # their replies may be yet to come
+        return Conventions() if is_last else None
+    return conventions_of_hosts([*filter(None, sources)], [*filter(None, peers)], is_last)
 
 
-def sources_are_servers(sources: set[str], peers: set[str], says_reply: bool, is_last: bool) -> bool | None:
-    """Return whether rows with outcomes come from the servers, or None if their hosts do not show it."""
-    if sources & PUBLIC_RESOLVERS or peers & PUBLIC_RESOLVERS:
-        return not peers & PUBLIC_RESOLVERS
-    if len(sources) > max(len(peers), 0 if is_last else MAX_RESOLVERS):
-        return False
-    if 2 * sum(map(is_public, peers)) > len(peers) and not all(map(is_public, sources)):
-        return False  # a resolver asks many servers on the internet
-    if len(peers) > max(len(sources), 0 if says_reply and is_last else MAX_RESOLVERS):
-        return None if 2 * sum(map(is_public, peers)) > len(peers) else True
-    return None
+def conventions_of_hosts(sources: list[str], peers: list[str], is_last: bool) -> Conventions | None:
+    """Return the conventions of rows that all have outcomes, or None if that takes more of them."""
+    source_set, peer_set = set(sources), set(peers)
+    if (source_set | peer_set) & PUBLIC_RESOLVERS:
+        return Conventions(replies_are_reversed=not peer_set & PUBLIC_RESOLVERS)
+    asks_internet = 2 * sum(map(is_public, peer_set)) > len(peer_set)  # as a resolver does
+    if len(source_set) > max(len(peer_set), MAX_RESOLVERS) or (
+        asks_internet and not all(map(is_public, source_set))
+    ):
+        return Conventions()
+    if not is_last:
+        return None
+    is_reversed = len(source_set) <= MAX_RESOLVERS and len(peer_set) >= MIN_CLIENTS and not asks_internet
+    role, side = ("server", "source") if is_reversed else ("client", "destination")
+    problem = f"{sources[0]} is taken for a {role}, since no port shows whether it or {peers[0]} asked"
+    advice = f": if that is wrong, name the {side}'s field with ", field_argument("client")
+    warnings.warn(DgaWarning(problem, *advice), stacklevel=1)
+    return Conventions(replies_are_reversed=is_reversed)
 
 
 def is_public(host: str) -> bool:

@@ -138,24 +138,28 @@ def read_hosts(
     return where(from_server, peer, source), where(from_server, source, server)
 
 
+def outcome_masks(columns: Columns, blank: StringArray, format: Format) -> tuple[Mask, Mask, Mask]:
+    """Return which rows have a response code, which an answer, and which are marked as blocked."""
+    rcodes, answers, blocked, reply_blocked = (
+        columns.get(attribute, blank) for attribute in ("rcode", "answers", "blocked", "reply_blocked")
+    )
+    return (
+        non_empty(rcodes) & ~is_in(rcodes, NO_RCODE_VALUES),
+        non_empty(answers) & ~is_in(answers, NO_ANSWER_VALUES),
+        has_value(blocked, format.blocked) | has_value(reply_blocked, format.blocked),
+    )
+
+
 def read_outcomes(
     columns: Columns, blank: StringArray, addresses: StringArray, format: Format
 ) -> NDArray[np.uint8]:
-    rcodes, answers, blocked = (
-        columns.get(attribute, blank) for attribute in ("rcode", "answers", "blocked")
-    )
-    has_rcode = non_empty(rcodes) & ~is_in(rcodes, NO_RCODE_VALUES)
-    has_answer = non_empty(answers) & ~is_in(answers, NO_ANSWER_VALUES)
+    rcodes = columns.get("rcode", blank)
+    has_rcode, has_answer, is_blocked = outcome_masks(columns, blank, format)
     resolved = np.where(has_rcode, is_in(rcodes, NOERROR_CODES), has_answer)
     if format.lists_answers and "answers" in columns:
         resolved &= has_answer
-    is_blocked = (
-        has_value(blocked, format.blocked)
-        | has_value(columns.get("reply_blocked", blank), format.blocked)
-        | is_sinkhole(addresses)
-    )
     return np.select(
-        [is_blocked, resolved, is_in(rcodes, NXDOMAIN_CODES), has_rcode],
+        [is_blocked | is_sinkhole(addresses), resolved, is_in(rcodes, NXDOMAIN_CODES), has_rcode],
         [Outcome.OTHER, Outcome.RESOLVED, Outcome.NXDOMAIN, Outcome.OTHER],
         Outcome.UNKNOWN,
     ).astype(np.uint8)

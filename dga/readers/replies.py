@@ -14,12 +14,14 @@ from collections import OrderedDict, deque
 from typing import Generic, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from dga._util.hashset import fingerprints
 from dga._util.strings import StringArray
+from dga.readers.context import ReadContext
 from dga.readers.conventions import Conventions
 from dga.readers.details import NXDOMAIN_CODES
-from dga.readers.directions import EITHER, QUERY, REPLY, Pairing, has_port, messages_of
+from dga.readers.directions import EITHER, QUERY, REPLY, Pairing, has_port, is_far, messages_of, times_of
 from dga.readers.formats import Format
 from dga.readers.match import blank_where, is_in
 from dga.readers.rows import Columns, Mask, Rows, has_value, non_empty, where
@@ -37,24 +39,26 @@ class Waiting(Generic[Query]):
     """The latest unanswered queries, by key."""
 
     def __init__(self) -> None:
-        self.queries: OrderedDict[str, list[Query]] = OrderedDict()
+        self.queries: OrderedDict[str, list[tuple[Query, float]]] = OrderedDict()
 
-    def add(self, key: str, query: Query) -> None:
+    def add(self, key: str, query: Query, time: float = np.nan) -> None:
         if waiting := self.queries.get(key):
-            waiting.append(query)
+            waiting.append((query, time))
             del waiting[:-MAX_CLIENTS]
         elif len(key) <= 2 * MAX_NAME_LENGTH:
-            self.queries[key] = [query]
+            self.queries[key] = [(query, time)]
             if len(self.queries) > MAX_NAMES:
                 self.queries.popitem(last=False)
 
-    def pop(self, key: str, *preferred: Query) -> Query | None:
-        """Remove and return the first of the `preferred` queries that is waiting, or else the latest."""
+    def pop(self, key: str, *preferred: Query, time: float = np.nan) -> Query | None:
+        """Remove and return the first `preferred` query that is waiting near `time`, or else the latest."""
         if not (waiting := self.queries.get(key)):
             return None
-        if len(waiting) == 1:
-            del self.queries[key]
-        return waiting.pop(next((waiting.index(each) for each in preferred if each in waiting), -1))
+        if len(waiting) == 1:  # by far the most common
+            return None if is_far(time, waiting[0][1]) else self.queries.pop(key)[0][0]
+        near = [at for at, (_, asked) in enumerate(waiting) if not is_far(time, asked)]
+        wanted = (at for each in preferred for at in near if waiting[at][0] == each)
+        return waiting.pop(next(wanted, near[-1]))[0] if near else None
 
 
 def reply_mask(columns: Columns, format: Format) -> Mask:
@@ -66,13 +70,13 @@ def reply_mask(columns: Columns, format: Format) -> Mask:
 class Replies:
     """The replies of one input. Give it each block once, in order."""
 
-    def __init__(self, format: Format) -> None:
-        self.format = format
+    def __init__(self, context: ReadContext) -> None:
+        self.context, self.format = context, context.layout.format
         self.query_seen = self.query_failed = False
         self.clients: Waiting[str] = Waiting()
         self.unasked: Waiting[bool] = Waiting()  # replies, in case the newest row comes first
-        self.early_replies: deque[str] = deque(maxlen=MAX_EARLY_REPLIES)
-        self.pairing, self.conventions = Pairing(), Conventions()
+        self.early_replies: deque[tuple[str, float]] = deque(maxlen=MAX_EARLY_REPLIES)
+        self.pairing, self.conventions = Pairing(context), Conventions()
         self.blocked: Waiting[None] = Waiting()
         self.clients_and_types: Waiting[tuple[str, str]] = Waiting()
 
@@ -102,7 +106,9 @@ class Replies:
             self.query_seen | np.logical_or.accumulate(~is_reply) | non_empty(columns.get("type", blank))
         )
         repeats = self._pair(columns, is_reply)
-        if not has_type.all() and columns.keys() & {"rcode", "answers", "peer", "summary"}:
+        # JSON's later records may bring keys that the first lack.
+        may_pair = "json" in self.format.syntax or columns.keys() & {"rcode", "answers", "peer", "summary"}
+        if may_pair and columns.keys() & {"client", "summary"} and not has_type.all():
             untyped = Rows(columns).take(~has_type).columns
             repeats[~has_type], is_query = self._pair_untyped(untyped)
             is_reply[~has_type] = ~is_query
@@ -124,8 +130,8 @@ class Replies:
 
     def _pair_untyped(self, columns: Columns) -> tuple[Mask, Mask]:
         """Return which rows complete a pair, and which are queries."""
-        messages = messages_of(columns)
-        completes, earlier = self.pairing.earlier_halves(messages)
+        messages = messages_of(columns, self.format)
+        completes, earlier = self.pairing.earlier_halves(messages, columns)
         is_query = messages["kind"] == QUERY
         if self.conventions.queries_have_rcode:
             may_be_query = has_port(columns, "peer_port") | (completes == self.conventions.is_newest_first)
@@ -142,28 +148,33 @@ class Replies:
         def key(row: int) -> str:
             return " ".join([names[row].lower(), *sorted([clients[row], peers[row]])])
 
+        def times(rows: NDArray[np.intp]) -> list[float]:  # other formats have times only with details
+            return times_of(columns if self.format.replies == "inferred" else {}, rows, self.context)
+
         rows = np.flatnonzero(~has_value(columns.get("type", blank), WHOLE_LOOKUP))
         if not self.query_seen:  # spares a log of replies alone the loop below
             early = len(rows) if is_reply[rows].all() else int(is_reply[rows].argmin())
-            self.early_replies.extend(map(key, rows[:early][-MAX_EARLY_REPLIES:].tolist()))
-            rows = rows[early:]
+            kept, rows = rows[:early][-MAX_EARLY_REPLIES:], rows[early:]
+            self.early_replies.extend(zip(map(key, kept.tolist()), times(kept), strict=True))
             self.query_seen = len(rows) > 0
-            for each in self.early_replies if self.query_seen else ():
-                self.unasked.add(each, True)
-        for row, name, reply in zip(rows.tolist(), names.take(rows), is_reply[rows].tolist(), strict=True):
+            for each, time in self.early_replies if self.query_seen else ():
+                self.unasked.add(each, True, time)
+        for row, name, reply, time in zip(
+            rows.tolist(), names.take(rows), is_reply[rows].tolist(), times(rows), strict=True
+        ):
             if not reply:
-                if self.unasked.queries and self.unasked.pop(key(row)):
+                if self.unasked.queries and self.unasked.pop(key(row), time=time):
                     repeats[row] = True
                 else:
-                    self.clients.add(name.lower(), clients[row])
-            elif (client := self.clients.pop(name.lower(), clients[row], peers[row])) is not None:
+                    self.clients.add(name.lower(), clients[row], time)
+            elif (client := self.clients.pop(name.lower(), clients[row], peers[row], time=time)) is not None:
                 repeats[row] = True
                 if client != clients[row]:
                     is_reversed[row] = client and client == peers[row]
                     if not (clients[row] or peers[row]):
                         unnamed[row] = client
             else:
-                self.unasked.add(key(row), True)
+                self.unasked.add(key(row), True, time)
         if unnamed:
             columns["client"] = clients.replace(np.array(list(unnamed)), StringArray.of(unnamed.values()))
         if is_reversed.any():

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pytest
 from test_chunking import check_chunkings
 from test_readers import Drip, column, detail_rows, reading
-from vendor_logs import ANSWER, CLIENT, ISO, NAME, records
+from vendor_logs import ANSWER, CLIENT, EPOCH, ISO, NAME, records
 
 from dga.errors import DgaWarning, InputError
 from dga.readers import Outcome, Reader
@@ -17,7 +17,7 @@ from dga.readers import Outcome, Reader
 pytestmark = pytest.mark.filterwarnings("error")
 
 SERVER = "192.0.2.53"
-LOOKUPS = [(f"n{at}.example", f"10.0.0.{at % 5}", "NXDOMAIN" if at % 3 else "NOERROR") for at in range(20)]
+LOOKUPS = [(f"n{at}.example", f"10.0.0.{at % 17}", "NXDOMAIN" if at % 3 else "NOERROR") for at in range(20)]
 
 
 def packets(name, client, rcode, query_rcode=""):
@@ -43,8 +43,7 @@ SHAPES = {
     "a query's code": lambda *lookup: packets(*lookup, "NOERROR"),
     "ports": lambda *lookup: with_ports(*packets(*lookup, "NOERROR")),
     "types": lambda *lookup: with_types(*packets(*lookup, "NOERROR")),
-    "replies": lambda *lookup: packets(*lookup)[1:],
-    "replies with types": lambda *lookup: with_types(*packets(*lookup))[1:],
+    "replies with ports": lambda *lookup: with_ports(*packets(*lookup))[1:],
     "one row": lambda name, client, rcode: packets(name, client, "", rcode)[:1],
 }
 
@@ -173,9 +172,87 @@ def test_two_hosts_alone_are_ambiguous():
     assert set(column(reading(text, details=True, detail_fields={"client": "dst"}), "clients")) == {CLIENT}
 
 
+@pytest.mark.parametrize("resolvers", [2, 4, 8])
+@pytest.mark.parametrize("kind", ["", "RESPONSE"])
+def test_a_client_may_have_several_resolvers(resolvers, kind):
+    text = table([f"{CLIENT},10.1.0.{at % resolvers},{kind}" for at in range(300)], "src,dst,message_type")
+    with pytest.warns(DgaWarning, match=f"{CLIENT} is taken for a client"):
+        assert set(column(reading(text, details=True), "clients")) == {CLIENT}
+
+
+@pytest.mark.parametrize("title", ["computer", "ComputerName", "device_name"])
+def test_a_computer_is_a_client(title):
+    text = table([f"pc,10.1.0.{at}" for at in range(40)], f"{title},dst")
+    assert set(column(reading(text, details=True), "clients")) == {"pc"}
+
+
+def test_the_first_rows_do_not_reverse_a_sorted_log():
+    hosts = [(CLIENT, f"10.1.0.{at}") for at in range(20)] + [(f"10.2.0.{at}", SERVER) for at in range(50)]
+    text = table(map(",".join, hosts))
+    assert column(reading(text, details=True), "clients") == [client for client, _ in hosts]
+
+
+@pytest.mark.parametrize("syntax", SYNTAXES)
+@pytest.mark.parametrize("extra", [{}, {"message_type": "response"}, {"computer": "sensor"}])
+def test_one_source_with_many_destinations_is_a_server(syntax, extra):
+    with pytest.warns(DgaWarning, match=f"{SERVER} is taken for a server"):
+        check(SYNTAXES[syntax]([packets(*lookup)[1] | extra for lookup in LOOKUPS]))
+
+
+@pytest.mark.parametrize("unanswered", [1, 7, 240])
+def test_a_log_may_start_with_unanswered_queries(unanswered):
+    top = [with_types(*packets("top.example", CLIENT, ""))[0]] * unanswered
+    text = as_csv(top + [row for lookup in LOOKUPS for row in with_types(*packets(*lookup))][::-1])
+    clients = column(reading(text, details=True), "clients")
+    assert clients[unanswered:] == [client for _, client, _ in LOOKUPS[::-1] for _ in range(2)]
+
+
+def count_lookups(text):
+    """Return the number of look-ups, which must be the same with and without details."""
+    count = len(column(reading(text)))
+    assert sum(not row[4] for row in detail_rows(reading(text, details=True))) == count
+    check_chunkings(text.encode(), [{}])
+    return count
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("syntax", SYNTAXES)
+@pytest.mark.parametrize("shape", ["client", "types"])
+@pytest.mark.parametrize(("delay", "count"), [(5, 1), (3600, 2)])
+def test_rows_far_apart_in_time_are_no_pair(delay, count, shape, syntax, order):
+    query, reply = SHAPES["client"](NAME, CLIENT, "NXDOMAIN")
+    rows = [query | {"time": EPOCH}, reply | {"time": EPOCH + delay}]
+    rows = with_types(*rows) if shape == "types" else rows
+    assert count_lookups(SYNTAXES[syntax](rows[::order])) == count
+
+
+def test_the_time_may_be_in_two_columns_or_in_a_syslog_header():
+    rows = (f"2024-05-0{day},10:00:00,{CLIENT},{NAME},{code}\n" for day, code in [(1, ""), (2, "3")])
+    assert count_lookups("date,time,client,query,rcode\n" + "".join(rows)) == 2
+    line = "2024-05-0{}T10:00:00Z box CEF:0|Maker|Box|1|7|{}|1|src=10.0.0.1 query=a.example\n"
+    assert count_lookups(line.format(1, "Query") + line.format(2, "Response")) == 2
+
+
+@pytest.mark.parametrize("rcode", ["NOERROR", "NXDOMAIN", ""])
+def test_a_blocked_row_is_a_look_up_of_its_own(rcode):
+    rows = f"{CLIENT},{NAME},allowed,{rcode}\n{CLIENT},{NAME},blocked,\n"
+    assert count_lookups(f"client,query,action,rcode\n{rows}") == 2
+
+
+def test_a_blocked_packet_keeps_its_client():
+    rows = [row | {"action": "allow"} for lookup in LOOKUPS for row in packets(*lookup)]
+    rows += [row | {"action": "block"} for row in packets(NAME, CLIENT, "NXDOMAIN")]
+    assert count_lookups(as_csv(rows)) == len(LOOKUPS) + 1
+    assert column(reading(as_csv(rows), details=True), "clients")[-2:] == [CLIENT] * 2
+
+
+def test_a_table_with_no_clients_is_not_paired():
+    assert count_lookups(f"domain,family,rcode\n{NAME},x,\n{NAME},y,NXDOMAIN\n") == 2
+
+
 def test_a_live_log_waits_only_until_it_shows_its_clients():
     def chunks():
-        yield table(f"{SERVER},10.0.0.{at}" for at in range(8)).encode()
+        yield table(f"10.0.0.{at},{SERVER}" for at in range(8)).encode()
         raise AssertionError("it waited")
 
     assert next(iter(Reader(Drip(chunks()), details=True))).clients[0] == "10.0.0.0"

@@ -26,7 +26,7 @@ def read_text_log(chunks: Chunks, context: ReadContext) -> Iterator[Rows]:
         rows.columns["outer time"] = rows.columns.pop("time")
         rows = parse(rows)
         outer, lines = rows.columns.pop("outer time"), rows.columns.pop("line")
-        if context.details:
+        if context.needs("time"):
             rows.columns["time"] = first_non_empty([rows.columns.get("time", outer), outer])
         if len(others := np.flatnonzero(~non_empty(rows.columns["name"]))) and format.patterns:
             damage = capture_groups(re.compile(format.damage_pattern.encode()), lines.take(others), [0])[0]
