@@ -1,9 +1,14 @@
 from libc.stdint cimport uint8_t, uint64_t
 
+from dga._util.prefetch cimport prefetch
+
+cdef enum:
+    PROBE_SLOTS = 7
 
 cdef struct HashSet:
     const uint64_t* slots
     uint64_t buckets  # how many slots a probe can start at
+    bint has_spare_slots  # PROBE_SLOTS or more follow the last of those
 
 
 cdef inline uint64_t hash_step(uint64_t state, uint8_t character) noexcept nogil:
@@ -20,13 +25,20 @@ cdef inline const uint64_t* first_slot(const HashSet* hashset, uint64_t fingerpr
     return hashset.slots + ((fingerprint >> 32) * hashset.buckets >> 32)
 
 
+cdef inline void prefetch_probe(const HashSet* hashset, uint64_t fingerprint) noexcept nogil:
+    prefetch(first_slot(hashset, fingerprint))
+    prefetch(first_slot(hashset, fingerprint) + <int>PROBE_SLOTS)
+
+
 cdef inline const uint64_t* probe(const HashSet* hashset, uint64_t fingerprint) noexcept nogil:
     """Return the slot that holds the fingerprint, if any does."""
     cdef const uint64_t* slot = first_slot(hashset, fingerprint)
-    # Most probes end within these steps, which have no branch to mispredict.
-    slot += slot[0] < fingerprint
-    slot += slot[0] < fingerprint
-    slot += slot[0] < fingerprint
+    cdef int at, smaller = 0
+    # Most probes end within these slots, which are compared with no branch to mispredict.
+    if hashset.has_spare_slots:
+        for at in range(<int>PROBE_SLOTS):
+            smaller += slot[at] < fingerprint
+    slot += smaller
     while slot[0] < fingerprint:
         slot += 1
     return slot

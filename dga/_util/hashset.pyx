@@ -56,4 +56,5 @@ cdef uint64_t buckets_in(uint64_t size) noexcept:
 cdef HashSet view_hashset(const uint64_t[::1] slots) except *:
     if slots.shape[0] == 0 or slots[slots.shape[0] - 1] != EMPTY:
         raise ValueError("a hash set does not end with an empty slot")
-    return HashSet(&slots[0], buckets_in(slots.shape[0]))
+    cdef uint64_t buckets = buckets_in(slots.shape[0])
+    return HashSet(&slots[0], buckets, slots.shape[0] - buckets >= PROBE_SLOTS)

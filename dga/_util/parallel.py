@@ -1,6 +1,7 @@
 """Run a function over a stream on several threads, in order and in bounded memory."""
 
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
@@ -38,7 +39,8 @@ def ordered_map(
     """
     stream = iter(items)
     for index, item in enumerate(stream):
-        if index and threads > 1:  # a short job is over before threads would have started
+        # A short job is over before the module for threads would have been imported.
+        if threads > 1 and (index or "concurrent.futures.thread" in sys.modules):
             yield from _on_threads(work, chain([item], stream), threads, max(ahead, 2 * threads))
             return
         yield work(item)

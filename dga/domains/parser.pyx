@@ -4,8 +4,7 @@ cimport cython
 from libc.stdint cimport int64_t
 from libc.string cimport memchr, memcmp, memcpy, strlen
 
-from dga._util.hashset cimport first_slot, flags_of, hash_finish, hash_step, view_hashset
-from dga._util.prefetch cimport prefetch
+from dga._util.hashset cimport flags_of, hash_finish, hash_step, prefetch_probe, view_hashset
 from dga._util.strings cimport StringArray
 
 import numpy as np
@@ -84,8 +83,8 @@ cdef class NameParser:
         """The first half of `parse`: find the host's labels, and prefetch the rules that `find_suffix` will read."""
         cdef Status status = read_host(text, size, name)
         if status == SCORED:
-            prefetch(first_slot(&self.table, name.zones[name.labels > 1]))
-            prefetch(first_slot(&self.table, name.zones[0]))
+            prefetch_probe(&self.table, name.zones[name.labels > 1])
+            prefetch_probe(&self.table, name.zones[0])
         return status
 
     cdef Status find_suffix(self, Name* name) noexcept nogil:

@@ -93,8 +93,9 @@ cdef class Featurizer:
     cdef void tokenize(self, Extraction* extraction) noexcept nogil:
         """Tokenize the label, and prefetch the table entries that `cheap_features` will read."""
         cdef int at
-        tokenize(&extraction.name, &extraction.tokens)
         extraction.tokens.suffix = self.suffix_index.row(&extraction.name)
+        prefetch(&self.suffixes[extraction.tokens.suffix, 0])
+        tokenize(&extraction.name, &extraction.tokens)
         for at in range(extraction.tokens.size + 1):
             prefetch(&self.fourgrams[0, 0] + 2 * fourgram_token(&extraction.tokens, at))
             prefetch(&self.sixgrams[0] + sixgram_token(&extraction.tokens, at))

@@ -4,8 +4,7 @@ cimport cython
 from libc.math cimport exp, expm1, log, log1p
 from libc.stdint cimport INT16_MIN, int16_t, int32_t, uint8_t
 
-from dga._util.hashset cimport HashSet, first_slot, flags_of, view_hashset
-from dga._util.prefetch cimport prefetch
+from dga._util.hashset cimport HashSet, flags_of, prefetch_probe, view_hashset
 from dga._util.strings cimport StringArray
 from dga.domains.parser cimport ALLOWED, ESTABLISHED, SCORED, STATUS_COUNT, Name, Status, label_of
 from dga.model.features cimport MAX_PROFILES, WORDS_DISCOUNT, Extraction, FeatureRow, Featurizer, combined_fit
@@ -174,7 +173,7 @@ cdef class Scorer:
                 state.decision_id = self.featurizer.parser.find_suffix(name)
             state.score = 0 if state.decision_id == SCORED else NO_SCORE
             if state.decision_id == SCORED:
-                prefetch(first_slot(&self.established, name.zones[name.registrable]))
+                prefetch_probe(&self.established, name.zones[name.registrable])
         for state in states[:count]:
             if state.decision_id == SCORED:
                 state.decision_id = self.listed(&state.extraction.name)

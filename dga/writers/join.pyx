@@ -11,10 +11,10 @@ import numpy as np
 cdef enum:
     SCORE_SIZE = 8
     MAX_COLUMNS = 8
+    WINDOW = 32  # bytes that are checked at once, as vectors
 
-cdef bint NEVER_ESCAPED[256]  # the bytes that every format writes as they are
-for code in range(33, 127):
-    NEVER_ESCAPED[code] = chr(code) not in "\"\\,;"
+cdef uint8_t FIRST_BYTES[2 * WINDOW]
+FIRST_BYTES = [1] * WINDOW + [0] * WINDOW
 
 cdef struct Column:
     const uint8_t* base
@@ -77,22 +77,49 @@ def format_scores(const int32_t[:] millionths not None):
 def escape_names(StringArray names not None, escape):
     """Return the names with `escape` applied to those that may need it.
 
-    Those are the names that start like a spreadsheet formula, or hold a byte that is not in `NEVER_ESCAPED`.
+    Those are the names that start like a spreadsheet formula, or hold a byte that `may_be_escaped`.
     """
     rows = np.empty(names.count, np.intp)
     cdef Py_ssize_t[::1] out = rows
-    cdef Py_ssize_t row, at, found = 0
+    cdef Py_ssize_t row, at, size, found = 0
     cdef const uint8_t* name
+    cdef const uint8_t* window
+    cdef const uint8_t* end = names.base + len(names.data)
+    cdef uint8_t[WINDOW] last_window
     cdef bint plain
     with nogil:
         for row in range(names.count):
             name = names.start(row)
             plain = names.size(row) == 0 or name[0] not in b"=+-@"
-            for at in range(names.size(row)):
-                plain &= NEVER_ESCAPED[name[at]]
+            at = 0
+            while at < names.size(row):
+                window, size = name + at, min(names.size(row) - at, <Py_ssize_t>WINDOW)
+                if end - window < WINDOW:
+                    window = <const uint8_t*>memcpy(last_window, window, size)
+                plain &= is_plain(window, size)
+                at += size
             out[found] = row
             found += not plain
     return names.replace(rows[:found], StringArray.of(map(escape, names.take(rows[:found]))))
+
+
+cdef inline bint is_plain(const uint8_t* window, uint8_t size) noexcept nogil:
+    """Tell whether no format escapes any of a window's first bytes. A loop of fixed length has no branch to mispredict."""
+    cdef const uint8_t* is_used = &FIRST_BYTES[WINDOW - size]
+    cdef uint8_t found = 0
+    cdef Py_ssize_t at
+    for at in range(<Py_ssize_t>WINDOW):
+        found |= may_be_escaped(window[at]) & is_used[at]
+    return not found
+
+
+cdef inline uint8_t may_be_escaped(uint8_t byte) noexcept nogil:
+    cdef uint8_t found = <uint8_t>(byte - c'!') > c'~' - c'!'
+    found += byte == c'"'
+    found += byte == c'\\'
+    found += byte == c','
+    found += byte == c';'
+    return found
 
 
 cdef inline Py_ssize_t cell_size(Column column, Py_ssize_t row) noexcept nogil:
