@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from dga.errors import DgaError, DgaWarning
 from dga.hunt.network import Survey
-from dga.hunt.observations import DAY, RESOLVED, Observations, group_starts, is_in, key_of
+from dga.hunt.observations import DAY, RESOLVED, Observations, group_starts, is_in, key_of, repeated
 from dga.hunt.partitioned import LocalGroups, Output, Prepare, PrepareFor
 from dga.hunt.sampling import compacted
 from dga.readers.rows import Mask
@@ -62,6 +62,7 @@ class Store:
     def __init__(self) -> None:
         self.parts: list[Observations] = []
         self.size = 0
+        self.is_compact = False  # the parts are one, which is merged
         self.next_sequence = 0
         self.spills: deque[SpillFile] = deque()
         self.truncated: set[str] = set()  # the clients that a warning has named
@@ -80,7 +81,7 @@ class Store:
 
     def add_numbered(self, observations: Observations) -> None:
         self.parts.append(observations)
-        self.size += len(observations)
+        self.size, self.is_compact = self.size + len(observations), False
         if self.size > MAX_ROWS or len(self.parts) > MAX_PARTS:
             self._compact()
             if self.size > MAX_ROWS // 2:
@@ -117,7 +118,7 @@ class Store:
         They pass through `prepare`, maybe more than once. What it drops does not count to a client's limit.
         """
         if not self.spills:
-            yield prepare(self._merged([self._compact()], prepare))
+            yield prepare(self._truncated(self._compact(), prepare))
             return
         in_memory = partitioned(self._compact())
         partitions = (
@@ -130,16 +131,21 @@ class Store:
         return (piece for spill in self.spills for piece in spill.read(partition))
 
     def _merged(self, pieces: Iterable[Observations], prepare: Prepare) -> Observations:
-        """Return the pieces as one, with at most MAX_CLIENT_ROWS rows for each client."""
         whole = Observations.join([])
         for batch in batched(pieces):
-            whole = compacted(Observations.join([whole, batch]) if len(whole) else batch)
-            if len(whole) > MAX_CLIENT_ROWS:
-                whole = prepare(whole)
-                ranks = ranks_to_keep(whole)
-                self._warn_of_truncation(whole.clients.take(ranks == MAX_CLIENT_ROWS))
-                whole = whole.take(ranks < MAX_CLIENT_ROWS)
+            whole = self._truncated(
+                compacted(Observations.join([whole, batch]) if len(whole) else batch), prepare
+            )
         return whole
+
+    def _truncated(self, rows: Observations, prepare: Prepare) -> Observations:
+        """Return at most MAX_CLIENT_ROWS rows for each client."""
+        if len(rows) <= MAX_CLIENT_ROWS or not len(repeated(rows["client"], MAX_CLIENT_ROWS + 1)):
+            return rows
+        rows = prepare(rows)
+        ranks = ranks_to_keep(rows)
+        self._warn_of_truncation(rows.clients.take(ranks == MAX_CLIENT_ROWS))
+        return rows.take(ranks < MAX_CLIENT_ROWS)
 
     def _warn_of_truncation(self, clients: Iterable[str]) -> None:
         for client in sorted(set(clients) - self.truncated):
@@ -152,10 +158,10 @@ class Store:
 
     def _compact(self) -> Observations:
         """Merge the rows in memory into one part, and return it."""
-        if len(self.parts) != 1:
+        if not self.is_compact:
             merged = compacted(Observations.join(self.parts))
             self.parts = [merged if len(merged) == self.size else Observations.join([merged])]
-            self.size = len(merged)
+            self.size, self.is_compact = len(merged), True
         return self.parts[0]
 
     def _spill(self) -> None:
@@ -168,7 +174,7 @@ class Store:
             raise DgaError(
                 f"cannot write look-ups to {folder} ({error.strerror}): set TMPDIR to a folder with room"
             ) from error
-        self.parts, self.size = [], 0
+        self.parts, self.size, self.is_compact = [], 0, False
 
 
 def partitioned(observations: Observations) -> dict[int, Observations]:

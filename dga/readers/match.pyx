@@ -1,11 +1,13 @@
 """Match each string of a column against fixed values or a regular expression."""
 
 from libc.stdint cimport int64_t, uint8_t, uint64_t
-from libc.string cimport memcmp
+from libc.string cimport memcmp, memset
 
 from dga._util.strings cimport StringArray
 
 import numpy as np
+
+from dga._util.strings import to_bytes
 
 
 cdef inline uint64_t size_bit(Py_ssize_t size) noexcept nogil:
@@ -14,30 +16,34 @@ cdef inline uint64_t size_bit(Py_ssize_t size) noexcept nogil:
 
 def is_in(StringArray strings not None, values, bint as_prefix=False):
     """Return a mask of the strings that equal one of the values, or start with one. ASCII case is ignored."""
-    cdef StringArray choices = StringArray.of(values)
+    texts = sorted({to_bytes(value).lower() for value in values})
+    cdef bint has_empty = b"" in texts
+    if has_empty and as_prefix:
+        return np.ones(strings.count, np.bool_)
+    cdef StringArray choices = StringArray.of(texts[has_empty:])
     mask = np.zeros(strings.count, np.bool_)
     cdef uint8_t[::1] out = mask.view(np.uint8)
     cdef Py_ssize_t row, choice, size, at
-    cdef bint[256] is_initial  # rules out most strings at their first byte
-    cdef uint64_t sizes = 0  # and these bits rule out most without reading it
-    for at in range(256):
-        is_initial[at] = False
+    cdef const uint8_t* text
+    cdef uint64_t sizes = 0  # these bits rule out most strings without reading them
+    cdef int[257] first  # of the choices that start with each byte
+    memset(first, 0, sizeof(first))
     for choice in range(choices.count):
         sizes |= -size_bit(choices.size(choice)) if as_prefix else size_bit(choices.size(choice))
-        if choices.size(choice):
-            is_initial[lower(choices.start(choice)[0])] = True
-        elif as_prefix:
-            return ~mask
+        first[choices.start(choice)[0] + 1] += 1
+    for at in range(256):
+        first[at + 1] += first[at]
     with nogil:
         for row in range(strings.count):
-            size = strings.size(row)
-            if not sizes & size_bit(size) or (size and not is_initial[lower(strings.start(row)[0])]):
+            text = strings.start(row)
+            out[row] = has_empty and not strings.size(row)
+            if not sizes & size_bit(strings.size(row)):
                 continue
-            for choice in range(choices.count):
+            for choice in range(first[lower(text[0])], first[lower(text[0]) + 1]):
                 size = choices.size(choice)
                 if strings.size(row) == size or (as_prefix and strings.size(row) > size):
-                    at = 0
-                    while at < size and lower(strings.start(row)[at]) == lower(choices.start(choice)[at]):
+                    at = 1
+                    while at < size and lower(text[at]) == choices.start(choice)[at]:
                         at += 1
                     out[row] |= at == size
     return mask

@@ -104,7 +104,7 @@ def escape_names(StringArray names not None, escape):
 
 
 cdef inline bint is_plain(const uint8_t* window, uint8_t size) noexcept nogil:
-    """Tell whether no format escapes any of a window's first bytes. A loop of fixed length has no branch to mispredict."""
+    """Tell that no format escapes a window's first bytes. The fixed length spares a mispredicted branch."""
     cdef const uint8_t* is_used = &FIRST_BYTES[WINDOW - size]
     cdef uint8_t found = 0
     cdef Py_ssize_t at
