@@ -93,12 +93,17 @@ class Observations:
         """Return one row for each client, domain and value of `columns`. This joins a reply to its query."""
         keys = key_of(*(self[column] for column in ("client", "domain", *columns)))
         order = np.argsort(keys)
-        starts = group_starts(keys[order])
-        if len(starts) == len(self):
+        repeats = np.flatnonzero(np.diff(keys[order]) == 0) + 1  # places in `order`
+        if not len(repeats):
             return self
-        merged = self.take(order[starts])
+        is_kept, has_twin = np.ones(len(self), np.bool_), np.zeros(len(self), np.bool_)
+        is_kept[order[repeats]] = False
+        has_twin[repeats] = has_twin[repeats - 1] = True
+        merged, twins = self.take(is_kept), order[has_twin]  # rows that keep their order are copied faster
+        starts = np.flatnonzero(is_kept[twins])
+        places = np.cumsum(is_kept)[twins[starts]] - 1
         for column, reducer in REDUCERS.items():
-            merged.rows[column] = reducer.reduceat(self[column][order], starts)
+            merged.rows[column][places] = reducer.reduceat(self[column][twins], starts)
         return merged
 
     def in_time_order(self) -> Self:

@@ -160,7 +160,8 @@ class Store:
         """Merge the rows in memory into one part, and return it."""
         if not self.is_compact:
             merged = compacted(Observations.join(self.parts))
-            self.parts = [merged if len(merged) == self.size else Observations.join([merged])]
+            has_much_unused_text = len(merged) < 0.75 * self.size
+            self.parts = [Observations.join([merged]) if has_much_unused_text else merged]
             self.size, self.is_compact = len(merged), True
         return self.parts[0]
 
