@@ -31,7 +31,7 @@ class CountedLookups:
         """Note a batch's rows, and return which of them are new."""
         digests = key_of(batch["first_seen"].view(np.uint64), *(batch[column] for column in IDENTITY))
         is_new = np.ones(len(batch), np.bool_)
-        for day in set(batch["day"].tolist()):
+        for day in np.unique(batch["day"]).tolist():
             rows = np.flatnonzero(batch["day"] == day)
             is_new[rows] = ~is_in_sorted(digests[rows], self.earlier_on(day))
             if len(new := digests[rows[is_new[rows]]]):

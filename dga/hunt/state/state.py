@@ -83,7 +83,8 @@ class State:
     def uncounted(self, batch: Observations) -> Observations:
         """Return a batch's rows without those that an earlier run has read, and note that this one has."""
         with self._database.errors():
-            return batch.take(self._counted.note(batch))
+            is_new = self._counted.note(batch)
+        return batch if is_new.all() else Observations.join([batch.take(is_new)])  # without the others' text
 
     def add(self, summary: BatchSummary) -> None:
         self._rows.append(summary.observations)
