@@ -109,9 +109,10 @@ class Network:
 def rewrite_answers(sample: Observations, parser: NameParser) -> NDArray[np.uint64]:
     """Return the answers that far more domains got than NXDOMAIN."""
     domains = sample.merged()
+    # A log with no response codes shows a failure only by its lack of an answer.
+    is_failure = domains.failed if domains.has(NXDOMAIN).any() else ~domains.has(RESOLVED | OTHER)
     # Providers rewrite only questions for an address, and a local name never reaches them.
-    is_unanswered = ~domains.has(RESOLVED | OTHER)  # in a log with no response codes, that is a failure
-    failed = domains.take((domains.failed | is_unanswered) & ~domains.has(BARE_LABEL | MAIL_QUERY))
+    failed = domains.take(is_failure & ~domains.has(BARE_LABEL | MAIL_QUERY))
     failures = np.count_nonzero(~is_private(split(failed, parser)[1], parser))
     answered = sample["answer"][sample.has(RESOLVED) & (sample["answer"] != 0)]
     answers, counts = np.unique(answered, return_counts=True)
