@@ -87,7 +87,8 @@ class State:
         return batch if is_new.all() else Observations.join([batch.take(is_new)])  # without the others' text
 
     def add(self, summary: BatchSummary) -> None:
-        self._rows.append(summary.observations)
+        if len(summary.observations):  # empty ones never make a save due, and would pile up
+            self._rows.append(summary.observations)
         if NO_TIME < summary.typical_time < self._first_day * DAY:
             self._first_day = 0  # one warning is enough
             message = "some look-ups are too old for the state, so later runs will not add to them: raise "
