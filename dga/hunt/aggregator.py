@@ -30,7 +30,7 @@ from dga.hunt.suppressions import BLOCKLIST_ZONE
 from dga.readers import Batch, Outcome
 from dga.readers.match import contains_any
 from dga.readers.query_types import TYPE_NUMBERS
-from dga.readers.rows import Mask, non_empty, where
+from dga.readers.rows import Mask, constant, non_empty, where
 
 MAX_TIME = 253_402_300_799  # the last second that a datetime holds
 TYPE_BITS = np.zeros(1 << 16, np.uint16)  # by query type
@@ -174,10 +174,9 @@ def with_unnamed_client(observations: Observations) -> Observations:
     """
     if not (is_missing := ~non_empty(observations.clients)).any():
         return observations
-    unnamed, rows = StringArray.of([UNNAMED_CLIENT]), observations.rows.copy()
-    rows["client"][is_missing] = fingerprints(unnamed)[0]
-    clients = observations.clients.replace(is_missing, unnamed.take(np.zeros(is_missing.sum(), np.intp)))
-    return replace(observations, rows=rows, clients=clients)
+    unnamed, rows = constant(UNNAMED_CLIENT, is_missing.sum()), observations.rows.copy()
+    rows["client"][is_missing] = fingerprints(unnamed)
+    return replace(observations, rows=rows, clients=observations.clients.replace(is_missing, unnamed))
 
 
 def fill_missing_times(times: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -214,4 +214,5 @@ def one_slip_away(domain: str) -> list[str]:
 
 
 def with_each_letter(head: str, tail: str) -> list[str]:
+    """Return head + letter + tail for each letter. One join and split is faster than a loop."""
     return (head + f"{tail} {head}".join(string.ascii_lowercase) + tail).split()

@@ -16,7 +16,7 @@ from dga.readers.details import TypeColumnFilter, add_details
 from dga.readers.formats import LINE_SYNTAXES
 from dga.readers.match import blank_where, is_in
 from dga.readers.replies import WHOLE_LOOKUP, Replies, reply_mask
-from dga.readers.rows import Mask, Rows, first_non_empty, has_value, non_empty
+from dga.readers.rows import Mask, Rows, constant, first_non_empty, has_value, non_empty
 
 
 def assemble(source: Iterator[Rows], context: ReadContext) -> Iterator[Batch]:
@@ -91,7 +91,7 @@ def convert_values(rows: Rows, context: ReadContext) -> Rows:
         given = columns[attribute]
         for ours, theirs in format.values[attribute].items():
             is_match = has_value(given, theirs)
-            columns[attribute] = columns[attribute].replace(is_match, StringArray.of([ours] * is_match.sum()))
+            columns[attribute] = columns[attribute].replace(is_match, constant(ours, is_match.sum()))
     if (possible := columns.get("possible_type")) is not None:  # its 0 or "false" may mean anything
         words = blank_where(possible, ~is_in(possible, ["query", "request", "question"]))
         columns["type"] = first_non_empty([columns.get("type", words), words])

@@ -122,15 +122,20 @@ def with_dates(times: StringArray, dates: StringArray) -> StringArray:
     return times.replace(is_clock, StringArray.of(map(" ".join, pairs)))
 
 
+def has_port(columns: Columns, blank: StringArray, attribute: str) -> Mask:
+    """Return a mask of the rows whose "port" or "peer_port" is 53."""
+    return is_in(columns.get(attribute, blank), DNS_PORT)
+
+
 def read_hosts(
     columns: Columns, blank: StringArray, is_reply: Mask | None
 ) -> tuple[StringArray, StringArray]:
     """Return the clients and the servers. `is_reply` tells them apart in packets that show no ports."""
     source, source_ports = canonical_hosts(columns.get("client", blank))
     peer, peer_ports = canonical_hosts(columns.get("peer", blank))
-    to_server = is_in(columns.get("peer_port", blank), DNS_PORT) | (peer_ports == 53)
+    to_server = has_port(columns, blank, "peer_port") | (peer_ports == 53)
     # With no other side, a host written as address:53 is a client that asks from that port.
-    from_server = is_in(columns.get("port", blank), DNS_PORT) | ((source_ports == 53) & non_empty(peer))
+    from_server = has_port(columns, blank, "port") | ((source_ports == 53) & non_empty(peer))
     from_server &= ~to_server
     if is_reply is not None:
         to_server, from_server = ~is_reply, is_reply

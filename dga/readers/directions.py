@@ -10,7 +10,7 @@ from dga._util.hashset import fingerprints
 from dga._util.strings import StringArray
 from dga.readers.context import TIME_ATTRIBUTES, ReadContext
 from dga.readers.dates import DateParser
-from dga.readers.details import DNS_PORT, NOERROR_CODES, outcome_masks, read_times
+from dga.readers.details import NOERROR_CODES, has_port, outcome_masks, read_times
 from dga.readers.formats import Format
 from dga.readers.match import is_in
 from dga.readers.rows import Columns, Mask, Rows, non_empty
@@ -34,11 +34,6 @@ MESSAGE = np.dtype(
     align=True,
 )
 Messages = NDArray[Any]
-
-
-def has_port(columns: Columns, attribute: str) -> Mask:
-    """Return a mask of the rows whose "port" or "peer_port" is 53."""
-    return is_in(columns.get(attribute, columns["name"].blank()), DNS_PORT)
 
 
 def times_of(columns: Columns, rows: NDArray[np.intp], context: ReadContext) -> list[float]:
@@ -67,7 +62,7 @@ def messages_of(columns: Columns, format: Format) -> Messages:
     messages["can_pair"] = non_empty(columns.get("client", blank)) | non_empty(summaries)
     is_reply = has_answer | (has_rcode & ~is_in(rcodes, NOERROR_CODES))
     is_reply |= is_in(summaries, ["response", "reply"])
-    is_reply |= has_port(columns, "port") & ~has_port(columns, "peer_port")
+    is_reply |= has_port(columns, blank, "port") & ~has_port(columns, blank, "peer_port")
     messages["kind"] = np.select([is_reply, has_rcode & ~non_empty(summaries)], [REPLY, EITHER], QUERY)
 
     def hashes(attribute: str) -> NDArray[np.uint64]:

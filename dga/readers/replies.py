@@ -20,11 +20,11 @@ from dga._util.hashset import fingerprints
 from dga._util.strings import StringArray
 from dga.readers.context import ReadContext
 from dga.readers.conventions import Conventions
-from dga.readers.details import NXDOMAIN_CODES
-from dga.readers.directions import EITHER, QUERY, REPLY, Pairing, has_port, is_far, messages_of, times_of
+from dga.readers.details import NXDOMAIN_CODES, has_port
+from dga.readers.directions import EITHER, QUERY, REPLY, Pairing, is_far, messages_of, times_of
 from dga.readers.formats import Format
 from dga.readers.match import blank_where, is_in
-from dga.readers.rows import Columns, Mask, Rows, has_value, non_empty, where
+from dga.readers.rows import Columns, Mask, Rows, constant, has_value, non_empty, where
 
 MAX_NAMES = 20_000
 MAX_CLIENTS = 8  # that wait for one name
@@ -134,7 +134,8 @@ class Replies:
         completes, earlier = self.pairing.earlier_halves(messages, columns)
         is_query = messages["kind"] == QUERY
         if self.conventions.queries_have_rcode:
-            may_be_query = has_port(columns, "peer_port") | (completes == self.conventions.is_newest_first)
+            to_server = has_port(columns, columns["name"].blank(), "peer_port")
+            may_be_query = to_server | (completes == self.conventions.is_newest_first)
             may_be_query[completes] |= earlier["kind"] == REPLY
             is_query |= may_be_query & (messages["kind"] == EITHER)
         return completes, is_query
@@ -216,10 +217,6 @@ class Replies:
                     types[row] = address_type(columns["answers"][row] or columns["rcode"][row]) or types[row]
         columns["client"], columns["qtype"] = StringArray.of(clients), StringArray.of(types)
         return rows.take(non_empty(columns["client"]))
-
-
-def constant(text: str, count: int) -> StringArray:
-    return StringArray.of([text]).take(np.zeros(count, np.intp))
 
 
 def address_type(answer: str) -> str:

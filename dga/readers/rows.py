@@ -75,6 +75,11 @@ def first_non_empty(columns: Iterable[StringArray]) -> StringArray:
     return first
 
 
+def constant(text: str, count: int) -> StringArray:
+    """Return a column with the same text in every row."""
+    return StringArray.of([text]).take(np.zeros(count, np.intp))
+
+
 def where(condition: Mask, if_true: StringArray, if_false: StringArray) -> StringArray:
     """`numpy.where` for string arrays."""
     return if_false.replace(condition, if_true.take(condition))

@@ -3,7 +3,7 @@
 cimport cython
 
 from dga._util.prefetch cimport prefetch
-from dga.words.trie cimport LETTERS, check_trie, first_child, letter_code, letter_of, rarity_of
+from dga.words.trie cimport NO_LETTER, check_trie, first_child, letter_code, letter_of, rarity_of
 
 import math
 import re
@@ -19,7 +19,6 @@ cdef enum:
     WORD_COST = 4  # added to each word's rarity, to favour fewer words
     UNMATCHED_COST = 11  # of a character in no word
     MAX_TEXT = 200  # letters in a lattice
-    NO_LETTER = LETTERS - 1
 
 cdef struct Lattice:  # the words in some labels
     uint8_t letters[MAX_TEXT + 1]  # with NO_LETTER after each label

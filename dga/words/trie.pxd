@@ -5,13 +5,14 @@ cdef enum:
     LETTER_BITS = 6
     RARITY_BITS = 4
     LETTERS = 1 << LETTER_BITS
+    NO_LETTER = LETTERS - 1
 
 
 cdef inline uint8_t letter_code(uint8_t character) noexcept nogil:
     """Number the letters and digits from 1. Anything else gets a number that no node has."""
     if character >= c'a':
         return character - c'a' + 1
-    return character - c'0' + 27 if c'0' <= character <= c'9' else LETTERS - 1
+    return character - c'0' + 27 if c'0' <= character <= c'9' else NO_LETTER
 
 
 cdef inline uint32_t first_child(uint32_t node) noexcept nogil:
